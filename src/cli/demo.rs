@@ -1,0 +1,164 @@
+//! `stockgate demo`
+
+use std::{
+    io::{self, Write},
+    net::Ipv4Addr,
+};
+
+use anyhow::{Result, anyhow, ensure};
+use clap::value_parser;
+use hyper::Method;
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{credentials, node::Node, process};
+use crate::{
+    bench::{Report, Rush},
+    client::{Client, Target},
+    domain::Units,
+    http::{self, Keys},
+    ledger::Location,
+};
+
+const SALE: &str = "demo";
+const SKU: &str = "runner-42";
+const WINNERS_SHOWN: usize = 100;
+
+#[derive(clap::Args)]
+pub(super) struct Flags {
+    /// How many buyers want one unit each
+    #[arg(long, default_value_t = 100_000, value_parser = value_parser!(u64).range(1..))]
+    buyers: u64,
+
+    /// How many units there are
+    #[arg(long, default_value_t = 100)]
+    #[arg(value_parser = value_parser!(u64).range(..=Units::MAX.0.unsigned_abs()))]
+    stock: u64,
+
+    /// How many buyers ask at the same moment
+    #[arg(long, default_value_t = 1000, value_parser = value_parser!(u16).range(1..))]
+    connections: u16,
+}
+
+#[derive(Deserialize)]
+struct OrderPage {
+    orders: Vec<Order>,
+    next: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Order {
+    buyer: String,
+}
+
+#[derive(Deserialize)]
+struct Audit {
+    problems: Vec<String>,
+}
+
+pub(super) async fn run(flags: Flags) -> Result<()> {
+    // Both ends of every connection are in this process.
+    let sockets = process::make_room_for_sockets()? / 2;
+    let connections = usize::from(flags.connections).min(sockets - 1);
+    let interrupted = process::stop_signal()?;
+
+    let folder = tempfile::Builder::new().prefix("stockgate-demo-").tempdir()?;
+    let ledger = Location::Sqlite(folder.path().join("demo.db")).open()?;
+    let listener = http::listen((Ipv4Addr::LOCALHOST, 0).into())?;
+    let target = Target { address: listener.local_addr()?, key: credentials::new_key() };
+    let node = Node::start(listener, ledger, Keys::new(&target.key, None), sockets);
+
+    let shown = tokio::select! {
+        shown = show(&flags, connections, target) => shown,
+        () = interrupted => Err(anyhow!("interrupted")),
+    };
+    node.stop().await?;
+    shown
+}
+
+async fn show(
+    &Flags { buyers, stock, .. }: &Flags,
+    connections: usize,
+    target: Target,
+) -> Result<()> {
+    let mut out = io::stdout();
+    let terms = json!({"items": [{"sku": SKU, "stock": stock}], "limit_per_buyer": 1});
+    let sale = format!("/v1/sales/{SALE}");
+    Client::connect(&target).await?.call::<Value>(Method::PUT, &sale, terms.to_string()).await?;
+    writeln!(
+        out,
+        "{} buyers want {} units, over {} connections to http://{}.",
+        HumanCount(buyers),
+        HumanCount(stock),
+        HumanCount(connections.try_into()?),
+        target.address,
+    )?;
+
+    let style = ProgressStyle::with_template("{bar:50} {human_pos} of {human_len} answered")?;
+    let progress = ProgressBar::new(buyers).with_style(style);
+    let rush = Rush {
+        target: target.clone(),
+        sale: SALE.into(),
+        sku: SKU.into(),
+        buyers,
+        connections,
+        name_buyer: |number| number.to_string(),
+    };
+    let mut report = rush.run(&progress).await?;
+    progress.finish_and_clear();
+
+    let mut client = Client::connect(&target).await?;
+    let mut stored = stored_buyers(&mut client, &sale).await?;
+    let Audit { mut problems } = client.call(Method::GET, &format!("{sale}/audit"), "").await?;
+    print_winners(&mut out, &stored)?;
+    print_figures(&mut out, &report)?;
+
+    stored.sort_unstable();
+    report.winners.sort_unstable();
+    if stored != report.winners {
+        problems.push("the buyers who were told yes are not those in the ledger".into());
+    }
+    if u64::try_from(stored.len())? != stock.min(buyers) {
+        problems.push(format!("{} units were sold, not {}", stored.len(), stock.min(buyers)));
+    }
+    ensure!(problems.is_empty(), "the audit failed: {}", problems.join("; "));
+    writeln!(out, "audit     clean: every yes is in the ledger, and its books add up")?;
+    Ok(())
+}
+
+/// In the order in which they won.
+async fn stored_buyers(client: &mut Client, sale: &str) -> Result<Vec<String>> {
+    let (mut buyers, mut next) = (Vec::new(), Some(String::new()));
+    while let Some(after) = next {
+        let path = format!("{sale}/orders?limit=1000&after={after}");
+        let page: OrderPage = client.call(Method::GET, &path, "").await?;
+        buyers.extend(page.orders.into_iter().map(|order| order.buyer));
+        next = page.next;
+    }
+    Ok(buyers)
+}
+
+fn print_winners(out: &mut impl Write, winners: &[String]) -> io::Result<()> {
+    writeln!(out, "\nWho won, first to last:")?;
+    let (shown, others) = winners.split_at(winners.len().min(WINNERS_SHOWN));
+    for row in shown.chunks(10) {
+        row.iter().try_for_each(|buyer| write!(out, "{:>7}", format!("#{buyer}")))?;
+        writeln!(out)?;
+    }
+    if !others.is_empty() {
+        writeln!(out, "  and {} more", HumanCount(others.len() as u64))?;
+    }
+    Ok(())
+}
+
+fn print_figures(out: &mut impl Write, report: &Report) -> io::Result<()> {
+    writeln!(out, "\nwinners   {}", HumanCount(report.winners.len() as u64))?;
+    for (code, &count) in &report.refusals {
+        writeln!(out, "{code:<9} {}", HumanCount(count))?;
+    }
+    let rate = indicatif::HumanFloatCount(report.answers_per_second().round());
+    writeln!(out, "rate      {rate} answers a second, for {:.1?}", report.elapsed)?;
+    let [median, p99, slowest] = [0.5, 0.99, 1.0].map(|share| report.latency(share));
+    writeln!(out, "latency   median {median:.1?}, 99% within {p99:.1?}, slowest {slowest:.1?}")
+}

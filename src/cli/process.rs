@@ -1,0 +1,41 @@
+//! What the process asks of its operating system.
+
+use std::io::{self, IsTerminal};
+
+use anyhow::{Context, Result};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// Kept back from connections, so that a crowd cannot keep the ledger from opening its files.
+const RESERVED_FILES: u64 = 64;
+const MAX_FILES: u64 = 1 << 20;
+
+pub(super) fn start_logging() {
+    tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_ansi(io::stderr().is_terminal())
+        .with_target(false)
+        // Reporting that the log's own disk is full would panic.
+        .log_internal_errors(false)
+        .init();
+}
+
+/// Raises the open-file limit as far as it goes. Returns how many sockets then fit.
+pub(super) fn make_room_for_sockets() -> Result<usize> {
+    let files =
+        rlimit::increase_nofile_limit(MAX_FILES).context("cannot raise the open-file limit")?;
+    let sockets = files.min(MAX_FILES).checked_sub(RESERVED_FILES).filter(|&left| left >= 16);
+    let sockets = sockets.with_context(|| format!("the open-file limit, {files}, is too low"))?;
+    Ok(sockets.try_into()?)
+}
+
+/// Listens from this call on, for SIGTERM and Ctrl-C.
+pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,61 @@
+//! The bookkeeping of a batch: the one place where counts, holdings and events change.
+
+use std::sync::Arc;
+
+use super::{Changes, Event, Facts, Order, OrderId, Refusal, Sale, Status, Units};
+
+pub(super) struct Books {
+    pub facts: Facts,
+    pub changes: Changes,
+}
+
+impl Facts {
+    pub(super) fn sale(&self) -> Result<&Sale, Refusal> {
+        self.sale.as_ref().ok_or(Refusal::UnknownSale)
+    }
+
+    pub fn order(&self, id: &OrderId) -> Result<Arc<Order>, Refusal> {
+        self.sale()?;
+        self.orders.get(id).cloned().ok_or(Refusal::UnknownOrder)
+    }
+}
+
+impl Books {
+    /// Enters an order, new or in its next status. Units and allowance follow the status, so they
+    /// are taken once and come back once.
+    pub fn record(&mut self, mut order: Order) -> Arc<Order> {
+        let Self { facts, changes } = self;
+        let before = facts.orders.get(&order.id).map(|known| known.status);
+        assert!(order.status.may_follow(before), "{before:?} cannot become {:?}", order.status);
+        let sale = facts.sale.as_mut().expect("an order has a sale");
+
+        let holdings = facts.holdings.entry(order.buyer.clone()).or_default();
+        for (sku, units) in order.lines.iter() {
+            // An order with no units may name an item that has since been taken off sale.
+            let Some(item) = sale.items.get_mut(sku) else { continue };
+            let counted_as = |status| {
+                let share = |now| if now == Some(status) { units } else { Units::ZERO };
+                share(Some(order.status)) - share(before)
+            };
+            let (held, sold) = (counted_as(Status::Held), counted_as(Status::Confirmed));
+            item.held += held;
+            item.sold += sold;
+            holdings.add(sku, held + sold);
+            changes.skus.insert(sku.clone());
+        }
+        if order.status.has_units() != before.is_some_and(Status::has_units) {
+            changes.buyers.insert(order.buyer.clone());
+        }
+
+        order.updated_at = facts.now;
+        if matches!(order.status, Status::Confirmed | Status::Cancelled) {
+            order.expires_at = None;
+        }
+        let order = Arc::new(order);
+        sale.last_seq += 1;
+        changes.sale = true;
+        changes.events.push(Event { seq: sale.last_seq, order: order.clone() });
+        facts.orders.insert(order.id.clone(), order.clone());
+        order
+    }
+}

@@ -1,0 +1,93 @@
+//! What `decide` needs from a ledger, and what it gives back to be stored.
+
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use jiff::Timestamp;
+
+use super::{Answer, Basket, BuyerId, Command, Event, Order, OrderId, Sale, Sku};
+
+/// The part of a sale that a batch can touch.
+///
+/// A ledger reads the orders first and passes each to [`Needs::add_order`], which may name more
+/// buyers and items.
+#[derive(Debug, Clone, Default)]
+pub struct Needs {
+    pub orders: HashSet<OrderId>,
+    /// Also up to [`Needs::MAX_DUE_HOLDS`] held orders whose time is up, the longest due first.
+    pub due_holds: bool,
+    pub buyers: HashSet<BuyerId>,
+    pub skus: HashSet<Sku>,
+    pub every_item: bool,
+}
+
+impl Needs {
+    /// Several batches' worth, so that expiry keeps up with a sale at full speed.
+    pub const MAX_DUE_HOLDS: usize = 4096;
+
+    pub fn of<'a>(commands: impl IntoIterator<Item = &'a Command>) -> Self {
+        let mut needs = Self::default();
+        for command in commands {
+            match command {
+                Command::Place(request) => {
+                    needs.orders.insert(request.id.clone());
+                    needs.add(&request.buyer, &request.lines);
+                }
+                Command::Confirm { id, .. } | Command::Cancel { id, .. } => {
+                    needs.orders.insert(id.clone());
+                }
+                Command::ExpireHolds => needs.due_holds = true,
+                Command::Put { .. } | Command::SetPaused(_) | Command::Delete(_) => {
+                    needs.every_item = true;
+                }
+            }
+        }
+        needs
+    }
+
+    pub fn add_order(&mut self, order: &Order) {
+        self.add(&order.buyer, &order.lines);
+    }
+
+    fn add(&mut self, buyer: &BuyerId, lines: &Basket) {
+        self.buyers.insert(buyer.clone());
+        self.skus.extend(lines.iter().map(|(sku, _)| sku.clone()));
+    }
+}
+
+/// What was needed, from one snapshot of the ledger. What was needed and is absent does not exist.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Facts {
+    /// By the ledger's clock, so that nodes' clocks do not matter.
+    pub now: Timestamp,
+    pub sale: Option<Sale>,
+    pub orders: HashMap<OrderId, Arc<Order>>,
+    /// Each buyer's units in held and confirmed orders.
+    pub holdings: HashMap<BuyerId, Basket>,
+}
+
+#[derive(Debug)]
+pub struct Decision {
+    /// One for each command, in their order. None may be told before the changes are on disk.
+    pub answers: Vec<Answer>,
+    /// The facts as the batch leaves them.
+    pub facts: Facts,
+    pub changes: Changes,
+}
+
+/// Which of a decision's facts must be stored.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Changes {
+    /// The stored sale goes, with all that it has. The other changes then describe a new one.
+    pub deleted: bool,
+    /// The sale is new, or its rules, revision, pause or `last_seq` changed.
+    pub sale: bool,
+    /// The sale's items replace all the stored ones.
+    pub every_item: bool,
+    /// Items whose counts changed.
+    pub skus: HashSet<Sku>,
+    /// Buyers whose holdings changed.
+    pub buyers: HashSet<BuyerId>,
+    /// In order of `seq`. Each carries the order to store.
+    pub events: Vec<Event>,
+}

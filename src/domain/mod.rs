@@ -1,0 +1,31 @@
+//! The rules of a sale. Nothing here does I/O, reads a clock or awaits.
+
+mod books;
+mod command;
+mod decide;
+mod editing;
+mod facts;
+mod metadata;
+mod names;
+mod order;
+mod ordering;
+mod refusal;
+mod sale;
+#[cfg(test)]
+mod tests;
+mod units;
+
+pub use command::{Answer, Command, OrderRequest, Outcome, Precondition};
+pub use decide::{decide, screen};
+pub use facts::{Changes, Decision, Facts, Needs};
+pub use metadata::Metadata;
+pub use names::{BuyerId, OrderId, SaleId, Sku};
+pub use order::{Event, Order, Reason, Status};
+pub use refusal::Refusal;
+pub use sale::{Item, Offer, Revision, Rules, Sale, SaleReport, SaleState, Terms};
+pub use units::{Basket, Units};
+
+/// Why a value cannot be used, worded to follow the name of its field.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Invalid(pub String);

@@ -1,0 +1,106 @@
+//! An order, and the events that tell its story.
+
+use std::{str::FromStr, sync::Arc};
+
+use jiff::Timestamp;
+
+use super::{Basket, BuyerId, Invalid, Metadata, OrderId};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Order {
+    /// The `seq` of its first event: unique in the sale, and rising with age.
+    pub number: i64,
+    pub id: OrderId,
+    pub buyer: BuyerId,
+    pub lines: Basket,
+    pub status: Status,
+    pub reason: Option<Reason>,
+    pub metadata: Metadata,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    /// Set while the order is held or expired.
+    pub expires_at: Option<Timestamp>,
+}
+
+/// One change of an order. Its type is the order's status, and its time `updated_at`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Event {
+    pub seq: i64,
+    pub order: Arc<Order>,
+}
+
+impl Event {
+    pub fn opens_its_order(&self) -> bool {
+        self.seq == self.order.number
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Held,
+    Confirmed,
+    Cancelled,
+    Expired,
+}
+
+impl Status {
+    const ALL: [Self; 4] = [Self::Held, Self::Confirmed, Self::Cancelled, Self::Expired];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Held => "held",
+            Self::Confirmed => "confirmed",
+            Self::Cancelled => "cancelled",
+            Self::Expired => "expired",
+        }
+    }
+
+    pub fn has_units(self) -> bool {
+        matches!(self, Self::Held | Self::Confirmed)
+    }
+
+    /// Whether an order may take this status after `before`, which is `None` for a new one.
+    pub fn may_follow(self, before: Option<Self>) -> bool {
+        match self {
+            Self::Held => before.is_none(),
+            Self::Confirmed => matches!(before, None | Some(Self::Held | Self::Expired)),
+            Self::Cancelled => matches!(before, Some(Self::Held | Self::Confirmed | Self::Expired)),
+            Self::Expired => before == Some(Self::Held),
+        }
+    }
+}
+
+impl FromStr for Status {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let known = Self::ALL.into_iter().find(|status| status.as_str() == text);
+        known.ok_or_else(|| {
+            Invalid(format!("must be one of {}", Self::ALL.map(Self::as_str).join(", ")))
+        })
+    }
+}
+
+/// Why an order lost its units, when the shop did not ask for that.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reason {
+    /// It was paid too late, and the shop was told to refund it.
+    HoldExpired,
+}
+
+impl Reason {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::HoldExpired => "hold_expired",
+        }
+    }
+}
+
+impl FromStr for Reason {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let known = [Self::HoldExpired].into_iter().find(|reason| reason.as_str() == text);
+        known.ok_or_else(|| Invalid("is not a known reason".into()))
+    }
+}

@@ -1,0 +1,141 @@
+//! The life of an order: placed, then confirmed, cancelled or expired.
+
+use std::sync::Arc;
+
+use super::{
+    Answer, Basket, BuyerId, Facts, Metadata, Order, OrderId, OrderRequest, Outcome, Reason,
+    Refusal, SaleState, Status, Units, books::Books,
+};
+
+pub(super) fn place(books: &mut Books, request: &OrderRequest) -> Answer {
+    if let Some(answer) = answer_without_selling(&books.facts, request) {
+        return answer;
+    }
+    let (sale, now) = (books.facts.sale()?, books.facts.now);
+    let order = Order {
+        number: sale.last_seq + 1,
+        id: request.id.clone(),
+        buyer: request.buyer.clone(),
+        lines: request.lines.clone(),
+        status: if sale.rules.hold.is_some() { Status::Held } else { Status::Confirmed },
+        reason: None,
+        metadata: request.metadata.clone(),
+        created_at: now,
+        updated_at: now,
+        expires_at: sale.rules.hold.map(|hold| now + hold),
+    };
+    Ok(Outcome::NewOrder(books.record(order)))
+}
+
+/// The answer to a resend or to a loser. `None` means that the order wins.
+pub(super) fn answer_without_selling(facts: &Facts, request: &OrderRequest) -> Option<Answer> {
+    match facts.orders.get(&request.id) {
+        Some(order) if order.buyer != request.buyer || order.lines != request.lines => {
+            Some(Err(Refusal::IdReused))
+        }
+        Some(order) => Some(standing(order.clone())),
+        None => check_new_order(facts, request).err().map(Err),
+    }
+}
+
+/// Yes only to an order that has its units now.
+fn standing(order: Arc<Order>) -> Answer {
+    match (order.status, order.reason) {
+        (Status::Held | Status::Confirmed, _) => Ok(Outcome::Order(order)),
+        (Status::Expired, _) | (Status::Cancelled, Some(Reason::HoldExpired)) => {
+            Err(Refusal::HoldExpired)
+        }
+        (Status::Cancelled, None) => Err(Refusal::OrderCancelled),
+    }
+}
+
+fn check_new_order(facts: &Facts, request: &OrderRequest) -> Result<(), Refusal> {
+    check_skus(facts, &request.lines)?;
+    match facts.sale()?.state(facts.now) {
+        SaleState::Ended => Err(Refusal::Ended),
+        SaleState::Paused => Err(Refusal::Paused),
+        SaleState::Scheduled => Err(Refusal::NotStarted),
+        SaleState::Open => check_room(facts, &request.buyer, &request.lines),
+    }
+}
+
+fn check_skus(facts: &Facts, lines: &Basket) -> Result<(), Refusal> {
+    let items = &facts.sale()?.items;
+    match lines.iter().find(|(sku, _)| !items.contains_key(*sku)) {
+        Some((sku, _)) => Err(Refusal::UnknownSku(sku.clone())),
+        None => Ok(()),
+    }
+}
+
+/// Whether the buyer's allowance and the stock cover every line. The SKUs are known to exist.
+fn check_room(facts: &Facts, buyer: &BuyerId, lines: &Basket) -> Result<(), Refusal> {
+    let sale = facts.sale()?;
+    let nothing = Basket::default();
+    let has = facts.holdings.get(buyer).unwrap_or(&nothing);
+    let wanted = || lines.iter().map(|(sku, units)| (sku, units, &sale.items[sku]));
+    let passed = |limit: Option<Units>, total| limit.filter(|&limit| total > limit);
+
+    if let Some(limit) = passed(sale.rules.limit_per_buyer, has.total() + lines.total()) {
+        return Err(Refusal::LimitExceeded { sku: None, limit });
+    }
+    for (sku, units, item) in wanted() {
+        if let Some(limit) = passed(item.offer.limit_per_buyer, has.get(sku) + units) {
+            return Err(Refusal::LimitExceeded { sku: Some(sku.clone()), limit });
+        }
+    }
+    // Of several short lines, name one that is gone for good, so that nobody waits in vain.
+    let short = wanted().filter(|(_, units, item)| item.available() < *units);
+    match short.min_by_key(|(_, units, item)| item.available() + item.held >= *units) {
+        Some((sku, _, item)) => Err(Refusal::SoldOut { sku: sku.clone(), held: item.held }),
+        None => Ok(()),
+    }
+}
+
+/// A payment has arrived. Safe to repeat: a payment provider may call twice.
+pub(super) fn confirm(books: &mut Books, id: &OrderId, metadata: &Metadata) -> Answer {
+    let facts = &books.facts;
+    let order = facts.order(id)?;
+    let gets_units = match order.status {
+        Status::Confirmed | Status::Cancelled => return standing(order),
+        Status::Held => true,
+        Status::Expired => check_skus(facts, &order.lines)
+            .and_then(|()| check_room(facts, &order.buyer, &order.lines))
+            .is_ok(),
+    };
+    let metadata = order.metadata.with(metadata).map_err(Refusal::MetadataFull)?;
+    // A payment that is turned down gets refunded, so a redelivery of it must never succeed.
+    let (status, reason) = if gets_units {
+        (Status::Confirmed, None)
+    } else {
+        (Status::Cancelled, Some(Reason::HoldExpired))
+    };
+    standing(books.record(Order { status, reason, metadata, ..Order::clone(&order) }))
+}
+
+pub(super) fn cancel(books: &mut Books, id: &OrderId, force: bool) -> Answer {
+    let order = books.facts.order(id)?;
+    match order.status {
+        Status::Cancelled => Ok(Outcome::Order(order)),
+        // A stale "payment failed" must not undo a paid order.
+        Status::Confirmed if !force => Err(Refusal::OrderConfirmed),
+        Status::Held | Status::Confirmed | Status::Expired => {
+            let cancelled = Order { status: Status::Cancelled, ..Order::clone(&order) };
+            Ok(Outcome::Order(books.record(cancelled)))
+        }
+    }
+}
+
+pub(super) fn expire_holds(books: &mut Books) -> Outcome {
+    let now = books.facts.now;
+    let mut due: Vec<Order> = (books.facts.orders.values())
+        .filter(|order| order.status == Status::Held)
+        .filter(|order| order.expires_at.is_some_and(|at| at <= now))
+        .map(|order| Order { status: Status::Expired, ..Order::clone(order) })
+        .collect();
+    due.sort_unstable_by_key(|order| (order.expires_at, order.number));
+    let count = due.len();
+    for order in due {
+        books.record(order);
+    }
+    Outcome::HoldsExpired(count)
+}

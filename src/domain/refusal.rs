@@ -1,0 +1,74 @@
+//! Every way in which the rules say no.
+
+use super::{Invalid, Sku, Units};
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("there is no such sale")]
+    UnknownSale,
+    #[error("the sale has no such order")]
+    UnknownOrder,
+    #[error("the sale has no item `{0}`")]
+    UnknownSku(Sku),
+    #[error("this id belongs to an order with another buyer or other items")]
+    IdReused,
+    #[error("metadata: {0}")]
+    MetadataFull(Invalid),
+
+    #[error("the sale has ended")]
+    Ended,
+    #[error("the sale is paused")]
+    Paused,
+    #[error("the sale has not started")]
+    NotStarted,
+    /// `sku` is `None` for the limit over the whole sale.
+    #[error("this would pass the limit of {limit} for each buyer {}", scope(.sku.as_ref()))]
+    LimitExceeded { sku: Option<Sku>, limit: Units },
+    #[error("not enough of `{sku}` is left")]
+    SoldOut { sku: Sku, held: Units },
+
+    #[error("the order was cancelled")]
+    OrderCancelled,
+    #[error("the order's hold expired, and it has no units; refund any payment")]
+    HoldExpired,
+    #[error("the order is confirmed; to cancel it all the same, add ?force=true")]
+    OrderConfirmed,
+
+    #[error("{committed} of `{sku}` are held or sold, so its stock cannot be lower")]
+    StockBelowCommitted { sku: Sku, committed: Units },
+    #[error("the sale's terms are not those that If-Match names; read the sale again")]
+    TermsChanged,
+    #[error("the sale is open; pause or end it first")]
+    SaleOpen,
+    #[error("the sale has held orders; confirm or cancel them, or let them expire")]
+    SaleHasHolds,
+}
+
+fn scope(sku: Option<&Sku>) -> String {
+    sku.map_or("in this sale".into(), |sku| format!("of `{sku}`"))
+}
+
+impl Refusal {
+    /// The stable name that programs match on.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::UnknownSale => "unknown_sale",
+            Self::UnknownOrder => "unknown_order",
+            Self::UnknownSku(_) => "unknown_sku",
+            Self::IdReused => "id_reused",
+            Self::MetadataFull(_) => "invalid",
+            Self::Ended => "ended",
+            Self::Paused => "paused",
+            Self::NotStarted => "not_started",
+            Self::LimitExceeded { .. } => "limit_exceeded",
+            Self::SoldOut { .. } => "sold_out",
+            Self::OrderCancelled => "order_cancelled",
+            Self::HoldExpired => "hold_expired",
+            Self::OrderConfirmed => "order_confirmed",
+            Self::StockBelowCommitted { .. } => "stock_below_committed",
+            Self::TermsChanged => "terms_changed",
+            Self::SaleOpen => "sale_open",
+            Self::SaleHasHolds => "sale_has_holds",
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Turns single commands into batches: one task for each active sale, one commit for each batch.
+
+mod expiry;
+mod inbox;
+mod local_copy;
+mod seller;
+
+use std::{sync::Arc, time::Duration};
+
+pub use inbox::INBOX_CAPACITY;
+use inbox::{Inboxes, Waiting};
+use tokio::{sync::oneshot, time::Instant};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{
+    domain::{Answer, Command, SaleId},
+    ledger::{Ledger, LedgerError},
+};
+
+/// How long a request waits for the ledger. No transaction starts for an older one.
+pub const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Not now. It says nothing of the outcome: the caller sends the same command again.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum NotNow {
+    #[error("too many requests are waiting for this sale")]
+    Overloaded,
+    #[error(transparent)]
+    Unavailable(#[from] LedgerError),
+}
+
+#[derive(Clone)]
+pub struct Engine(Arc<Shared>);
+
+struct Shared {
+    ledger: Arc<dyn Ledger>,
+    inboxes: Inboxes,
+    tasks: TaskTracker,
+    stopping: CancellationToken,
+}
+
+impl Engine {
+    /// Also starts to expire holds, whichever node made them.
+    pub fn start(ledger: Arc<dyn Ledger>) -> Self {
+        let (tasks, stopping) = (TaskTracker::new(), CancellationToken::new());
+        let engine =
+            Self(Arc::new(Shared { ledger, inboxes: Inboxes::default(), tasks, stopping }));
+        let expiry = expiry::run(engine.clone());
+        engine.0.tasks.spawn(engine.0.stopping.clone().run_until_cancelled_owned(expiry));
+        engine
+    }
+
+    pub fn ledger(&self) -> &dyn Ledger {
+        &*self.0.ledger
+    }
+
+    /// Takes the command at once. It is decided whether or not the caller awaits the answer, which
+    /// comes only after the commit.
+    pub fn submit(
+        &self,
+        sale: &SaleId,
+        command: Command,
+    ) -> impl Future<Output = Result<Answer, NotNow>> + use<> {
+        let (reply, answer) = oneshot::channel();
+        let deadline = Instant::now() + PATIENCE;
+        let taken = self.0.inboxes.push(sale, command, Waiting { reply, deadline }, |bell| {
+            self.0.tasks.spawn(seller::run(self.0.clone(), sale.clone(), bell));
+        });
+        async move {
+            taken?;
+            match tokio::time::timeout_at(deadline, answer).await {
+                Ok(Ok(answer)) => Ok(answer?),
+                Ok(Err(_)) | Err(_) => Err(LedgerError::TooSlow.into()),
+            }
+        }
+    }
+
+    /// The sales that have a task and an inbox now.
+    pub fn active_sales(&self) -> usize {
+        self.0.inboxes.count()
+    }
+
+    /// Decides all that has been submitted, then closes the ledger.
+    pub async fn stop(&self) {
+        self.0.stopping.cancel();
+        self.0.tasks.close();
+        self.0.tasks.wait().await;
+        self.0.ledger.close().await;
+    }
+}

@@ -1,0 +1,100 @@
+//! The task of one active sale.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{sync::Notify, time::Instant};
+
+use super::{Shared, inbox::Waiting, local_copy::LocalCopy};
+use crate::{
+    domain::{Command, Needs, SaleId, screen},
+    ledger::{Batch, Ledger},
+};
+
+/// How long a task outlives its last command, for the sake of its local copy.
+const LINGER: Duration = Duration::from_secs(5);
+
+pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, bell: Arc<Notify>) {
+    let mut seller = Seller { ledger: &*engine.ledger, sale: &sale, copy: LocalCopy::default() };
+    loop {
+        // Lets the requests that have already arrived join the batch. It waits for no others.
+        tokio::task::yield_now().await;
+        let batch = engine.inboxes.take_batch(&sale);
+        if !batch.is_empty() {
+            let contenders = seller.answer_losers(batch).await;
+            seller.commit(contenders).await;
+            continue;
+        }
+        // Made-up sale names get no time to pile up.
+        let rung = seller.copy.knows_the_sale()
+            && tokio::select! {
+                () = bell.notified() => true,
+                () = tokio::time::sleep(LINGER) => false,
+                () = engine.stopping.cancelled() => false,
+            };
+        if !rung && engine.inboxes.remove_if_empty(&sale) {
+            return;
+        }
+    }
+}
+
+struct Seller<'a> {
+    ledger: &'a dyn Ledger,
+    sale: &'a SaleId,
+    copy: LocalCopy,
+}
+
+impl Seller<'_> {
+    /// The losers' path: one read, and no lock or write, for all orders that are expected to lose.
+    /// Returns the commands that are still to be decided, in their order.
+    async fn answer_losers(&mut self, batch: Vec<(Command, Waiting)>) -> Vec<(Command, Waiting)> {
+        let commands = || batch.iter().map(|(command, _)| command);
+        let losing: Vec<bool> =
+            commands().map(|command| self.copy.expects_to_lose(command)).collect();
+        if !losing.contains(&true) {
+            return batch;
+        }
+        let losers =
+            commands().zip(&losing).filter_map(|(command, loses)| loses.then_some(command));
+        let snapshot = self.ledger.facts(self.sale, Needs::of(losers)).await;
+        if let Ok(facts) = &snapshot {
+            self.copy.learn(facts);
+        }
+
+        let mut contenders = Vec::new();
+        for ((command, waiting), loses) in batch.into_iter().zip(losing) {
+            let answer = match &snapshot {
+                _ if !loses => None,
+                Ok(facts) => screen(facts, &command).map(Ok),
+                Err(error) => Some(Err(error.clone())),
+            };
+            match answer {
+                Some(answer) => waiting.tell(answer),
+                None => contenders.push((command, waiting)),
+            }
+        }
+        contenders
+    }
+
+    async fn commit(&mut self, batch: Vec<(Command, Waiting)>) {
+        // Those past their deadline have been told to try again.
+        let now = Instant::now();
+        let (commands, waiting): (Vec<_>, Vec<_>) =
+            batch.into_iter().filter(|(_, waiting)| waiting.deadline > now).unzip();
+        let Some(deadline) = waiting.iter().map(|waiting| waiting.deadline).min() else { return };
+
+        let batch = Batch { sale: self.sale.clone(), commands, deadline: deadline.into_std() };
+        match self.ledger.commit(batch).await {
+            Ok(decision) => {
+                self.copy.learn(&decision.facts);
+                for (waiting, answer) in waiting.into_iter().zip(decision.answers) {
+                    waiting.tell(Ok(answer));
+                }
+            }
+            Err(error) => {
+                for waiting in waiting {
+                    waiting.tell(Err(error.clone()));
+                }
+            }
+        }
+    }
+}

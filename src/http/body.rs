@@ -1,0 +1,71 @@
+//! Reads a request's body as JSON, whatever its `Content-Type` says.
+
+use axum::{
+    body::{Body, Bytes, HttpBody},
+    extract::{FromRequest, Request},
+    http::StatusCode,
+};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
+
+use super::{Problem, connection::CLIENT_PATIENCE, fields::Object};
+
+pub(super) const ORDER_KIB: usize = 64;
+pub(super) const SALE_KIB: usize = 4 * 1024;
+
+/// An empty body is an empty object.
+pub(super) struct Json<T, const MAX_KIB: usize = ORDER_KIB>(pub T);
+
+/// For a request that takes no fields, so that one sent by mistake is not ignored.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct NoFields {}
+
+impl<S: Sync, T: DeserializeOwned, const MAX_KIB: usize> FromRequest<S> for Json<T, MAX_KIB> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
+        let bytes = tokio::time::timeout(CLIENT_PATIENCE, read(request.into_body(), MAX_KIB)).await;
+        let bytes = bytes.map_err(|_| {
+            Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body did not arrive in time")
+        })??;
+        // Editors and shells on Windows begin a file with a byte-order mark.
+        let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
+        if is_garbled {
+            return Err(Problem::malformed("the body is not UTF-8"));
+        }
+        parse(if text.is_empty() { "{}" } else { &text }).map(Self)
+    }
+}
+
+async fn read(body: Body, max_kib: usize) -> Result<Bytes, Problem> {
+    let too_large = || {
+        let detail = format!("the body is larger than {max_kib} KiB");
+        Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
+    };
+    if body.size_hint().lower() > max_kib as u64 * 1024 {
+        return Err(too_large());
+    }
+    match Limited::new(body, max_kib * 1024).collect().await {
+        Ok(body) => Ok(body.to_bytes()),
+        Err(error) if error.is::<LengthLimitError>() => Err(too_large()),
+        Err(error) => Err(Problem::malformed(format_args!("the body broke off: {error}"))),
+    }
+}
+
+fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Problem> {
+    serde_json::from_str(json).map(|Object(fields)| fields).map_err(|error| {
+        // Only a failure pays for a second look, which finds the field at fault.
+        if let Err(error) = serde_json::from_str::<IgnoredAny>(json) {
+            return Problem::malformed(format_args!("the body is not JSON: {error}"));
+        }
+        let mut again = serde_json::Deserializer::from_str(json);
+        match serde_path_to_error::deserialize::<_, Object<T>>(&mut again) {
+            Err(located) => Problem::invalid(located),
+            Ok(_) => Problem::invalid(error),
+        }
+    })
+}

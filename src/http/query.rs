@@ -1,0 +1,48 @@
+//! Reads a query string. An unknown parameter is refused: a mistyped filter must not mean "all".
+
+use axum::{extract::FromRequestParts, http::request::Parts};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, value::MapDeserializer},
+};
+use serde_json::Value;
+
+use super::{Problem, fields::Whole};
+use crate::ledger::Range;
+
+const DEFAULT_LIMIT: u16 = 100;
+
+pub(super) type After = Whole<0, { i64::MAX }>;
+pub(super) type Limit = Whole<1, 1000>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Paging {
+    pub after: Option<After>,
+    pub limit: Option<Limit>,
+}
+
+impl Paging {
+    pub fn range(&self) -> Range {
+        let limit = self.limit.map(|limit| limit.0.try_into().expect("a limit is at most 1000"));
+        Range {
+            after: self.after.map_or(0, |after| after.0),
+            limit: limit.unwrap_or(DEFAULT_LIMIT),
+        }
+    }
+}
+
+/// An empty value is `null`.
+pub(super) struct Query<T>(pub T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let query = request.uri.query().unwrap_or_default();
+        let pairs = form_urlencoded::parse(query.as_bytes())
+            .map(|(name, value)| (name, if value.is_empty() { Value::Null } else { value.into() }));
+        let pairs = MapDeserializer::<_, serde_json::Error>::new(pairs);
+        serde_path_to_error::deserialize(pairs).map(Self).map_err(Problem::invalid)
+    }
+}

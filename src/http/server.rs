@@ -1,0 +1,65 @@
+//! Accepts connections until told to stop, then lets those in flight finish.
+
+use std::{io, net::SocketAddr, sync::Arc, time::Duration};
+
+use axum::Router;
+use tokio::{
+    net::{TcpListener, TcpSocket},
+    sync::Semaphore,
+    task::JoinSet,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::connection;
+use crate::engine::PATIENCE;
+
+/// A rush connects all at once. The system cuts this down to its own maximum.
+const BACKLOG: u32 = 65_535;
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// Long enough for every request that has been read to get its answer.
+const DRAIN: Duration = PATIENCE.saturating_add(Duration::from_secs(2));
+
+pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+/// Past `max_connections`, new ones wait in the system's backlog.
+pub async fn serve(
+    listener: TcpListener,
+    router: Router,
+    max_connections: usize,
+    stop: CancellationToken,
+) {
+    let seats = Arc::new(Semaphore::new(max_connections));
+    let mut connections = JoinSet::new();
+    let accept = async {
+        while let Ok(seat) = seats.clone().acquire_owned().await {
+            while connections.try_join_next().is_some() {}
+            match listener.accept().await {
+                Ok((stream, _)) => {
+                    let serving = connection::serve(stream, router.clone(), stop.child_token());
+                    connections.spawn(async move {
+                        serving.await;
+                        drop(seat);
+                    });
+                }
+                Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection");
+                    tokio::time::sleep(ACCEPT_PAUSE).await;
+                }
+            }
+        }
+    };
+    stop.run_until_cancelled(accept).await;
+    drop(listener);
+
+    let drain = async { while connections.join_next().await.is_some() {} };
+    if tokio::time::timeout(DRAIN, drain).await.is_err() {
+        tracing::warn!(connections = connections.len(), "closing connections that did not finish");
+        connections.shutdown().await;
+    }
+}

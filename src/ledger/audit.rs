@@ -1,0 +1,121 @@
+//! Recounts a sale's orders against its stock, its buyers' totals and its events.
+//!
+//! It shares no arithmetic with `decide`. A backend feeds it rows from one snapshot: every event
+//! in order, then each buyer with that buyer's orders. It keeps one byte an event.
+
+use foldhash::HashMap;
+
+use crate::domain::{Basket, BuyerId, Order, Sale, Sku, Status, Units};
+
+const MAX_PROBLEMS: usize = 100;
+
+pub(super) struct Auditor {
+    sale: Sale,
+    /// At `seq - 1`: the last status told of the order with that number, until the order is seen.
+    told: Vec<Option<Status>>,
+    last_seq: i64,
+    held: HashMap<Sku, Units>,
+    sold: HashMap<Sku, Units>,
+    /// The units in the orders seen since the last buyer was closed.
+    buyer_has: Basket,
+    problems: Vec<String>,
+}
+
+impl Auditor {
+    pub fn new(sale: Sale) -> Self {
+        Self {
+            sale,
+            told: Vec::new(),
+            last_seq: 0,
+            held: HashMap::default(),
+            sold: HashMap::default(),
+            buyer_has: Basket::default(),
+            problems: Vec::new(),
+        }
+    }
+
+    pub fn report(&mut self, problem: String) {
+        if self.problems.len() < MAX_PROBLEMS {
+            self.problems.push(problem);
+        }
+    }
+
+    pub fn event(&mut self, seq: i64, order_number: i64, status: Status) {
+        if seq != self.last_seq + 1 {
+            self.report(format!("event {seq} follows event {}", self.last_seq));
+        }
+        self.last_seq = seq;
+        if seq <= self.sale.last_seq {
+            self.told.resize(usize::try_from(seq).unwrap_or(0), None);
+        }
+        let before = self.told_of(order_number).and_then(|told| told.replace(status));
+        if !status.may_follow(before) || before.is_none() != (seq == order_number) {
+            let (before, status) = (name(before), status.as_str());
+            self.report(format!("event {seq} takes an order from {before} to {status}"));
+        }
+    }
+
+    pub fn order(&mut self, order: &Order) {
+        let told = self.told_of(order.number).and_then(Option::take);
+        if told != Some(order.status) {
+            let (id, status, told) = (&order.id, order.status.as_str(), name(told));
+            self.report(format!("order `{id}` is {status}, but its events say {told}"));
+        }
+        let counts = match order.status {
+            Status::Held => &mut self.held,
+            Status::Confirmed => &mut self.sold,
+            Status::Cancelled | Status::Expired => return,
+        };
+        for (sku, units) in order.lines.iter() {
+            *counts.entry(sku.clone()).or_default() += units;
+            self.buyer_has.add(sku, units);
+        }
+    }
+
+    /// Call after all of this buyer's orders.
+    pub fn close_buyer(&mut self, buyer: &BuyerId, stored: &Basket) {
+        if std::mem::take(&mut self.buyer_has) != *stored {
+            self.report(format!("the totals of buyer `{buyer}` differ from their orders"));
+        }
+    }
+
+    pub fn finish(mut self) -> Vec<String> {
+        if self.last_seq != self.sale.last_seq {
+            let (found, counted) = (self.last_seq, self.sale.last_seq);
+            self.report(format!("the last event is {found}, but the sale has counted {counted}"));
+        }
+        for (told, seq) in std::mem::take(&mut self.told).into_iter().zip(1..) {
+            if told.is_some() {
+                self.report(format!("the order of event {seq} is missing, or has no buyer"));
+            }
+        }
+        for (sku, item) in std::mem::take(&mut self.sale.items) {
+            let held = self.held.remove(&sku).unwrap_or_default();
+            let sold = self.sold.remove(&sku).unwrap_or_default();
+            if (held, sold) != (item.held, item.sold) {
+                self.report(format!(
+                    "`{sku}` counts {} held and {} sold, but its orders have {held} and {sold}",
+                    item.held, item.sold
+                ));
+            }
+            if held + sold > item.offer.stock {
+                let (out, stock) = (held + sold, item.offer.stock);
+                self.report(format!("`{sku}` is oversold: {out} of {stock}"));
+            }
+        }
+        let strays =
+            std::mem::take(&mut self.held).into_iter().chain(std::mem::take(&mut self.sold));
+        for (sku, units) in strays {
+            self.report(format!("orders have {units} of `{sku}`, which is not in the sale"));
+        }
+        self.problems
+    }
+
+    fn told_of(&mut self, order_number: i64) -> Option<&mut Option<Status>> {
+        self.told.get_mut(usize::try_from(order_number).ok()?.checked_sub(1)?)
+    }
+}
+
+fn name(status: Option<Status>) -> &'static str {
+    status.map_or("nothing", Status::as_str)
+}

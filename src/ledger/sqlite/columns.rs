@@ -1,0 +1,64 @@
+//! How the domain's values are kept in columns.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use rusqlite::{
+    Result, ToSql,
+    types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef},
+};
+
+use crate::domain::{Basket, BuyerId, Metadata, OrderId, Reason, SaleId, Sku, Status, Units};
+
+macro_rules! column {
+    ($type:ty, |$own:ident| $write:expr, |$stored:ident| $read:expr) => {
+        impl ToSql for $type {
+            fn to_sql(&self, slot: Assign<'_>) -> Result<()> {
+                let $own = self;
+                $write.to_sql(slot)
+            }
+        }
+
+        impl FromSql for $type {
+            fn column_result($stored: ValueRef<'_>) -> FromSqlResult<Self> {
+                $read
+            }
+        }
+    };
+    ($type:ty, $as_text:ident) => {
+        column!($type, |own| own.$as_text(), |text| {
+            text.as_str()?.parse().map_err(FromSqlError::other)
+        });
+    };
+}
+
+/// Stands for a sale in every table.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct SaleKey(pub i64);
+
+pub(super) struct Micros(pub Timestamp);
+
+column!(SaleId, as_str);
+column!(BuyerId, as_str);
+column!(OrderId, as_str);
+column!(Sku, as_str);
+column!(Status, as_str);
+column!(Reason, as_str);
+column!(Metadata, as_json);
+column!(SaleKey, |key| key.0, |number| number.as_i64().map(Self));
+column!(Units, |units| units.0, |number| number.as_i64().map(Self));
+column!(Micros, |time| time.0.as_microsecond(), |number| {
+    Timestamp::from_microsecond(number.as_i64()?).map(Self).map_err(FromSqlError::other)
+});
+column!(Basket, |basket| basket_to_json(basket), |json| basket_from_json(json.as_str()?));
+
+fn basket_to_json(basket: &Basket) -> String {
+    let lines: BTreeMap<_, _> = basket.iter().map(|(sku, units)| (sku.as_str(), units.0)).collect();
+    serde_json::to_string(&lines).expect("strings and integers are JSON")
+}
+
+fn basket_from_json(json: &str) -> FromSqlResult<Basket> {
+    let lines: BTreeMap<String, i64> = serde_json::from_str(json).map_err(FromSqlError::other)?;
+    let line = |(sku, units): (String, i64)| sku.parse().map(|sku| (sku, Units(units)));
+    lines.into_iter().map(line).collect::<Result<_, _>>().map_err(FromSqlError::other)
+}

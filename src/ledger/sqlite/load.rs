@@ -1,0 +1,170 @@
+//! Reads the facts that a batch needs.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use jiff::{SignedDuration, Timestamp};
+use rusqlite::{Connection, OptionalExtension, Result, Row};
+
+use super::{
+    columns::{Micros, SaleKey},
+    names::{Name, Names},
+};
+use crate::domain::{
+    Basket, BuyerId, Facts, Item, Needs, Offer, Order, Revision, Rules, Sale, SaleId, Sku,
+};
+
+/// A query whose first columns are those of [`order_from`]. `$state` has the ones that change.
+macro_rules! select_order {
+    ($state:literal, $rest:literal) => {
+        concat!(
+            "SELECT o.number, o.id, o.buyer, o.lines, o.created_at, ",
+            $state,
+            ".status, ",
+            $state,
+            ".reason, ",
+            $state,
+            ".updated_at, ",
+            $state,
+            ".expires_at, ",
+            $state,
+            ".metadata ",
+            $rest
+        )
+    };
+}
+pub(super) use select_order;
+
+/// The index of a column that `select_order!` is given after its own.
+pub(super) const AFTER_ORDER: usize = 10;
+
+/// The rows that some facts came from.
+#[derive(Default)]
+pub(super) struct Origin {
+    pub sale: Option<SaleKey>,
+    pub buyers: HashMap<BuyerId, i64>,
+}
+
+pub(super) fn facts(
+    db: &Connection,
+    names: &Names,
+    id: &SaleId,
+    mut needs: Needs,
+    now: Timestamp,
+) -> Result<(Facts, Origin)> {
+    let (mut facts, mut origin) = (Facts { now, ..Facts::default() }, Origin::default());
+    let Some((key, mut sale)) = sale(db, id)? else { return Ok((facts, origin)) };
+
+    let mut orders = if needs.due_holds { due_holds(db, key, now)? } else { Vec::new() };
+    let mut numbered = db.prepare_cached(select_order!(
+        "o",
+        "FROM stockgate_orders o WHERE sale = ? AND number = ? AND id = ?"
+    ))?;
+    for id in &needs.orders {
+        let read = |number| numbered.query_row((key, number, id), order_from).optional();
+        orders.extend(names.find(db, key, Name::Order(id), read)?);
+    }
+    for order in orders {
+        needs.add_order(&order);
+        facts.orders.insert(order.id.clone(), Arc::new(order));
+    }
+
+    for id in needs.buyers {
+        if let Some((number, holdings)) = buyer(db, names, key, &id)? {
+            origin.buyers.insert(id.clone(), number);
+            facts.holdings.insert(id, holdings);
+        }
+    }
+
+    if needs.every_item {
+        sale = whole(db, key, sale)?;
+    } else {
+        let mut item = db.prepare_cached(
+            "SELECT sku, name, stock, limit_per_buyer, held, sold
+             FROM stockgate_items WHERE sale = ? AND sku = ?",
+        )?;
+        for sku in &needs.skus {
+            sale.items.extend(item.query_row((key, sku), item_from).optional()?);
+        }
+    }
+    (facts.sale, origin.sale) = (Some(sale), Some(key));
+    Ok((facts, origin))
+}
+
+/// A sale without its items.
+pub(super) fn sale(db: &Connection, id: &SaleId) -> Result<Option<(SaleKey, Sale)>> {
+    let mut select = db.prepare_cached(
+        "SELECT sale, starts_at, ends_at, limit_per_buyer, hold_seconds, revision, paused, last_seq
+         FROM stockgate_sales WHERE id = ?",
+    )?;
+    let sale_from = |row: &Row<'_>| {
+        let rules = Rules {
+            starts_at: time(row, 1)?,
+            ends_at: time(row, 2)?,
+            limit_per_buyer: row.get(3)?,
+            hold: row.get::<_, Option<i64>>(4)?.map(SignedDuration::from_secs),
+        };
+        let (revision, paused, last_seq) = (Revision(row.get(5)?), row.get(6)?, row.get(7)?);
+        Ok((row.get(0)?, Sale { rules, revision, paused, last_seq, ..Sale::default() }))
+    };
+    select.query_row([id], sale_from).optional()
+}
+
+/// The sale with every item, in the shop's order.
+pub(super) fn whole(db: &Connection, key: SaleKey, mut sale: Sale) -> Result<Sale> {
+    let mut select = db.prepare_cached(
+        "SELECT sku, name, stock, limit_per_buyer, held, sold
+         FROM stockgate_items WHERE sale = ? ORDER BY position",
+    )?;
+    sale.items = select.query_map([key], item_from)?.collect::<Result<_>>()?;
+    Ok(sale)
+}
+
+/// A buyer's number and holdings.
+pub(super) fn buyer(
+    db: &Connection,
+    names: &Names,
+    key: SaleKey,
+    id: &BuyerId,
+) -> Result<Option<(i64, Basket)>> {
+    names.find(db, key, Name::Buyer(id), |number| {
+        db.prepare_cached(
+            "SELECT number, holdings FROM stockgate_buyers WHERE sale = ? AND number = ? AND id = ?",
+        )?
+        .query_row((key, number, id), |row| row.try_into())
+        .optional()
+    })
+}
+
+fn due_holds(db: &Connection, key: SaleKey, now: Timestamp) -> Result<Vec<Order>> {
+    let mut select = db.prepare_cached(select_order!(
+        "o",
+        "FROM stockgate_orders o INDEXED BY stockgate_holds
+         WHERE sale = ? AND status = 'held' AND expires_at <= ? ORDER BY expires_at, number"
+    ))?;
+    select.query_map((key, Micros(now)), order_from)?.take(Needs::MAX_DUE_HOLDS).collect()
+}
+
+pub(super) fn order_from(row: &Row<'_>) -> Result<Order> {
+    Ok(Order {
+        number: row.get(0)?,
+        id: row.get(1)?,
+        buyer: row.get(2)?,
+        lines: row.get(3)?,
+        created_at: row.get::<_, Micros>(4)?.0,
+        status: row.get(5)?,
+        reason: row.get(6)?,
+        updated_at: row.get::<_, Micros>(7)?.0,
+        expires_at: time(row, 8)?,
+        metadata: row.get(9)?,
+    })
+}
+
+fn item_from(row: &Row<'_>) -> Result<(Sku, Item)> {
+    let (sku, name, stock, limit_per_buyer, held, sold) = row.try_into()?;
+    Ok((sku, Item { offer: Offer { name, stock, limit_per_buyer }, held, sold }))
+}
+
+fn time(row: &Row<'_>, column: usize) -> Result<Option<Timestamp>> {
+    Ok(row.get::<_, Option<Micros>>(column)?.map(|micros| micros.0))
+}

@@ -1,0 +1,136 @@
+//! The ledger in one SQLite file, for one node.
+//!
+//! One thread owns the connection that writes, and with it the index of names. Reads that need
+//! no name run beside it, on connections of their own.
+
+mod audit;
+mod columns;
+mod file;
+mod load;
+mod names;
+mod pages;
+mod purge;
+mod readers;
+mod save;
+mod schema;
+mod store;
+mod writer;
+
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+pub use file::beside;
+use file::{Cause, LedgerFile};
+use jiff::Timestamp;
+use readers::Readers;
+use store::Store;
+use writer::Writer;
+
+use super::{Batch, Ledger, LedgerError, OrderFilter, Page, Range, Result};
+use crate::domain::{Decision, Event, Facts, Needs, Order, SaleId, SaleReport};
+
+const READERS: u32 = 4;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use {}: {cause}", path.display())]
+pub struct OpenError {
+    path: PathBuf,
+    cause: Cause,
+}
+
+pub struct SqliteLedger {
+    readers: Readers,
+    /// Apart from the readers, so that slow audits cannot hold up expiry.
+    auditor: Readers,
+    writer: Writer,
+}
+
+impl SqliteLedger {
+    pub fn open(path: &Path) -> Result<Self, OpenError> {
+        let open = || {
+            let file = LedgerFile::claim(path)?;
+            let store = Store::open(file.writer()?)?;
+            let (readers, auditor) = (Readers::open(&file, READERS)?, Readers::open(&file, 1)?);
+            Ok(Self { readers, auditor, writer: Writer::start(store, file)? })
+        };
+        open().map_err(|cause| OpenError { path: path.into(), cause })
+    }
+}
+
+#[async_trait]
+impl Ledger for SqliteLedger {
+    async fn commit(&self, batch: Batch) -> Result<Decision> {
+        self.writer.commit(batch).await
+    }
+
+    async fn facts(&self, sale: &SaleId, needs: Needs) -> Result<Facts> {
+        let sale = sale.clone();
+        self.writer.ask(move |store| store.facts(&sale, needs)).await
+    }
+
+    async fn sale(&self, sale: &SaleId) -> Result<Option<SaleReport>> {
+        self.readers
+            .read_sale(sale, |db, key, sale| Ok(load::whole(db, key, sale)?.report(now())))
+            .await
+    }
+
+    async fn sales(&self, range: Range) -> Result<Page<(SaleId, SaleReport)>> {
+        self.readers.read(move |db| pages::sales(db, range, now())).await
+    }
+
+    async fn orders(
+        &self,
+        sale: &SaleId,
+        filter: OrderFilter,
+        range: Range,
+    ) -> Result<Option<Page<Order>>> {
+        let (sale, status) = (sale.clone(), filter.status);
+        match filter.buyer {
+            Some(buyer) => {
+                self.writer.ask(move |store| store.orders_of(&sale, &buyer, status, range)).await
+            }
+            None => {
+                let page = move |db: &_, key, _| pages::orders(db, key, None, status, range);
+                self.readers.read_sale(&sale, page).await
+            }
+        }
+    }
+
+    async fn events(&self, sale: &SaleId, range: Range) -> Result<Option<Vec<Event>>> {
+        self.readers.read_sale(sale, move |db, key, _| pages::events(db, key, range)).await
+    }
+
+    async fn sales_with_due_holds(&self) -> Result<Vec<SaleId>> {
+        self.readers.read(|db| pages::sales_with_due_holds(db, now())).await
+    }
+
+    async fn audit(&self, sale: &SaleId) -> Result<Option<Vec<String>>> {
+        self.auditor.read_sale(sale, audit::audit).await
+    }
+
+    async fn check_ready(&self) -> Result<()> {
+        self.writer.ask(Store::check_ready).await
+    }
+
+    async fn close(&self) {
+        // The writer goes last: the last connection folds the write-ahead log into the file.
+        self.auditor.close().await;
+        self.readers.close().await;
+        self.writer.close().await;
+    }
+}
+
+/// The ledger's clock, at the precision that is stored.
+fn now() -> Timestamp {
+    Timestamp::from_microsecond(Timestamp::now().as_microsecond()).expect("the present is in range")
+}
+
+fn closed() -> LedgerError {
+    LedgerError::Failed("it is closed".into())
+}
+
+impl From<rusqlite::Error> for LedgerError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}

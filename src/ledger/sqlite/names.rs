@@ -1,0 +1,207 @@
+//! Finds an order or a buyer by its id, through an index that is written behind.
+//!
+//! Shops' ids are random, so an ordinary index costs a page write or two for every order. Here new
+//! entries wait in memory and reach `stockgate_names` in sorted sweeps, many to a page. A crash
+//! loses none: each sale records how far the table is complete, and the entries past that are
+//! rebuilt at start from the orders themselves.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    hash::Hasher,
+    time::{Duration, Instant},
+};
+
+use rusqlite::{Connection, Result};
+use siphasher::sip::SipHasher13;
+
+use super::columns::SaleKey;
+use crate::domain::{BuyerId, OrderId};
+
+/// A sweep starts at this many waiting entries, which bounds memory and the work at start.
+const SWEEP_AT: usize = 1 << 17;
+/// A sweep also starts after this long, so that an idle sale keeps nothing in memory.
+const SWEEP_AFTER: Duration = Duration::from_secs(5);
+/// The least that one step writes. Buyers wait for a step, so it is a few milliseconds' work.
+const STEP: usize = 2048;
+
+#[derive(Clone, Copy)]
+pub(super) enum Name<'a> {
+    Order(&'a OrderId),
+    Buyer(&'a BuyerId),
+}
+
+/// Says that the row with this number may have a name with this fingerprint.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Entry {
+    pub sale: SaleKey,
+    pub fingerprint: i32,
+    pub number: i64,
+}
+
+/// Part of the file format: a change here needs a migration.
+pub(super) struct Fingerprints(SipHasher13);
+
+impl Fingerprints {
+    pub fn load(db: &Connection) -> Result<Self> {
+        let salt = db.query_one("SELECT salt FROM stockgate_ledger", (), |row| row.get(0))?;
+        Ok(Self(SipHasher13::new_with_key(&salt)))
+    }
+
+    pub fn entry(&self, sale: SaleKey, name: Name<'_>, number: i64) -> Entry {
+        let (kind, text) = match name {
+            Name::Order(id) => (b'o', id.as_str()),
+            Name::Buyer(id) => (b'b', id.as_str()),
+        };
+        let mut hasher = self.0;
+        hasher.write(&[kind]);
+        hasher.write(text.as_bytes());
+        #[expect(clippy::cast_possible_truncation, reason = "a collision costs only a row read")]
+        Entry { sale, fingerprint: hasher.finish() as i32, number }
+    }
+}
+
+pub(super) struct Names {
+    fingerprints: Fingerprints,
+    waiting: BTreeSet<Entry>,
+    /// Those of `waiting` that the open transaction added.
+    uncommitted: Vec<Entry>,
+    added_since_step: usize,
+    sweep: Option<Sweep>,
+    swept_at: Instant,
+}
+
+/// One pass over the waiting entries, in order, while more are added.
+struct Sweep {
+    next: Entry,
+    /// Each sale's highest number at the start. All up to there is written by the end.
+    through: BTreeMap<SaleKey, i64>,
+}
+
+impl Names {
+    pub fn load(db: &Connection) -> Result<Self> {
+        let fingerprints = Fingerprints::load(db)?;
+        let mut waiting = BTreeSet::new();
+        let mut unnamed = db.prepare(
+            "SELECT o.sale, o.number, o.id, o.buyer, o.buyer_number
+             FROM stockgate_sales s CROSS JOIN stockgate_orders o
+             WHERE s.id IS NOT NULL AND o.sale = s.sale AND o.number > s.named_through",
+        )?;
+        for row in unnamed.query_map((), |row| row.try_into())? {
+            let (sale, number, id, buyer, buyer_number): (_, _, _, _, i64) = row?;
+            waiting.insert(fingerprints.entry(sale, Name::Order(&id), number));
+            if buyer_number == number {
+                waiting.insert(fingerprints.entry(sale, Name::Buyer(&buyer), number));
+            }
+        }
+        let (uncommitted, swept_at) = (Vec::new(), Instant::now());
+        Ok(Self { fingerprints, waiting, uncommitted, added_since_step: 0, sweep: None, swept_at })
+    }
+
+    /// Gives each number under which `name` may be to `read`, until that finds it.
+    pub fn find<T>(
+        &self,
+        db: &Connection,
+        sale: SaleKey,
+        name: Name<'_>,
+        mut read: impl FnMut(i64) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let first = self.fingerprints.entry(sale, name, 0);
+        let waiting = (self.waiting.range(first..))
+            .take_while(|entry| (entry.sale, entry.fingerprint) == (sale, first.fingerprint));
+        let mut written = db.prepare_cached(
+            "SELECT number FROM stockgate_names WHERE sale = ? AND fingerprint = ?",
+        )?;
+        let written = written.query_map((sale, first.fingerprint), |row| row.get(0))?;
+        for number in waiting.map(|entry| Ok(entry.number)).chain(written) {
+            if let Some(found) = read(number?)? {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn add(&mut self, sale: SaleKey, name: Name<'_>, number: i64) {
+        let entry = self.fingerprints.entry(sale, name, number);
+        self.waiting.insert(entry);
+        self.uncommitted.push(entry);
+    }
+
+    pub fn commit(&mut self) {
+        self.added_since_step += self.uncommitted.len();
+        self.uncommitted.clear();
+    }
+
+    pub fn roll_back(&mut self) {
+        for entry in self.uncommitted.drain(..) {
+            self.waiting.remove(&entry);
+        }
+    }
+
+    /// Drops the entries of a deleted sale.
+    pub fn forget(&mut self, sale: SaleKey) {
+        self.waiting.retain(|entry| entry.sale != sale);
+    }
+
+    pub fn sweep_is_due(&self) -> bool {
+        self.sweep.is_some()
+            || self.waiting.len() >= SWEEP_AT
+            || (!self.waiting.is_empty() && self.swept_at.elapsed() >= SWEEP_AFTER)
+    }
+
+    /// Writes the next entries, in a transaction of its own. After a failure, call it again.
+    pub fn sweep_step(&mut self, db: &mut Connection) -> Result<()> {
+        let Some(&first) = self.waiting.first() else {
+            self.sweep = None;
+            return Ok(());
+        };
+        let sweep = self.sweep.get_or_insert_with(|| {
+            self.added_since_step = 0;
+            Sweep { next: first, through: highest_numbers(&self.waiting) }
+        });
+        // Outpaces selling, however large the transactions between two steps.
+        let count = STEP.max(2 * self.added_since_step);
+        let mut ahead = self.waiting.range(sweep.next..).copied();
+        let step: Vec<Entry> = ahead.by_ref().take(count).collect();
+        let next = ahead.next();
+
+        let transaction = db.transaction()?;
+        write_entries(&transaction, &step)?;
+        if next.is_none() {
+            for (sale, number) in &sweep.through {
+                transaction
+                    .prepare_cached("UPDATE stockgate_sales SET named_through = ? WHERE sale = ?")?
+                    .execute((number, sale))?;
+            }
+        }
+        transaction.commit()?;
+
+        for entry in &step {
+            self.waiting.remove(entry);
+        }
+        self.added_since_step = 0;
+        match next {
+            Some(next) => sweep.next = next,
+            None => (self.sweep, self.swept_at) = (None, Instant::now()),
+        }
+        Ok(())
+    }
+}
+
+fn highest_numbers(entries: &BTreeSet<Entry>) -> BTreeMap<SaleKey, i64> {
+    let mut highest = BTreeMap::new();
+    for entry in entries {
+        let number = highest.entry(entry.sale).or_insert(0);
+        *number = entry.number.max(*number);
+    }
+    highest
+}
+
+fn write_entries(db: &Connection, entries: &[Entry]) -> Result<()> {
+    // A sweep that a crash cut short has written some already.
+    let mut insert =
+        db.prepare_cached("INSERT INTO stockgate_names VALUES (?, ?, ?) ON CONFLICT DO NOTHING")?;
+    for entry in entries {
+        insert.execute((entry.sale, entry.fingerprint, entry.number))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! Lists sales, orders and events.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use rusqlite::{Connection, Result};
+
+use super::{
+    columns::{Micros, SaleKey},
+    load::{self, AFTER_ORDER, order_from, select_order},
+};
+use crate::{
+    domain::{Event, Order, SaleId, SaleReport, Status, Terms},
+    ledger::{Page, Range},
+};
+
+pub(super) fn sales(
+    db: &Connection,
+    range: Range,
+    now: Timestamp,
+) -> Result<Page<(SaleId, SaleReport)>> {
+    let mut select = db.prepare_cached(
+        "SELECT id FROM stockgate_sales WHERE sale > ? AND +id IS NOT NULL ORDER BY sale",
+    )?;
+    let (mut entries, mut items, mut last) = (Vec::new(), 0, range.after);
+    for id in select.query_map([range.after], |row| row.get(0))? {
+        if entries.len() == usize::from(range.limit) || items >= Terms::MAX_ITEMS {
+            return Ok(Page { entries, next: Some(last) });
+        }
+        let id = id?;
+        let (key, sale) = load::sale(db, &id)?.expect("it is listed in this snapshot");
+        let sale = load::whole(db, key, sale)?;
+        items += sale.items.len();
+        last = key.0;
+        entries.push((id, sale.report(now)));
+    }
+    Ok(Page { entries, next: None })
+}
+
+pub(super) fn orders(
+    db: &Connection,
+    key: SaleKey,
+    buyer_number: Option<i64>,
+    status: Option<Status>,
+    range: Range,
+) -> Result<Page<Order>> {
+    let mut select = db.prepare_cached(match (buyer_number, status) {
+        (Some(_), _) => select_order!(
+            "o",
+            "FROM stockgate_orders o INDEXED BY stockgate_orders_by_buyer
+             WHERE sale = ?1 AND buyer_number = ?2 AND status = coalesce(?3, status)
+               AND number > ?4 ORDER BY number"
+        ),
+        (None, Some(_)) => select_order!(
+            "o",
+            "FROM stockgate_orders o INDEXED BY stockgate_orders_by_status
+             WHERE sale = ?1 AND status = ?3 AND number > ?4 ORDER BY number"
+        ),
+        (None, None) => select_order!(
+            "o",
+            "FROM stockgate_orders o WHERE sale = ?1 AND number > ?4 ORDER BY number"
+        ),
+    })?;
+    let mut rows = select.query_map((key, buyer_number, status, range.after), order_from)?;
+    let entries: Vec<Order> = rows.by_ref().take(range.limit.into()).collect::<Result<_>>()?;
+    let more = rows.next().transpose()?.is_some();
+    Ok(Page { next: entries.last().filter(|_| more).map(|order| order.number), entries })
+}
+
+pub(super) fn events(db: &Connection, key: SaleKey, range: Range) -> Result<Vec<Event>> {
+    let mut select = db.prepare_cached(select_order!(
+        "e",
+        ", e.seq FROM stockgate_events e CROSS JOIN stockgate_orders o
+         WHERE e.sale = ? AND e.seq > ? AND o.sale = e.sale AND o.number = e.order_number
+         ORDER BY e.seq"
+    ))?;
+    let events = select.query_map((key, range.after), |row| {
+        Ok(Event { seq: row.get(AFTER_ORDER)?, order: Arc::new(order_from(row)?) })
+    })?;
+    events.take(range.limit.into()).collect()
+}
+
+/// Hops from one sale's holds to the next's, so that sales with none cost nothing.
+pub(super) fn sales_with_due_holds(db: &Connection, now: Timestamp) -> Result<Vec<SaleId>> {
+    let mut next_sale = db.prepare_cached(
+        "SELECT s.sale, s.id, o.expires_at <= ?
+         FROM stockgate_orders o INDEXED BY stockgate_holds CROSS JOIN stockgate_sales s
+         WHERE o.status = 'held' AND o.sale >= ? AND s.sale = o.sale AND s.id IS NOT NULL
+         ORDER BY o.sale, o.expires_at LIMIT 1",
+    )?;
+    let (mut due, mut from) = (Vec::new(), 0);
+    while let Some(row) = next_sale.query((Micros(now), from))?.next()? {
+        let (SaleKey(key), id, is_due): (_, _, bool) = row.try_into()?;
+        due.extend(is_due.then_some(id));
+        from = key + 1;
+    }
+    Ok(due)
+}

@@ -1,0 +1,43 @@
+//! Recognises a ledger, and brings its tables up to date.
+
+use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+
+use super::file::Cause;
+
+/// "StkG", in the file's header.
+const APPLICATION_ID: i64 = 0x5374_6B47;
+
+/// Each takes the tables from the format before it to its own. A released one never changes.
+const MIGRATIONS: [(i64, &str); 1] = [(1, include_str!("migrations/1.sql"))];
+
+/// The format of the tables, 0 for an empty database. Writes nothing.
+pub(super) fn version(db: &Connection) -> Result<i64, Cause> {
+    let header = db.query_one(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+         FROM pragma_application_id, pragma_user_version",
+        (),
+        |row| <(i64, i64, i64)>::try_from(row),
+    );
+    let [.., (known, _)] = MIGRATIONS;
+    match header {
+        Ok((0, 0, 0)) => Ok(0),
+        Ok((APPLICATION_ID, found, _)) if found > known => Err(Cause::Newer { found, known }),
+        Ok((APPLICATION_ID, found, _)) => Ok(found),
+        Err(error) if error.sqlite_error_code() != Some(ErrorCode::NotADatabase) => {
+            Err(error.into())
+        }
+        _ => Err(Cause::NotOurs),
+    }
+}
+
+/// One transaction, so an interrupted migration leaves the old format whole.
+pub(super) fn migrate(db: &mut Connection) -> Result<(), Cause> {
+    let db = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let current = version(&db)?;
+    for (format, sql) in MIGRATIONS.into_iter().filter(|&(format, _)| format > current) {
+        db.execute_batch(sql)?;
+        db.pragma_update(None, "application_id", APPLICATION_ID)?;
+        db.pragma_update(None, "user_version", format)?;
+    }
+    Ok(db.commit()?)
+}

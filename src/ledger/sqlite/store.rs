@@ -1,0 +1,157 @@
+//! The transactions of the connection that writes.
+
+use std::time::{Duration, Instant};
+
+use rusqlite::{Connection, TransactionBehavior};
+
+use super::{load, names::Names, now, pages, purge, save};
+use crate::{
+    domain::{BuyerId, Decision, Facts, Needs, Order, SaleId, Status, decide},
+    ledger::{Batch, LedgerError, Page, Range, Result},
+};
+
+/// After a failed chore, so that a full disk is not hammered.
+const CHORE_PAUSE: Duration = Duration::from_secs(1);
+
+pub(super) struct Store {
+    db: Connection,
+    names: Names,
+    may_have_deleted_sales: bool,
+    chores_resume_at: Instant,
+    /// The last write failed.
+    failing: bool,
+}
+
+/// Why a transaction was undone, and which batch it was working on.
+struct Failure {
+    batch: Option<usize>,
+    error: rusqlite::Error,
+}
+
+impl From<rusqlite::Error> for Failure {
+    fn from(error: rusqlite::Error) -> Self {
+        Self { batch: None, error }
+    }
+}
+
+impl Store {
+    pub fn open(db: Connection) -> rusqlite::Result<Self> {
+        Ok(Self {
+            names: Names::load(&db)?,
+            db,
+            may_have_deleted_sales: true,
+            chores_resume_at: Instant::now(),
+            failing: false,
+        })
+    }
+
+    pub fn facts(&mut self, sale: &SaleId, needs: Needs) -> Result<Facts> {
+        let snapshot = self.db.transaction()?;
+        Ok(load::facts(&snapshot, &self.names, sale, needs, now())?.0)
+    }
+
+    pub fn orders_of(
+        &self,
+        sale: &SaleId,
+        buyer: &BuyerId,
+        status: Option<Status>,
+        range: Range,
+    ) -> Result<Option<Page<Order>>> {
+        let Some((key, _)) = load::sale(&self.db, sale)? else { return Ok(None) };
+        Ok(Some(match load::buyer(&self.db, &self.names, key, buyer)? {
+            Some((number, _)) => pages::orders(&self.db, key, Some(number), status, range)?,
+            None => Page { entries: Vec::new(), next: None },
+        }))
+    }
+
+    /// Decides the batches in one transaction, so that they share one sync.
+    pub fn commit(&mut self, batches: &[Batch]) -> Vec<Result<Decision>> {
+        let written_before = self.db.total_changes();
+        match self.try_commit(batches) {
+            Ok(results) => {
+                self.names.commit();
+                if self.db.total_changes() > written_before {
+                    self.note_success();
+                }
+                results
+            }
+            Err(Failure { batch, error }) => {
+                self.names.roll_back();
+                let error = self.note_failure(error);
+                let Some(culprit) = batch else {
+                    return batches.iter().map(|_| Err(error.clone())).collect();
+                };
+                // One sale's damaged row must not stop the others.
+                let mut results = self.commit(&batches[..culprit]);
+                results.push(Err(error));
+                results.extend(self.commit(&batches[culprit + 1..]));
+                results
+            }
+        }
+    }
+
+    fn try_commit(&mut self, batches: &[Batch]) -> Result<Vec<Result<Decision>>, Failure> {
+        if batches.is_empty() {
+            return Ok(Vec::new());
+        }
+        let db = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let mut results = Vec::with_capacity(batches.len());
+        for (at, Batch { sale, commands, deadline }) in batches.iter().enumerate() {
+            if Instant::now() >= *deadline {
+                results.push(Err(LedgerError::TooSlow));
+                continue;
+            }
+            let blame = |error| Failure { batch: Some(at), error };
+            let (facts, origin) =
+                load::facts(&db, &self.names, sale, Needs::of(commands), now()).map_err(blame)?;
+            let decision = decide(facts, commands);
+            save::decision(&db, &mut self.names, sale, origin, &decision).map_err(blame)?;
+            self.may_have_deleted_sales |= decision.changes.deleted;
+            results.push(Ok(decision));
+        }
+        db.commit()?;
+        Ok(results)
+    }
+
+    /// After a failure this tries a write, since a node that is not ready is sent no orders.
+    pub fn check_ready(&mut self) -> Result<()> {
+        if self.failing {
+            let probe = "UPDATE stockgate_ledger SET probe = randomblob(65536)";
+            self.db.execute(probe, ())?;
+            self.note_success();
+        }
+        Ok(())
+    }
+
+    /// Does one short step of the work that nobody waits for. Returns whether there may be more.
+    pub fn do_a_chore(&mut self) -> bool {
+        if Instant::now() < self.chores_resume_at {
+            return false;
+        }
+        let done = if self.names.sweep_is_due() {
+            self.names.sweep_step(&mut self.db)
+        } else if self.may_have_deleted_sales {
+            purge::step(&mut self.db, &mut self.names).map(|any| self.may_have_deleted_sales = any)
+        } else {
+            return false;
+        };
+        if let Err(error) = done {
+            self.note_failure(error);
+            self.chores_resume_at = Instant::now() + CHORE_PAUSE;
+        }
+        true
+    }
+
+    fn note_failure(&mut self, error: rusqlite::Error) -> LedgerError {
+        if !std::mem::replace(&mut self.failing, true) {
+            tracing::error!(%error, "a write to the ledger failed");
+        }
+        error.into()
+    }
+
+    fn note_success(&mut self) {
+        if std::mem::take(&mut self.failing) {
+            tracing::info!("the ledger can be written again");
+        }
+    }
+}

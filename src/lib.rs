@@ -1,0 +1,12 @@
+//! stockgate runs a web shop's flash sales. `docs/architecture.md` is the map.
+//!
+//! The modules are public for the binary, the tests and the benchmark. The stable interfaces are
+//! the command line and the HTTP API.
+
+pub mod bench;
+pub mod cli;
+pub mod client;
+pub mod domain;
+pub mod engine;
+pub mod http;
+pub mod ledger;
