@@ -36,10 +36,10 @@ pub fn main() -> ExitCode {
     }
 }
 
-#[tokio::main]
-async fn run(cli: Cli) -> anyhow::Result<()> {
+fn run(cli: Cli) -> anyhow::Result<()> {
+    let runtime = process::runtime()?;
     match cli {
-        Cli::Serve(flags) => serve::run(flags).await,
-        Cli::Demo(flags) => demo::run(flags).await,
+        Cli::Serve(flags) => runtime.block_on(serve::run(flags)),
+        Cli::Demo(flags) => runtime.block_on(demo::run(flags)),
     }
 }

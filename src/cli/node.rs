@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     engine::Engine,
-    http::{self, Keys},
+    http::{self, Keys, Routes},
     ledger::Ledger,
 };
 
@@ -25,8 +25,8 @@ impl Node {
         max_connections: usize,
     ) -> Self {
         let (engine, stop) = (Engine::start(ledger), CancellationToken::new());
-        let router = http::router(engine.clone(), keys);
-        let server = tokio::spawn(http::serve(listener, router, max_connections, stop.clone()));
+        let routes = Routes::new(engine.clone(), keys);
+        let server = tokio::spawn(http::serve(listener, routes, max_connections, stop.clone()));
         Self { engine, server, stop }
     }
 

@@ -1,9 +1,16 @@
 //! What the process asks of its operating system.
 
-use std::io::{self, IsTerminal};
+use std::{
+    io::{self, IsTerminal},
+    num::NonZero,
+    thread,
+};
 
 use anyhow::{Context, Result};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    runtime::{Builder, Runtime},
+    signal::unix::{SignalKind, signal},
+};
 
 /// Kept back from connections, so that a crowd cannot keep the ledger from opening its files.
 const RESERVED_FILES: u64 = 64;
@@ -17,6 +24,20 @@ pub(super) fn start_logging() {
         // Reporting that the log's own disk is full would panic.
         .log_internal_errors(false)
         .init();
+}
+
+pub(super) fn runtime() -> io::Result<Runtime> {
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    let mut builder =
+        if cores > 2 { Builder::new_multi_thread() } else { Builder::new_current_thread() };
+    builder
+        // The ledger's thread needs a core too.
+        .worker_threads((cores - 1).max(1))
+        // Finish a few requests while they are in the CPU's cache, before reading any more.
+        .max_io_events_per_tick(32)
+        .event_interval(255)
+        .enable_all()
+        .build()
 }
 
 /// Raises the open-file limit as far as it goes. Returns how many sockets then fit.

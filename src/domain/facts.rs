@@ -13,7 +13,7 @@ use super::{Answer, Basket, BuyerId, Command, Event, Order, OrderId, Sale, Sku};
 /// buyers and items.
 #[derive(Debug, Clone, Default)]
 pub struct Needs {
-    pub orders: HashSet<OrderId>,
+    pub orders: Vec<OrderId>,
     /// Also up to [`Needs::MAX_DUE_HOLDS`] held orders whose time is up, the longest due first.
     pub due_holds: bool,
     pub buyers: HashSet<BuyerId>,
@@ -30,11 +30,11 @@ impl Needs {
         for command in commands {
             match command {
                 Command::Place(request) => {
-                    needs.orders.insert(request.id.clone());
+                    needs.orders.push(request.id.clone());
                     needs.add(&request.buyer, &request.lines);
                 }
                 Command::Confirm { id, .. } | Command::Cancel { id, .. } => {
-                    needs.orders.insert(id.clone());
+                    needs.orders.push(id.clone());
                 }
                 Command::ExpireHolds => needs.due_holds = true,
                 Command::Put { .. } | Command::SetPaused(_) | Command::Delete(_) => {

@@ -41,7 +41,7 @@ name!(OrderId, check_name);
 name!(Sku, check_name);
 
 fn check_name(text: &str) -> Result<(), Invalid> {
-    if text.is_empty() || text.chars().count() > MAX_NAME_CHARS {
+    if !(1..=MAX_NAME_CHARS).contains(&text.chars().count()) {
         Err(Invalid(format!("must be 1 to {MAX_NAME_CHARS} characters")))
     } else if text.contains(char::is_control) {
         Err(Invalid("must not contain a control character".into()))

@@ -56,7 +56,7 @@ async fn read(body: Body, max_kib: usize) -> Result<Bytes, Problem> {
     }
 }
 
-fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Problem> {
+pub(super) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Problem> {
     serde_json::from_str(json).map(|Object(fields)| fields).map_err(|error| {
         // Only a failure pays for a second look, which finds the field at fault.
         if let Err(error) = serde_json::from_str::<IgnoredAny>(json) {
@@ -64,8 +64,14 @@ fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Problem> {
         }
         let mut again = serde_json::Deserializer::from_str(json);
         match serde_path_to_error::deserialize::<_, Object<T>>(&mut again) {
-            Err(located) => Problem::invalid(located),
-            Ok(_) => Problem::invalid(error),
+            Err(located) => invalid(&located, located.inner()),
+            Ok(_) => invalid(&error, &error),
         }
     })
+}
+
+/// The field's path says where it is better than a line and a column do.
+fn invalid(message: &impl ToString, cause: &serde_json::Error) -> Problem {
+    let position = format!(" at line {} column {}", cause.line(), cause.column());
+    Problem::invalid(message.to_string().trim_end_matches(&position))
 }

@@ -1,18 +1,19 @@
 //! One client's connection, which a slow or silent client cannot keep for ever.
 
-use std::{pin::pin, time::Duration};
+use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
-use axum::Router;
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use tokio::{
     io::{self, AsyncWriteExt},
     net::TcpStream,
+    sync::oneshot,
     time::{self, Instant},
 };
-use tokio_util::sync::CancellationToken;
-use tower_service::Service;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+
+use super::Routes;
 
 /// How long a client has to take an answer and send the head of its next request, and then again
 /// to send that request's body.
@@ -20,61 +21,74 @@ pub(super) const CLIENT_PATIENCE: Duration = Duration::from_secs(20);
 const MAX_HEAD_BYTES: usize = 64 * 1024;
 const LINGER: Duration = Duration::from_secs(1);
 
-pub(super) async fn serve(mut stream: TcpStream, router: Router, stop: CancellationToken) {
-    let _best_effort = stream.set_nodelay(true);
-    if converse(&mut stream, &router, &stop).await.is_ok() && stream.shutdown().await.is_ok() {
-        // Closing with a refused body unread would reset the connection, and the answer with it.
-        let mut nowhere = io::sink();
-        let rest = time::timeout(LINGER, io::copy(&mut stream, &mut nowhere));
-        stop.run_until_cancelled(rest).await;
-    }
-}
+/// Since when the server has waited for the client. `None` while it handles a request.
+struct Turn(Mutex<Option<Instant>>);
 
-/// Whatever the error, there is nobody left to tell.
-async fn converse(
-    stream: &mut TcpStream,
-    router: &Router,
-    stop: &CancellationToken,
-) -> Result<(), ()> {
-    // `None` while a request is being handled.
-    let clients_turn_since = Mutex::new(Some(Instant::now()));
-    let service = service_fn(|request| {
-        *clients_turn_since.lock() = None;
-        let (answer, since) = (router.clone().call(request), &clients_turn_since);
-        async move {
-            let answer = answer.await;
-            *since.lock() = Some(Instant::now());
-            answer
-        }
-    });
-    let mut connection = pin!(
-        http1::Builder::new()
-            .max_buf_size(MAX_HEAD_BYTES)
-            // A request that arrived whole is carried out, even if its sender has hung up.
-            .half_close(true)
-            .serve_connection(TokioIo::new(stream), service)
-    );
-    let mut too_slow = pin!(async {
+impl Turn {
+    async fn client_is_too_slow(&self) {
         loop {
-            let waited = clients_turn_since.lock().map_or(Duration::ZERO, |since| since.elapsed());
+            let waited = self.0.lock().map_or(Duration::ZERO, |since| since.elapsed());
             match CLIENT_PATIENCE.saturating_sub(waited) {
-                Duration::ZERO => break,
+                Duration::ZERO => return,
                 left => time::sleep(left).await,
             }
         }
-    });
+    }
+}
 
-    let mut stopping = pin!(stop.cancelled());
-    let mut stopped = false;
-    loop {
-        tokio::select! {
-            biased;
-            ended = &mut connection => return ended.map_err(drop),
-            () = &mut too_slow => return Err(()),
-            () = &mut stopping, if !stopped => {
-                connection.as_mut().graceful_shutdown();
-                stopped = true;
-            }
+/// Watches over the conversation from a task of its own, so that requests do not poll its timers.
+pub(super) async fn serve(stream: TcpStream, routes: Routes, stop: CancellationToken) {
+    let turn = Arc::new(Turn(Mutex::new(Some(Instant::now()))));
+    let (ask_to_finish, asked_to_finish) = oneshot::channel();
+    let conversation = tokio::spawn(converse(stream, routes, turn.clone(), asked_to_finish));
+    let pass_on_stop = async {
+        stop.cancelled().await;
+        drop(ask_to_finish);
+        std::future::pending::<()>().await;
+    };
+    tokio::select! {
+        _ = AbortOnDropHandle::new(conversation) => {}
+        () = turn.client_is_too_slow() => {}
+        () = pass_on_stop => {}
+    }
+}
+
+async fn converse(
+    mut stream: TcpStream,
+    routes: Routes,
+    turn: Arc<Turn>,
+    asked_to_finish: oneshot::Receiver<()>,
+) -> anyhow::Result<()> {
+    stream.set_nodelay(true)?;
+    let service = service_fn(|request| {
+        *turn.0.lock() = None;
+        let (answer, turn) = (routes.answer(request), &turn);
+        async move {
+            let answer = answer.await;
+            *turn.0.lock() = Some(Instant::now());
+            Ok::<_, Infallible>(answer)
+        }
+    });
+    let mut connection = http1::Builder::new()
+        .max_buf_size(MAX_HEAD_BYTES)
+        // A request that arrived whole is carried out, even if its sender has hung up.
+        .half_close(true)
+        // Answers are small: copying one behind its head is cheaper than a vectored write.
+        .writev(false)
+        .serve_connection(TokioIo::new(&mut stream), service);
+    tokio::select! {
+        biased;
+        ended = &mut connection => ended?,
+        _ = asked_to_finish => {
+            let mut connection = pin!(connection);
+            connection.as_mut().graceful_shutdown();
+            return Ok(connection.await?);
         }
     }
+    drop(connection);
+
+    // Closing with a refused body unread would reset the connection, and the answer with it.
+    stream.shutdown().await?;
+    time::timeout(LINGER, io::copy(&mut stream, &mut io::sink())).await??;
+    Ok(())
 }

@@ -1,13 +1,13 @@
 //! The values of requests, as PHP sends them: numbers and strings for each other, `[]` for `{}`.
 
-use std::{fmt, marker::PhantomData, str::FromStr};
+use std::{borrow::Cow, fmt, marker::PhantomData, str::FromStr};
 
 use jiff::Timestamp;
 use serde::{
     Deserialize, Deserializer,
     de::{self, Error, IgnoredAny, value::MapAccessDeserializer, value::MapDeserializer},
 };
-use serde_json::{Map, Value};
+use serde_json::{Map, value::RawValue};
 
 use crate::domain::{Invalid, Metadata, Units};
 
@@ -16,18 +16,13 @@ pub(super) struct Text<T>(pub T);
 
 impl<'de, T: FromStr<Err: fmt::Display>> Deserialize<'de> for Text<T> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let value = Value::deserialize(from)?;
-        let text = match &value {
-            Value::String(text) => text,
-            // PHP turns a long number into 1.0e+25, and its digits are lost by then.
-            Value::Number(number) if !number.as_str().contains(['.', 'e', 'E']) => number.as_str(),
-            _ => return Err(D::Error::custom("must be a string or a whole number")),
-        };
+        let text =
+            scalar(from)?.ok_or_else(|| D::Error::custom("must be a string or a whole number"))?;
         text.parse().map(Self).map_err(D::Error::custom)
     }
 }
 
-/// A whole number within bounds, also as `"2"` or `2.0`.
+/// A whole number within bounds, also as `"2"`. Not as `"1.000"`: to half the world, that is 1000.
 #[derive(Clone, Copy)]
 pub(super) struct Whole<const MIN: i64, const MAX: i64>(pub i64);
 
@@ -42,18 +37,26 @@ impl<const MIN: i64, const MAX: i64> Whole<MIN, MAX> {
 
 impl<'de, const MIN: i64, const MAX: i64> Deserialize<'de> for Whole<MIN, MAX> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let value = Value::deserialize(from)?;
-        let digits = match &value {
-            // No decimals here: to half the world, "1.000" is a thousand.
-            Value::String(text) => text,
-            Value::Number(number) => number.as_str().strip_suffix(".0").unwrap_or(number.as_str()),
-            _ => "",
-        };
-        match digits.parse() {
-            Ok(number) if (MIN..=MAX).contains(&number) => Ok(Self(number)),
+        match scalar(from)?.and_then(|digits| digits.parse().ok()) {
+            Some(number) if (MIN..=MAX).contains(&number) => Ok(Self(number)),
             _ => Err(D::Error::custom(format_args!("must be a whole number from {MIN} to {MAX}"))),
         }
     }
+}
+
+/// The text of a string, or the digits of a whole number, however long. `2.0` is whole. PHP's
+/// `1.0e+25` is not, since its digits are lost.
+fn scalar<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Cow<'de, str>>, D::Error> {
+    let json = <&RawValue>::deserialize(from)?.get();
+    if let Some(quoted) = json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        return Ok(Some(if quoted.contains('\\') {
+            serde_json::from_str::<String>(json).map_err(D::Error::custom)?.into()
+        } else {
+            quoted.into()
+        }));
+    }
+    let whole = json.strip_suffix(".0").unwrap_or(json);
+    Ok(whole.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-').then_some(whole.into()))
 }
 
 /// An RFC 3339 time, cut to the microseconds that a ledger keeps.

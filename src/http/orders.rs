@@ -143,7 +143,7 @@ pub(super) async fn show(
     State(api): State<Arc<Api>>,
     OrderPath(sale, id): OrderPath,
 ) -> Reply {
-    let needs = Needs { orders: [id.clone()].into_iter().collect(), ..Needs::default() };
+    let needs = Needs { orders: vec![id.clone()], ..Needs::default() };
     let facts = in_time(api.engine.ledger().facts(&sale, needs)).await?;
     Ok(views::outcome(&sale, &Outcome::Order(facts.order(&id)?)))
 }

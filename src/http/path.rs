@@ -1,18 +1,19 @@
-//! The sale and the order that a path names.
+//! The sale and the order that a path names: `/v1/sales/{sale}/orders/{id}`.
 
 use std::str::FromStr;
 
-use axum::{
-    extract::{FromRequestParts, Path},
-    http::request::Parts,
-};
-use serde::de::DeserializeOwned;
+use axum::{extract::FromRequestParts, http::request::Parts};
+use percent_encoding::percent_decode_str;
 
 use super::Problem;
 use crate::domain::{Invalid, OrderId, Refusal, SaleId};
 
+const SALE_SEGMENT: usize = 3;
+const ORDER_SEGMENT: usize = 5;
+
 /// For a sale that may be new, whose name is then input like any other.
 pub(super) struct NewSalePath(pub SaleId);
+/// Nothing can exist under a name that is not valid, so such a name is simply not found.
 pub(super) struct SalePath(pub SaleId);
 pub(super) struct OrderPath(pub SaleId, pub OrderId);
 
@@ -20,7 +21,7 @@ impl<S: Sync> FromRequestParts<S> for NewSalePath {
     type Rejection = Problem;
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let sale = segments::<String>(request).await?.parse();
+        let sale = segment(request, SALE_SEGMENT);
         sale.map(Self).map_err(|cause| Problem::invalid(format_args!("the sale's name {cause}")))
     }
 }
@@ -29,25 +30,21 @@ impl<S: Sync> FromRequestParts<S> for SalePath {
     type Rejection = Problem;
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Problem> {
-        existing(&segments::<String>(request).await?, Refusal::UnknownSale).map(Self)
+        Ok(Self(segment(request, SALE_SEGMENT).map_err(|_| Refusal::UnknownSale)?))
     }
 }
 
 impl<S: Sync> FromRequestParts<S> for OrderPath {
     type Rejection = Problem;
 
-    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Problem> {
-        let (sale, id): (String, String) = segments(request).await?;
-        Ok(Self(existing(&sale, Refusal::UnknownSale)?, existing(&id, Refusal::UnknownOrder)?))
+    async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let SalePath(sale) = SalePath::from_request_parts(request, state).await?;
+        Ok(Self(sale, segment(request, ORDER_SEGMENT).map_err(|_| Refusal::UnknownOrder)?))
     }
 }
 
-async fn segments<T: DeserializeOwned + Send>(request: &mut Parts) -> Result<T, Problem> {
-    let path = Path::from_request_parts(request, &()).await;
-    path.map(|Path(segments)| segments).map_err(Problem::malformed)
-}
-
-/// Nothing can exist under a name that is not valid.
-fn existing<T: FromStr<Err = Invalid>>(name: &str, missing: Refusal) -> Result<T, Problem> {
-    name.parse().map_err(|_| missing.into())
+/// Read from the path itself, because new orders do not pass through the router.
+fn segment<T: FromStr<Err = Invalid>>(request: &Parts, at: usize) -> Result<T, Invalid> {
+    let encoded = request.uri.path().split('/').nth(at).unwrap_or_default();
+    percent_decode_str(encoded).decode_utf8().map_err(|_| Invalid("must be UTF-8".into()))?.parse()
 }

@@ -1,13 +1,10 @@
 //! Reads a query string. An unknown parameter is refused: a mistyped filter must not mean "all".
 
 use axum::{extract::FromRequestParts, http::request::Parts};
-use serde::{
-    Deserialize,
-    de::{DeserializeOwned, value::MapDeserializer},
-};
-use serde_json::Value;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
 
-use super::{Problem, fields::Whole};
+use super::{Problem, body, fields::Whole};
 use crate::ledger::Range;
 
 const DEFAULT_LIMIT: u16 = 100;
@@ -40,9 +37,14 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Problem> {
         let query = request.uri.query().unwrap_or_default();
-        let pairs = form_urlencoded::parse(query.as_bytes())
-            .map(|(name, value)| (name, if value.is_empty() { Value::Null } else { value.into() }));
-        let pairs = MapDeserializer::<_, serde_json::Error>::new(pairs);
-        serde_path_to_error::deserialize(pairs).map(Self).map_err(Problem::invalid)
+        let mut fields = Map::new();
+        for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+            let value = if value.is_empty() { Value::Null } else { value.into() };
+            if fields.insert(name.to_string(), value).is_some() {
+                return Err(Problem::invalid(format_args!("{name}: must be given once")));
+            }
+        }
+        // As JSON, so that a parameter follows the same rules as a field of a body.
+        body::parse(&Value::Object(fields).to_string()).map(Self)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
-use axum::Router;
 use tokio::{
     net::{TcpListener, TcpSocket},
     sync::Semaphore,
@@ -10,7 +9,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::connection;
+use super::{Routes, connection};
 use crate::engine::PATIENCE;
 
 /// A rush connects all at once. The system cuts this down to its own maximum.
@@ -29,7 +28,7 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 /// Past `max_connections`, new ones wait in the system's backlog.
 pub async fn serve(
     listener: TcpListener,
-    router: Router,
+    routes: Routes,
     max_connections: usize,
     stop: CancellationToken,
 ) {
@@ -40,7 +39,7 @@ pub async fn serve(
             while connections.try_join_next().is_some() {}
             match listener.accept().await {
                 Ok((stream, _)) => {
-                    let serving = connection::serve(stream, router.clone(), stop.child_token());
+                    let serving = connection::serve(stream, routes.clone(), stop.clone());
                     connections.spawn(async move {
                         serving.await;
                         drop(seat);

@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, Result, Row};
 
 use super::{
     columns::{Micros, SaleKey},
-    names::{Name, Names},
+    names::{Finder, Name, Names},
 };
 use crate::domain::{
     Basket, BuyerId, Facts, Item, Needs, Offer, Order, Revision, Rules, Sale, SaleId, Sku,
@@ -55,6 +55,7 @@ pub(super) fn facts(
     let (mut facts, mut origin) = (Facts { now, ..Facts::default() }, Origin::default());
     let Some((key, mut sale)) = sale(db, id)? else { return Ok((facts, origin)) };
 
+    let mut finder = names.finder(db, key)?;
     let mut orders = if needs.due_holds { due_holds(db, key, now)? } else { Vec::new() };
     let mut numbered = db.prepare_cached(select_order!(
         "o",
@@ -62,7 +63,7 @@ pub(super) fn facts(
     ))?;
     for id in &needs.orders {
         let read = |number| numbered.query_row((key, number, id), order_from).optional();
-        orders.extend(names.find(db, key, Name::Order(id), read)?);
+        orders.extend(finder.find(Name::Order(id), read)?);
     }
     for order in orders {
         needs.add_order(&order);
@@ -70,7 +71,7 @@ pub(super) fn facts(
     }
 
     for id in needs.buyers {
-        if let Some((number, holdings)) = buyer(db, names, key, &id)? {
+        if let Some((number, holdings)) = buyer(db, &mut finder, &id)? {
             origin.buyers.insert(id.clone(), number);
             facts.holdings.insert(id, holdings);
         }
@@ -123,11 +124,11 @@ pub(super) fn whole(db: &Connection, key: SaleKey, mut sale: Sale) -> Result<Sal
 /// A buyer's number and holdings.
 pub(super) fn buyer(
     db: &Connection,
-    names: &Names,
-    key: SaleKey,
+    finder: &mut Finder<'_>,
     id: &BuyerId,
 ) -> Result<Option<(i64, Basket)>> {
-    names.find(db, key, Name::Buyer(id), |number| {
+    let key = finder.sale;
+    finder.find(Name::Buyer(id), |number| {
         db.prepare_cached(
             "SELECT number, holdings FROM stockgate_buyers WHERE sale = ? AND number = ? AND id = ?",
         )?

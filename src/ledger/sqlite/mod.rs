@@ -65,7 +65,7 @@ impl Ledger for SqliteLedger {
 
     async fn facts(&self, sale: &SaleId, needs: Needs) -> Result<Facts> {
         let sale = sale.clone();
-        self.writer.ask(move |store| store.facts(&sale, needs)).await
+        self.writer.glance(move |store| store.facts(&sale, needs)).await
     }
 
     async fn sale(&self, sale: &SaleId) -> Result<Option<SaleReport>> {

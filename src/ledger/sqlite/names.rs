@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rusqlite::{Connection, Result};
+use rusqlite::{CachedStatement, Connection, Result};
 use siphasher::sip::SipHasher13;
 
 use super::columns::SaleKey;
@@ -19,8 +19,8 @@ use crate::domain::{BuyerId, OrderId};
 
 /// A sweep starts at this many waiting entries, which bounds memory and the work at start.
 const SWEEP_AT: usize = 1 << 17;
-/// A sweep also starts after this long, so that an idle sale keeps nothing in memory.
-const SWEEP_AFTER: Duration = Duration::from_secs(5);
+/// A sweep also starts once an entry has waited this long, so an idle sale keeps nothing in memory.
+const SWEEP_AFTER: Duration = Duration::from_secs(30);
 /// The least that one step writes. Buyers wait for a step, so it is a few milliseconds' work.
 const STEP: usize = 2048;
 
@@ -67,7 +67,7 @@ pub(super) struct Names {
     uncommitted: Vec<Entry>,
     added_since_step: usize,
     sweep: Option<Sweep>,
-    swept_at: Instant,
+    waiting_since: Instant,
 }
 
 /// One pass over the waiting entries, in order, while more are added.
@@ -93,35 +93,34 @@ impl Names {
                 waiting.insert(fingerprints.entry(sale, Name::Buyer(&buyer), number));
             }
         }
-        let (uncommitted, swept_at) = (Vec::new(), Instant::now());
-        Ok(Self { fingerprints, waiting, uncommitted, added_since_step: 0, sweep: None, swept_at })
+        let (uncommitted, waiting_since) = (Vec::new(), Instant::now());
+        Ok(Self {
+            fingerprints,
+            waiting,
+            uncommitted,
+            added_since_step: 0,
+            sweep: None,
+            waiting_since,
+        })
     }
 
-    /// Gives each number under which `name` may be to `read`, until that finds it.
-    pub fn find<T>(
-        &self,
-        db: &Connection,
-        sale: SaleKey,
-        name: Name<'_>,
-        mut read: impl FnMut(i64) -> Result<Option<T>>,
-    ) -> Result<Option<T>> {
-        let first = self.fingerprints.entry(sale, name, 0);
-        let waiting = (self.waiting.range(first..))
-            .take_while(|entry| (entry.sale, entry.fingerprint) == (sale, first.fingerprint));
-        let mut written = db.prepare_cached(
-            "SELECT number FROM stockgate_names WHERE sale = ? AND fingerprint = ?",
-        )?;
-        let written = written.query_map((sale, first.fingerprint), |row| row.get(0))?;
-        for number in waiting.map(|entry| Ok(entry.number)).chain(written) {
-            if let Some(found) = read(number?)? {
-                return Ok(Some(found));
-            }
-        }
-        Ok(None)
+    pub fn finder<'a>(&'a self, db: &'a Connection, sale: SaleKey) -> Result<Finder<'a>> {
+        // In a short rush, all of a sale's entries are still in memory.
+        let any =
+            db.prepare_cached("SELECT 1 FROM stockgate_names WHERE sale = ?")?.exists([sale])?;
+        let select = "SELECT number FROM stockgate_names WHERE sale = ? AND fingerprint = ?";
+        Ok(Finder {
+            names: self,
+            sale,
+            written: any.then(|| db.prepare_cached(select)).transpose()?,
+        })
     }
 
     pub fn add(&mut self, sale: SaleKey, name: Name<'_>, number: i64) {
         let entry = self.fingerprints.entry(sale, name, number);
+        if self.waiting.is_empty() {
+            self.waiting_since = Instant::now();
+        }
         self.waiting.insert(entry);
         self.uncommitted.push(entry);
     }
@@ -145,7 +144,7 @@ impl Names {
     pub fn sweep_is_due(&self) -> bool {
         self.sweep.is_some()
             || self.waiting.len() >= SWEEP_AT
-            || (!self.waiting.is_empty() && self.swept_at.elapsed() >= SWEEP_AFTER)
+            || (!self.waiting.is_empty() && self.waiting_since.elapsed() >= SWEEP_AFTER)
     }
 
     /// Writes the next entries, in a transaction of its own. After a failure, call it again.
@@ -181,9 +180,38 @@ impl Names {
         self.added_since_step = 0;
         match next {
             Some(next) => sweep.next = next,
-            None => (self.sweep, self.swept_at) = (None, Instant::now()),
+            None => (self.sweep, self.waiting_since) = (None, Instant::now()),
         }
         Ok(())
+    }
+}
+
+/// Looks up the names of one sale.
+pub(super) struct Finder<'a> {
+    names: &'a Names,
+    pub sale: SaleKey,
+    written: Option<CachedStatement<'a>>,
+}
+
+impl Finder<'_> {
+    /// Gives each number under which `name` may be to `read`, until that finds it.
+    pub fn find<T>(
+        &mut self,
+        name: Name<'_>,
+        mut read: impl FnMut(i64) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let first = self.names.fingerprints.entry(self.sale, name, 0);
+        let key = (first.sale, first.fingerprint);
+        let waiting = (self.names.waiting.range(first..))
+            .take_while(|entry| (entry.sale, entry.fingerprint) == key)
+            .map(|entry| Ok(entry.number));
+        let written = self.written.as_mut().map(|select| select.query_map(key, |row| row.get(0)));
+        for number in waiting.chain(written.transpose()?.into_iter().flatten()) {
+            if let Some(found) = read(number?)? {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
     }
 }
 

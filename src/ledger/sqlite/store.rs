@@ -58,7 +58,7 @@ impl Store {
         range: Range,
     ) -> Result<Option<Page<Order>>> {
         let Some((key, _)) = load::sale(&self.db, sale)? else { return Ok(None) };
-        Ok(Some(match load::buyer(&self.db, &self.names, key, buyer)? {
+        Ok(Some(match load::buyer(&self.db, &mut self.names.finder(&self.db, key)?, buyer)? {
             Some((number, _)) => pages::orders(&self.db, key, Some(number), status, range)?,
             None => Page { entries: Vec::new(), next: None },
         }))

@@ -2,11 +2,15 @@
 
 use std::{
     io,
-    sync::mpsc::{self, RecvTimeoutError},
+    sync::{
+        Arc, Weak,
+        mpsc::{self, RecvTimeoutError},
+    },
     thread,
     time::Duration,
 };
 
+use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use super::{closed, file::LedgerFile, store::Store};
@@ -28,23 +32,40 @@ enum Job {
     Close(oneshot::Sender<()>),
 }
 
-/// The channel needs no bound: each sender waits for its reply.
-pub(super) struct Writer(mpsc::Sender<Job>);
+pub(super) struct Writer {
+    /// Needs no bound: each sender waits for its reply.
+    jobs: mpsc::Sender<Job>,
+    store: Weak<Mutex<Store>>,
+}
 
 impl Writer {
-    pub fn start(mut store: Store, file: LedgerFile) -> io::Result<Self> {
+    pub fn start(store: Store, file: LedgerFile) -> io::Result<Self> {
         let (sender, jobs) = mpsc::channel();
+        let store = Arc::new(Mutex::new(store));
+        let writer = Self { jobs: sender, store: Arc::downgrade(&store) };
         thread::Builder::new().name("ledger".into()).spawn(move || {
-            let closer = work(&mut store, &jobs);
+            let closer = work(&store, &jobs);
             drop(store);
             drop(file);
             closer.map(|closer| closer.send(()))
         })?;
-        Ok(Self(sender))
+        Ok(writer)
     }
 
     pub async fn commit(&self, batch: Batch) -> Result<Decision> {
         self.send(|reply| Job::Commit(batch, reply)).await?
+    }
+
+    /// For a few reads by key, which take less time than waking the thread. They run right here,
+    /// unless the thread is at work.
+    pub async fn glance<T: Send + 'static>(
+        &self,
+        question: impl FnOnce(&mut Store) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        if let Some(mut store) = self.store.upgrade().as_deref().and_then(Mutex::try_lock) {
+            return question(&mut store);
+        }
+        self.ask(question).await
     }
 
     pub async fn ask<T: Send + 'static>(
@@ -67,21 +88,22 @@ impl Writer {
 
     async fn send<T>(&self, job: impl FnOnce(oneshot::Sender<T>) -> Job) -> Result<T> {
         let (reply, answer) = oneshot::channel();
-        self.0.send(job(reply)).map_err(|_| closed())?;
+        self.jobs.send(job(reply)).map_err(|_| closed())?;
         answer.await.map_err(|_| closed())
     }
 }
 
 /// Returns who asked it to stop, if anyone did.
-fn work(store: &mut Store, jobs: &mpsc::Receiver<Job>) -> Option<oneshot::Sender<()>> {
+fn work(store: &Mutex<Store>, jobs: &mpsc::Receiver<Job>) -> Option<oneshot::Sender<()>> {
     let mut closer = None;
     while closer.is_none() {
-        let wait = if store.do_a_chore() { Duration::ZERO } else { IDLE_WAKE };
+        let wait = if store.lock().do_a_chore() { Duration::ZERO } else { IDLE_WAKE };
         let first = match jobs.recv_timeout(wait) {
             Ok(job) => job,
             Err(RecvTimeoutError::Timeout) => continue,
             Err(RecvTimeoutError::Disconnected) => break,
         };
+        let store = &mut *store.lock();
         let (mut batches, mut replies, mut commands) = (Vec::new(), Vec::new(), 0);
         for job in std::iter::once(first).chain(jobs.try_iter()).take(ROUND_JOBS) {
             match job {
