@@ -11,8 +11,6 @@ mod order;
 mod ordering;
 mod refusal;
 mod sale;
-#[cfg(test)]
-mod tests;
 mod units;
 
 pub use command::{Answer, Command, OrderRequest, Outcome, Precondition};

@@ -18,6 +18,7 @@ pub(super) fn json(status: StatusCode, view: &impl Serialize) -> Response {
 pub(super) fn json_as(kind: &'static str, status: StatusCode, view: &impl Serialize) -> Response {
     let mut bytes = Vec::with_capacity(512); // an order or a refusal, without growing
     serde_json::to_writer(&mut bytes, view).expect("a view has only string keys");
+    bytes.push(b'\n'); // for people at a terminal
     let mut response = Response::new(Body::from(bytes));
     *response.status_mut() = status;
     response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(kind));

@@ -1,0 +1,48 @@
+use crate::support::server::{SHOP_KEY, Server, stock};
+
+#[test]
+fn each_route_takes_its_roles_and_no_others() {
+    let server = Server::start();
+    let sale = server.sale(&stock(9));
+    let order = r#"{"id": "o", "buyer": "x", "items": [{"sku": "a"}]}"#;
+    for (method, path, body, shop_may) in [
+        ("GET", "", "", true),
+        ("GET", "/drop", "", true),
+        ("POST", "/drop/orders", order, true),
+        ("GET", "/drop/orders", "", true),
+        ("GET", "/drop/orders/o", "", true),
+        ("POST", "/drop/orders/o/confirm", "", true),
+        ("POST", "/drop/orders/o/cancel?force=true", "", true),
+        ("GET", "/drop/events", "", true),
+        ("GET", "/drop/audit", "", false),
+        ("PUT", "/drop", &stock(9).to_string(), false),
+        ("POST", "/drop/resume", "", false),
+        ("POST", "/drop/pause", "", false),
+        ("DELETE", "/drop", "", false),
+    ] {
+        let admin = sale.under("/v1/sales");
+        let basic = admin.with_header("authorization", &format!("Basic {SHOP_KEY}"));
+        for stranger in
+            [admin.without_key(), admin.with_key(&SHOP_KEY[1..]), admin.with_key(""), basic]
+        {
+            let reply = stranger.send(method, path, body);
+            reply.refused(401, "unauthorized");
+            assert_eq!(reply.header("www-authenticate"), "Bearer");
+        }
+        let shop = admin.with_key(SHOP_KEY).send(method, path, body);
+        if shop_may {
+            assert!(shop.status < 300, "{method} {path}: {shop:?}");
+        } else {
+            shop.refused(403, "forbidden");
+        }
+        assert!(admin.send(method, path, body).status < 300, "{method} {path}");
+    }
+}
+
+#[test]
+fn health_needs_no_key() {
+    let server = Server::start();
+    for path in ["/healthz", "/readyz"] {
+        server.api.without_key().get(path).expect(200);
+    }
+}

@@ -1,0 +1,7 @@
+//! The HTTP API of the real binary.
+
+mod connections;
+mod input;
+mod keys;
+mod orders;
+mod sales;

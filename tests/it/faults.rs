@@ -1,0 +1,121 @@
+//! Every yes stands, and every unit sells, whatever befalls the server.
+
+use std::{
+    collections::BTreeSet,
+    sync::atomic::{AtomicUsize, Ordering},
+    thread,
+};
+
+use rlimit::Resource;
+use serde_json::json;
+
+use crate::support::{
+    crowd, eventually,
+    server::{Api, Server, stock, with},
+    sqlite::write_lock,
+};
+
+fn sale_of(server: &Server) -> Api {
+    server.api.under("/v1/sales/drop")
+}
+
+#[test]
+fn kill_9_in_mid_rush_loses_no_yes_and_sells_no_unit_twice() {
+    const STOCK: usize = 1200;
+    const BUYERS: usize = 1600;
+    let mut server = Server::start();
+    server.sale(&with(stock(STOCK as u64), json!({"limit_per_buyer": 1})));
+    let mut told_yes = BTreeSet::new();
+
+    for kill_at in [200, 500, 800, 1100] {
+        let (sale, yeses) = (sale_of(&server), AtomicUsize::new(0));
+        let replies = thread::scope(|scope| {
+            let rush = scope.spawn(|| {
+                crowd(BUYERS, |n| {
+                    let won = sale.try_buy(&n.to_string(), &n.to_string()).ok()?.status < 300;
+                    yeses.fetch_add(won.into(), Ordering::Relaxed);
+                    won.then(|| n.to_string())
+                })
+            });
+            while yeses.load(Ordering::Relaxed) < kill_at && !rush.is_finished() {
+                thread::yield_now();
+            }
+            server.kill();
+            rush.join().unwrap()
+        });
+        told_yes.extend(replies.into_iter().flatten());
+        assert!(told_yes.len() >= kill_at);
+        server.restart();
+        let stored: BTreeSet<_> = sale_of(&server).order_ids("limit=1000").into_iter().collect();
+        assert!(told_yes.is_subset(&stored));
+    }
+
+    let sale = sale_of(&server);
+    let won =
+        crowd(BUYERS, |n| (sale.buy(&n.to_string(), &n.to_string()).status < 300).then_some(n));
+    let winners: BTreeSet<_> = won.iter().flatten().map(usize::to_string).collect();
+    assert!(told_yes.is_subset(&winners));
+    assert_eq!((winners.len(), sale.levels()), (STOCK, [0, 0, STOCK as u64]));
+}
+
+#[test]
+fn holds_expire_after_a_crash() {
+    let mut server = Server::start();
+    server.sale(&with(stock(1), json!({"hold_seconds": 1}))).buy("1", "x").expect(201);
+    server.restart();
+    eventually(|| sale_of(&server).levels() == [1, 0, 0]);
+}
+
+/// A limit on the size of files makes writes fail as a full disk does, and needs no root.
+fn limit_file_size(server: &Server, bytes: u64) {
+    let (process, limits) = (server.process.id().try_into().unwrap(), (bytes, rlimit::INFINITY));
+    rlimit::prlimit(process, Resource::FSIZE, Some(limits), None).unwrap();
+}
+
+#[test]
+fn a_full_disk_gives_503_and_loses_nothing() {
+    let mut server = Server::start_after("trap '' XFSZ");
+    let sale = server.sale(&stock(9999));
+    limit_file_size(&server, 512 * 1024);
+    let replies = crowd(2000, |n| sale.buy(&n.to_string(), "x"));
+    let (won, unsure): (Vec<_>, Vec<_>) = (0..2000).partition(|&n| replies[n].status == 201);
+    assert!(!won.is_empty() && !unsure.is_empty());
+    for &n in &unsure {
+        replies[n].refused(503, "unavailable");
+        assert_eq!(replies[n].header("retry-after"), "1");
+    }
+    // Once for each change of state: a small batch may still fit where a large one did not.
+    assert!((1..10).contains(&server.log().matches("a write to the ledger failed").count()));
+    server.api.get("/readyz").refused(503, "unavailable");
+    server.api.get("/healthz").expect(200);
+    sale.buy(&won[0].to_string(), "x").expect(200);
+    assert_eq!(sale.levels()[2], won.len() as u64);
+
+    limit_file_size(&server, rlimit::INFINITY);
+    server.api.get("/readyz").expect(200);
+    sale.buy(&unsure[0].to_string(), "x").expect(201);
+    server.restart();
+    let told_yes = won.iter().chain(&unsure[..1]).map(usize::to_string);
+    let stored = sale_of(&server).order_ids("limit=1000");
+    assert_eq!(told_yes.collect::<BTreeSet<_>>(), stored.into_iter().collect());
+}
+
+#[test]
+fn a_full_disk_under_the_log_does_not_stop_the_server() {
+    let server = Server::start_after("trap '' XFSZ");
+    let sale = server.sale(&stock(1));
+    limit_file_size(&server, 0);
+    sale.buy("1", "x").refused(503, "unavailable");
+    limit_file_size(&server, rlimit::INFINITY);
+    sale.buy("1", "x").expect(201);
+}
+
+#[test]
+fn a_ledger_locked_by_another_program_gives_503_until_it_lets_go() {
+    let server = Server::start();
+    let sale = server.sale(&stock(1));
+    let lock = write_lock(&server.path("stockgate.db"));
+    sale.buy("1", "x").refused(503, "unavailable");
+    drop(lock);
+    sale.buy("1", "x").expect(201);
+}

@@ -1,0 +1,43 @@
+//! Imports point down the code map of `docs/architecture.md`.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+/// From the top down, each with the crates and calls that it must not know.
+const LAYERS: [(&str, &[&str]); 7] = [
+    ("cli", &["rusqlite"]),
+    ("bench", &["rusqlite", "axum", "engine::", "ledger::"]),
+    ("client", &["rusqlite", "axum", "engine::", "ledger::"]),
+    ("http", &["rusqlite", "sqlite::"]),
+    ("engine", &["rusqlite", "sqlite::", "axum", "hyper"]),
+    ("ledger", &["axum", "hyper"]),
+    ("domain", &["rusqlite", "axum", "hyper", "tokio", "async ", "::now()", "fs::", "io::"]),
+];
+
+/// Every Rust file under `folder`, with its text.
+pub fn sources(folder: &Path) -> Vec<(PathBuf, String)> {
+    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let read = |path: PathBuf| match path.extension() {
+        None if path.is_dir() => sources(&path),
+        Some(kind) if kind == "rs" => vec![(path.clone(), fs::read_to_string(path).unwrap())],
+        _ => vec![],
+    };
+    entries.flat_map(read).collect()
+}
+
+#[test]
+fn imports_point_down() {
+    for (path, code) in sources(Path::new("src")) {
+        let module = Path::new(path.iter().nth(1).unwrap()).file_stem().unwrap();
+        if module == "lib" || module == "main" {
+            continue;
+        }
+        let level = LAYERS.iter().position(|(name, _)| module == *name).expect("a known layer");
+        let above = LAYERS[..level].iter().map(|(name, _)| format!("{name}::"));
+        for word in above.chain(LAYERS[level].1.iter().map(|&word| word.into())) {
+            assert!(!code.contains(&word), "{} knows `{word}`", path.display());
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! What every backend must do. `ledger_suite!(Backend)` makes these its tests.
+
+use std::{sync::Arc, time::Instant};
+
+use proptest::test_runner::TestRunner;
+use stockgate::{
+    domain::{Event, Facts, Needs, Order, Status, decide},
+    ledger::{Batch, Ledger, LedgerError, OrderFilter, Range},
+};
+use tokio::{runtime::Runtime, task::JoinSet};
+
+use super::{EVERYTHING, assert_books_add_up, commit, problems, sale, try_commit};
+use crate::support::{
+    commands::commands,
+    random::{batches, seeded},
+};
+
+/// An empty database, of its own.
+pub trait Backend: Default {
+    fn open(&self) -> Arc<dyn Ledger>;
+    /// Changes the tables behind the ledger's back.
+    fn tamper(&self, sql: &str);
+}
+
+macro_rules! ledger_suite {
+    ($backend:ty) => {
+        ledger_suite!($backend:
+            rival_writers_never_oversell,
+            sales_and_names_are_kept_apart,
+            no_transaction_starts_past_its_deadline,
+            orders_are_listed_by_page_status_and_buyer,
+            sales_are_listed_by_page,
+            due_holds_are_found_and_expire_in_bounded_batches,
+            a_deleted_sale_leaves_nothing_to_its_successor,
+            the_audit_finds_each_kind_of_damage
+        );
+
+        #[test]
+        fn stores_exactly_what_decide_decides() {
+            $crate::ledger::suite::stores_exactly_what_decide_decides::<$backend>();
+        }
+    };
+    ($backend:ty: $($case:ident),+) => {$(
+        #[tokio::test]
+        async fn $case() {
+            $crate::ledger::suite::$case(<$backend>::default()).await;
+        }
+    )+};
+}
+pub(crate) use ledger_suite;
+
+/// The model is `decide` over the whole sale in memory. The ledger is reopened half way.
+pub fn stores_exactly_what_decide_decides<B: Backend>() {
+    let runtime = Runtime::new().unwrap();
+    let run = async |batches: Vec<Vec<String>>| {
+        let backend = B::default();
+        let (mut ledger, mut model, mut events) = (backend.open(), Facts::default(), Vec::new());
+        for (at, batch) in batches.iter().enumerate() {
+            let stored = try_commit(&*ledger, "s", commands(batch)).await.unwrap();
+            let expected = decide(Facts { now: stored.facts.now, ..model }, &commands(batch));
+            assert_eq!(stored.answers, expected.answers);
+            events.retain(|_| !expected.changes.deleted);
+            events.extend(expected.changes.events);
+            model = expected.facts;
+            if at == batches.len() / 2 {
+                ledger.close().await;
+                ledger = backend.open();
+            }
+        }
+        assert_holds(&*ledger, model, events).await;
+        ledger.close().await;
+    };
+    let verdict = TestRunner::new(seeded(48)).run(&batches(), |batches| {
+        runtime.block_on(run(batches));
+        Ok(())
+    });
+    verdict.unwrap();
+}
+
+async fn assert_holds(ledger: &dyn Ledger, model: Facts, events: Vec<Event>) {
+    let (id, exists) = (sale("s"), model.sale.is_some());
+    let mut orders: Vec<Order> = model.orders.values().map(|order| Order::clone(order)).collect();
+    orders.sort_by_key(|order| order.number);
+    let listed = ledger.orders(&id, OrderFilter::default(), EVERYTHING).await.unwrap();
+    assert_eq!(listed.map(|page| page.entries), exists.then_some(orders));
+    assert_eq!(ledger.events(&id, EVERYTHING).await.unwrap(), exists.then_some(events));
+    assert_eq!(ledger.audit(&id).await.unwrap(), exists.then_some(vec![]));
+    assert_eq!(ledger.sale(&id).await.unwrap().map(|report| report.sale), model.sale);
+    let needs = Needs { orders: model.orders.keys().cloned().collect(), ..Needs::default() };
+    assert_eq!(ledger.facts(&id, needs).await.unwrap().orders, model.orders);
+}
+
+pub async fn rival_writers_never_oversell(backend: impl Backend) {
+    let ledger = backend.open();
+    commit(&*ledger, "s", &["put a=25 limit=1"]).await;
+    let rivals: JoinSet<_> = (0..80)
+        .map(|n| (ledger.clone(), format!("buy {n} b{} a", n / 2)))
+        .map(|(ledger, buy)| async move { commit(&*ledger, "s", &[&buy, &buy]).await })
+        .collect();
+    let answers = rivals.join_all().await;
+    assert_eq!(answers.iter().filter(|pair| **pair == ["new confirmed", "confirmed"]).count(), 25);
+    assert_eq!(answers.concat().iter().filter(|told| told.contains("confirmed")).count(), 50);
+    assert_books_add_up(&*ledger, "s").await;
+}
+
+pub async fn sales_and_names_are_kept_apart(backend: impl Backend) {
+    let names =
+        ["abc", "ABC", "007", "7", "é", "e", "👟", "👠", "a'b\"{c}:d%\\", &"👟".repeat(128)];
+    let put = format!("put limit=1 {}", names.map(|name| format!("{name}=1")).join(" "));
+    let buys = names.map(|name| format!("buy {name} {name} {name}"));
+    let ledger = backend.open();
+    for sale in ["drop", "DROP"] {
+        assert_eq!(commit(&*ledger, sale, &[&put]).await, ["new open"]);
+        for buy in &buys {
+            assert_eq!(commit(&*ledger, sale, &[buy]).await, ["new confirmed"], "{buy}");
+        }
+        assert_eq!(commit(&*ledger, sale, &buys).await, ["confirmed"; 10]);
+        assert_books_add_up(&*ledger, sale).await;
+    }
+}
+
+pub async fn no_transaction_starts_past_its_deadline(backend: impl Backend) {
+    let ledger = backend.open();
+    let late =
+        Batch { sale: sale("s"), commands: commands(&["put a=1"]), deadline: Instant::now() };
+    assert_eq!(ledger.commit(late).await.unwrap_err(), LedgerError::TooSlow);
+    assert_eq!(ledger.sale(&sale("s")).await, Ok(None));
+}
+
+pub async fn orders_are_listed_by_page_status_and_buyer(backend: impl Backend) {
+    let ledger = backend.open();
+    let history =
+        ["put a=9 hold=99", "buy e x a", "buy d y a", "buy c x a", "confirm e", "buy b x a"];
+    commit(&*ledger, "s", &history).await;
+    let pages = async |status, buyer: Option<&str>| {
+        let filter = OrderFilter { status, buyer: buyer.map(|buyer| buyer.parse().unwrap()) };
+        let (mut pages, mut next) = (Vec::<String>::new(), Some(0));
+        while let Some(after) = next {
+            let page = ledger.orders(&sale("s"), filter.clone(), Range { after, limit: 2 }).await;
+            let page = page.unwrap().unwrap();
+            pages.push(page.entries.iter().map(|order| order.id.as_str()).collect());
+            next = page.next;
+        }
+        pages
+    };
+    assert_eq!(pages(None, None).await, ["ed", "cb"]);
+    assert_eq!(pages(Some(Status::Held), None).await, ["dc", "b"]);
+    assert_eq!(pages(None, Some("x")).await, ["ec", "b"]);
+    assert_eq!(pages(Some(Status::Held), Some("x")).await, ["cb"]);
+    assert_eq!(pages(None, Some("X")).await, [""]);
+
+    let events = ledger.events(&sale("s"), Range { after: 2, limit: 2 }).await.unwrap().unwrap();
+    let events: Vec<_> =
+        events.iter().map(|e| (e.seq, e.order.id.as_str(), e.order.status)).collect();
+    assert_eq!(events, [(3, "c", Status::Held), (4, "e", Status::Confirmed)]);
+}
+
+pub async fn sales_are_listed_by_page(backend: impl Backend) {
+    let ledger = backend.open();
+    let huge: Vec<_> = (0..10_000).map(|n| format!("s{n}=1")).collect();
+    for (name, items) in [("e", "a=1"), ("d", "a=1"), ("c", &huge.join(" ")), ("b", "a=1")] {
+        commit(&*ledger, name, &[format!("put {items}")]).await;
+    }
+    let (mut pages, mut next) = (Vec::<String>::new(), Some(0));
+    while let Some(after) = next {
+        let page = ledger.sales(Range { after, limit: 2 }).await.unwrap();
+        pages.push(page.entries.iter().map(|(id, _)| id.as_str()).collect());
+        next = page.next;
+    }
+    assert_eq!(pages, ["ed", "c", "b"]);
+}
+
+pub async fn due_holds_are_found_and_expire_in_bounded_batches(backend: impl Backend) {
+    let ledger = backend.open();
+    let mut crowd = vec!["put a=9999 hold=0".to_owned()];
+    crowd.extend((0..=Needs::MAX_DUE_HOLDS).map(|n| format!("buy {n} {n} a")));
+    commit(&*ledger, "later", &["put a=1 hold=999", "buy 1 x a"]).await;
+    commit(&*ledger, "crowd", &crowd).await;
+    commit(&*ledger, "paid", &["put a=1 hold=0", "buy 1 x a", "confirm 1"]).await;
+    commit(&*ledger, "mixed", &["put a=2 hold=999", "buy 1 x a", "put a=2 hold=0", "buy 2 x a"])
+        .await;
+    assert_eq!(ledger.sales_with_due_holds().await.unwrap(), [sale("crowd"), sale("mixed")]);
+
+    assert_eq!(commit(&*ledger, "crowd", &["expire"]).await, ["4096 expired"]);
+    for name in ["crowd", "mixed"] {
+        assert_eq!(commit(&*ledger, name, &["expire"]).await, ["1 expired"]);
+        assert_books_add_up(&*ledger, name).await;
+    }
+    assert_eq!(ledger.sales_with_due_holds().await.unwrap(), []);
+}
+
+pub async fn a_deleted_sale_leaves_nothing_to_its_successor(backend: impl Backend) {
+    let ledger = backend.open();
+    commit(&*ledger, "s", &["put a=1 limit=1", "buy 1 x a", "buy 2 y a", "pause"]).await;
+    assert_eq!(commit(&*ledger, "s", &["delete"]).await, ["deleted"]);
+    assert_eq!(ledger.sales(EVERYTHING).await.unwrap().entries, []);
+    commit(&*ledger, "s", &["put a=2 limit=1"]).await;
+    assert_eq!(commit(&*ledger, "s", &["buy 1 y a", "buy 2 x a"]).await, ["new confirmed"; 2]);
+    assert_books_add_up(&*ledger, "s").await;
+}
+
+pub async fn the_audit_finds_each_kind_of_damage<B: Backend>(_: B) {
+    for (damage, finding) in [
+        (
+            "UPDATE stockgate_items SET sold = 0",
+            "`a` counts 1 held and 0 sold, but its orders have 1 and 1",
+        ),
+        ("UPDATE stockgate_items SET stock = 1, sold = 0", "`a` is oversold: 2 of 1"),
+        ("DELETE FROM stockgate_items", "orders have 1 of `a`, which is not in the sale"),
+        (
+            "UPDATE stockgate_orders SET status = 'cancelled'",
+            "`p` is cancelled, but its events say confirmed",
+        ),
+        ("UPDATE stockgate_orders SET buyer = 'x'", "the totals of buyer `y` differ"),
+        ("DELETE FROM stockgate_orders WHERE id = 'q'", "the order of event 2 is missing"),
+        ("DELETE FROM stockgate_events WHERE seq = 2", "event 3 follows event 1"),
+        (
+            "DELETE FROM stockgate_events WHERE seq = 3",
+            "the last event is 2, but the sale has counted 3",
+        ),
+        ("UPDATE stockgate_events SET status = 'held'", "event 3 takes an order from held to held"),
+    ] {
+        let backend = B::default();
+        let ledger = backend.open();
+        commit(&*ledger, "s", &["put a=9 hold=99", "buy p x a", "buy q y a", "confirm p"]).await;
+        backend.tamper(damage);
+        let found = problems(&*ledger, "s").await;
+        assert!(found.iter().any(|problem| problem.contains(finding)), "{damage}: {found:?}");
+    }
+}

@@ -1,0 +1,11 @@
+//! All tests of public behaviour, in one binary so that they link once.
+
+mod api;
+mod cli;
+mod decide;
+mod docs;
+mod engine;
+mod faults;
+mod layers;
+mod ledger;
+mod support;

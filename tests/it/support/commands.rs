@@ -1,0 +1,86 @@
+//! Commands, written as the words that a person at the till would say.
+
+use jiff::{SignedDuration, Timestamp};
+use stockgate::domain::{
+    Answer, Basket, Command, Metadata, Offer, OrderRequest, Outcome, Precondition, Refusal,
+    Revision, Rules, Terms, Units,
+};
+
+/// Reads one of:
+///
+/// - `put a=5 b=3/1 limit=2 hold=60 starts=10 ends=20 if=7`: `b` has a limit of 1 for each buyer
+/// - `buy ID BUYER a b=2`
+/// - `confirm ID`, `confirm ID {"json":1}`, `cancel ID`, `refund ID`
+/// - `expire`, `pause`, `resume`, `delete`
+pub fn command(text: &str) -> Command {
+    let id = |id: &str| id.parse().unwrap();
+    match *text.split_whitespace().collect::<Vec<_>>() {
+        ["put", ref words @ ..] => put(words),
+        ["buy", order, buyer, ref lines @ ..] => Command::Place(OrderRequest {
+            id: id(order),
+            buyer: buyer.parse().unwrap(),
+            lines: basket(lines),
+            metadata: Metadata::default(),
+        }),
+        ["confirm", order] => Command::Confirm { id: id(order), metadata: Metadata::default() },
+        ["confirm", order, json] => {
+            Command::Confirm { id: id(order), metadata: json.parse().unwrap() }
+        }
+        [verb @ ("cancel" | "refund"), order] => {
+            Command::Cancel { id: id(order), force: verb == "refund" }
+        }
+        ["expire"] => Command::ExpireHolds,
+        [verb @ ("pause" | "resume")] => Command::SetPaused(verb == "pause"),
+        ["delete"] => Command::Delete(Precondition::None),
+        _ => panic!("not a command: {text}"),
+    }
+}
+
+pub fn commands(texts: &[impl AsRef<str>]) -> Vec<Command> {
+    texts.iter().map(|text| command(text.as_ref())).collect()
+}
+
+fn basket(lines: &[&str]) -> Basket {
+    let lines = lines.iter().map(|line| line.split_once('=').unwrap_or((line, "1")));
+    lines.map(|(sku, quantity)| (sku.parse().unwrap(), units(quantity))).collect()
+}
+
+fn units(text: &str) -> Units {
+    Units(text.parse().unwrap())
+}
+
+fn put(words: &[&str]) -> Command {
+    let (mut rules, mut items, mut precondition) = (Rules::default(), vec![], Precondition::None);
+    for word in words {
+        let (name, value) = word.split_once('=').unwrap();
+        let number = || value.parse().unwrap();
+        match name {
+            "limit" => rules.limit_per_buyer = Some(units(value)),
+            "hold" => rules.hold = Some(SignedDuration::from_secs(number())),
+            "starts" => rules.starts_at = Some(Timestamp::from_second(number()).unwrap()),
+            "ends" => rules.ends_at = Some(Timestamp::from_second(number()).unwrap()),
+            "if" if value == "*" => precondition = Precondition::Exists,
+            "if" => precondition = Precondition::OneOf(vec![Revision(number())]),
+            sku => {
+                let mut numbers = value.split('/').map(units);
+                let (stock, limit_per_buyer) = (numbers.next().unwrap(), numbers.next());
+                items.push((sku.parse().unwrap(), Offer { name: None, stock, limit_per_buyer }));
+            }
+        }
+    }
+    Command::Put { terms: Box::new(Terms::new(rules, items).unwrap()), precondition }
+}
+
+/// An answer in a few words, such as `new held` or `sold_out a held=1`.
+pub fn told(answer: &Answer) -> String {
+    match answer {
+        Ok(Outcome::NewOrder(order)) => format!("new {}", order.status.as_str()),
+        Ok(Outcome::Order(order)) => order.status.as_str().into(),
+        Ok(Outcome::NewSale(report)) => format!("new {}", report.state.as_str()),
+        Ok(Outcome::Sale(report)) => report.state.as_str().into(),
+        Ok(Outcome::HoldsExpired(count)) => format!("{count} expired"),
+        Ok(Outcome::Deleted) => "deleted".into(),
+        Err(Refusal::SoldOut { sku, held }) => format!("sold_out {sku} held={held}"),
+        Err(refusal) => refusal.code().into(),
+    }
+}

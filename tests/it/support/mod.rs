@@ -1,0 +1,34 @@
+pub mod commands;
+pub mod random;
+pub mod server;
+pub mod sqlite;
+
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
+
+/// Long enough for the slowest machine. It bounds a test that would hang, and measures nothing.
+pub const FOREVER: Duration = Duration::from_mins(1);
+
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + FOREVER;
+    while !holds() {
+        assert!(Instant::now() < deadline, "it never happened");
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// Runs `act` for each of `0..count`, on many threads at once. The results keep their order.
+pub fn crowd<T: Send>(count: usize, act: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    const THREADS: usize = 32;
+    let mut results: Vec<_> = thread::scope(|scope| {
+        let act = &act;
+        let share = move |first| (first..count).step_by(THREADS).map(|n| (n, act(n))).collect();
+        let threads: Vec<_> = (0..THREADS).map(|first| scope.spawn(move || share(first))).collect();
+        threads.into_iter().flat_map(|thread| -> Vec<_> { thread.join().unwrap() }).collect()
+    });
+    results.sort_by_key(|(n, _)| *n);
+    results.into_iter().map(|(_, result)| result).collect()
+}

@@ -1,0 +1,47 @@
+//! A SQLite ledger in a temporary folder.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use rusqlite::Connection;
+use stockgate::ledger::{Ledger, Location};
+use tempfile::TempDir;
+
+use crate::ledger::suite::Backend;
+
+pub struct Sqlite(TempDir);
+
+impl Default for Sqlite {
+    fn default() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+}
+
+impl Sqlite {
+    pub fn path(&self) -> PathBuf {
+        self.0.path().join("ledger.db")
+    }
+
+    pub fn connect(&self) -> Connection {
+        Connection::open(self.path()).unwrap()
+    }
+}
+
+impl Backend for Sqlite {
+    fn open(&self) -> Arc<dyn Ledger> {
+        Location::Sqlite(self.path()).open().unwrap()
+    }
+
+    fn tamper(&self, sql: &str) {
+        self.connect().execute_batch(sql).unwrap();
+    }
+}
+
+/// Nothing can be written to the database until this is dropped.
+pub fn write_lock(database: &Path) -> Connection {
+    let db = Connection::open(database).unwrap();
+    db.execute_batch("BEGIN IMMEDIATE").unwrap();
+    db
+}
