@@ -23,12 +23,13 @@ use crate::{
 
 const SALE: &str = "demo";
 const SKU: &str = "runner-42";
+const MAX_BUYERS: u64 = 1_000_000_000;
 const WINNERS_SHOWN: usize = 100;
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
     /// How many buyers want one unit each
-    #[arg(long, default_value_t = 100_000, value_parser = value_parser!(u64).range(1..))]
+    #[arg(long, default_value_t = 100_000, value_parser = value_parser!(u64).range(1..=MAX_BUYERS))]
     buyers: u64,
 
     /// How many units there are
@@ -60,7 +61,7 @@ struct Audit {
 pub(super) async fn run(flags: Flags) -> Result<()> {
     // Both ends of every connection are in this process.
     let sockets = process::make_room_for_sockets()? / 2;
-    let connections = usize::from(flags.connections).min(sockets - 1);
+    let connections = usize::from(flags.connections).min(sockets - 1).min(flags.buyers.try_into()?);
     let interrupted = process::stop_signal()?;
 
     let folder = tempfile::Builder::new().prefix("stockgate-demo-").tempdir()?;
@@ -95,7 +96,7 @@ async fn show(
         target.address,
     )?;
 
-    let style = ProgressStyle::with_template("{bar:50} {human_pos} of {human_len} answered")?;
+    let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} answered")?;
     let progress = ProgressBar::new(buyers).with_style(style);
     let rush = Rush {
         target: target.clone(),

@@ -33,7 +33,8 @@ pub(super) struct Flags {
 }
 
 fn resolve(address: &str) -> Result<SocketAddr> {
-    address.to_socket_addrs()?.next().context("the host has no address")
+    let found = address.to_socket_addrs().ok().and_then(|mut found| found.next());
+    found.context("give a known host and a port, such as 127.0.0.1:8080 or 0.0.0.0:8080")
 }
 
 pub(super) async fn run(flags: Flags) -> Result<()> {
@@ -43,6 +44,8 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     let shop_key = credentials::from_environment(SHOP_KEY)?;
     let max_connections = process::make_room_for_sockets()?;
     let stop_signal = process::stop_signal()?;
+    let listener = http::listen(flags.listen)
+        .with_context(|| format!("cannot listen on {}; choose another --listen", flags.listen))?;
 
     let ledger = location.open()?;
     let Location::Sqlite(database) = location;
@@ -53,8 +56,6 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
         None => (credentials::from_file(&key_file)?, Some(key_file.as_path())),
     };
     ensure!(shop_key.as_ref() != Some(&admin_key), "{SHOP_KEY} must differ from the admin key");
-    let listener = http::listen(flags.listen)
-        .with_context(|| format!("cannot listen on {}; choose another --listen", flags.listen))?;
 
     let welcome = welcome(listener.local_addr()?, &database, key_file, shop_key.is_some());
     let keys = Keys::new(&admin_key, shop_key.as_deref());

@@ -27,6 +27,7 @@ pub struct OrderRequest {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Precondition {
     None,
+    Absent,
     Exists,
     OneOf(Vec<Revision>),
 }
@@ -35,6 +36,7 @@ impl Precondition {
     pub(super) fn check(&self, current: Option<Revision>) -> Result<(), Refusal> {
         let holds = match self {
             Self::None => true,
+            Self::Absent => current.is_none(),
             Self::Exists => current.is_some(),
             Self::OneOf(known) => current.is_some_and(|revision| known.contains(&revision)),
         };

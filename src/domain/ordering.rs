@@ -42,9 +42,8 @@ pub(super) fn answer_without_selling(facts: &Facts, request: &OrderRequest) -> O
 fn standing(order: Arc<Order>) -> Answer {
     match (order.status, order.reason) {
         (Status::Held | Status::Confirmed, _) => Ok(Outcome::Order(order)),
-        (Status::Expired, _) | (Status::Cancelled, Some(Reason::HoldExpired)) => {
-            Err(Refusal::HoldExpired)
-        }
+        (Status::Expired, _) => Err(Refusal::HoldExpired),
+        (Status::Cancelled, Some(Reason::HoldExpired)) => Err(Refusal::PaidTooLate),
         (Status::Cancelled, None) => Err(Refusal::OrderCancelled),
     }
 }

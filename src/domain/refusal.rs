@@ -29,14 +29,16 @@ pub enum Refusal {
 
     #[error("the order was cancelled")]
     OrderCancelled,
-    #[error("the order's hold expired, and it has no units; refund any payment")]
+    #[error("the order's hold expired; confirming it takes its units again, if they are left")]
     HoldExpired,
+    #[error("the order was paid after its hold expired, and gets no units; refund the payment")]
+    PaidTooLate,
     #[error("the order is confirmed; to cancel it all the same, add ?force=true")]
     OrderConfirmed,
 
     #[error("{committed} of `{sku}` are held or sold, so its stock cannot be lower")]
     StockBelowCommitted { sku: Sku, committed: Units },
-    #[error("the sale's terms are not those that If-Match names; read the sale again")]
+    #[error("the sale is not as If-Match or If-None-Match expects; read it again")]
     TermsChanged,
     #[error("the sale is open; pause or end it first")]
     SaleOpen,
@@ -63,7 +65,7 @@ impl Refusal {
             Self::LimitExceeded { .. } => "limit_exceeded",
             Self::SoldOut { .. } => "sold_out",
             Self::OrderCancelled => "order_cancelled",
-            Self::HoldExpired => "hold_expired",
+            Self::HoldExpired | Self::PaidTooLate => "hold_expired",
             Self::OrderConfirmed => "order_confirmed",
             Self::StockBelowCommitted { .. } => "stock_below_committed",
             Self::TermsChanged => "terms_changed",

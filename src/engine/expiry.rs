@@ -5,12 +5,17 @@
 
 use std::time::Duration;
 
+use foldhash::HashSet;
+use tokio::task::JoinSet;
+
 use super::Engine;
-use crate::domain::{Command, Needs, Outcome};
+use crate::domain::{Command, Needs, Outcome, SaleId};
 
 const POLL: Duration = Duration::from_millis(250);
 
 pub(super) async fn run(engine: Engine) {
+    // Each sale goes at its own pace, so that a slow one does not make the others late.
+    let (mut expiring, mut tasks) = (HashSet::default(), JoinSet::new());
     let mut failing = false;
     loop {
         let due = engine.ledger().sales_with_due_holds().await;
@@ -19,16 +24,22 @@ pub(super) async fn run(engine: Engine) {
         }
         failing = due.is_err();
 
-        let submitted: Vec<_> =
-            due.iter().flatten().map(|sale| engine.submit(sale, Command::ExpireHolds)).collect();
-        let mut backlog = false;
-        for answer in submitted {
-            // A sale whose commit failed is due again in the next round.
-            backlog |=
-                matches!(answer.await, Ok(Ok(Outcome::HoldsExpired(Needs::MAX_DUE_HOLDS..))));
+        while let Some(Ok(sale)) = tasks.try_join_next() {
+            expiring.remove(&sale);
         }
-        if !backlog {
-            tokio::time::sleep(POLL).await;
+        for sale in due.unwrap_or_default() {
+            if expiring.insert(sale.clone()) {
+                tasks.spawn(expire_all_due(engine.clone(), sale));
+            }
         }
+        tokio::time::sleep(POLL).await;
     }
+}
+
+/// After a failure, the next poll finds the sale again.
+async fn expire_all_due(engine: Engine, sale: SaleId) -> SaleId {
+    while let Ok(Ok(Outcome::HoldsExpired(Needs::MAX_DUE_HOLDS..))) =
+        engine.submit(&sale, Command::ExpireHolds).await
+    {}
+    sale
 }

@@ -30,10 +30,10 @@ impl LocalCopy {
         self.state.is_some()
     }
 
-    pub fn expects_to_lose(&self, command: &Command) -> bool {
+    /// Also of any order in a sale that it knows nothing about.
+    pub fn may_lose(&self, command: &Command) -> bool {
         let Command::Place(request) = command else { return false };
         let is_short = |(sku, units)| self.available.get(sku).is_some_and(|&left| left < units);
-        self.state.is_some_and(|state| state != SaleState::Open)
-            || request.lines.iter().any(is_short)
+        self.state != Some(SaleState::Open) || request.lines.iter().any(is_short)
     }
 }

@@ -7,14 +7,19 @@ use tokio::{sync::Notify, time::Instant};
 use super::{Shared, inbox::Waiting, local_copy::LocalCopy};
 use crate::{
     domain::{Command, Needs, SaleId, screen},
-    ledger::{Batch, Ledger},
+    ledger::{Batch, Ledger, LedgerError},
 };
 
 /// How long a task outlives its last command, for the sake of its local copy.
 const LINGER: Duration = Duration::from_secs(5);
 
 pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, bell: Arc<Notify>) {
-    let mut seller = Seller { ledger: &*engine.ledger, sale: &sale, copy: LocalCopy::default() };
+    let mut seller = Seller {
+        ledger: &*engine.ledger,
+        sale: &sale,
+        copy: LocalCopy::default(),
+        commits_fail: false,
+    };
     loop {
         // Lets the requests that have already arrived join the batch. It waits for no others.
         tokio::task::yield_now().await;
@@ -41,15 +46,17 @@ struct Seller<'a> {
     ledger: &'a dyn Ledger,
     sale: &'a SaleId,
     copy: LocalCopy,
+    /// Then every order is screened, so that resends and losers still get their answer.
+    commits_fail: bool,
 }
 
 impl Seller<'_> {
-    /// The losers' path: one read, and no lock or write, for all orders that are expected to lose.
+    /// The losers' path: one read, and no lock or write, for all orders that look like losers.
     /// Returns the commands that are still to be decided, in their order.
     async fn answer_losers(&mut self, batch: Vec<(Command, Waiting)>) -> Vec<(Command, Waiting)> {
         let commands = || batch.iter().map(|(command, _)| command);
         let losing: Vec<bool> =
-            commands().map(|command| self.copy.expects_to_lose(command)).collect();
+            commands().map(|command| self.commits_fail || self.copy.may_lose(command)).collect();
         if !losing.contains(&true) {
             return batch;
         }
@@ -75,24 +82,32 @@ impl Seller<'_> {
         contenders
     }
 
-    async fn commit(&mut self, batch: Vec<(Command, Waiting)>) {
-        // Those past their deadline have been told to try again.
-        let now = Instant::now();
-        let (commands, waiting): (Vec<_>, Vec<_>) =
-            batch.into_iter().filter(|(_, waiting)| waiting.deadline > now).unzip();
-        let Some(deadline) = waiting.iter().map(|waiting| waiting.deadline).min() else { return };
+    async fn commit(&mut self, mut batch: Vec<(Command, Waiting)>) {
+        loop {
+            // Those past their deadline have been told to try again.
+            let now = Instant::now();
+            let (commands, waiting): (Vec<_>, Vec<_>) =
+                batch.into_iter().filter(|(_, waiting)| waiting.deadline > now).unzip();
+            let Some(first) = waiting.iter().map(|waiting| waiting.deadline).min() else { return };
 
-        let batch = Batch { sale: self.sale.clone(), commands, deadline: deadline.into_std() };
-        match self.ledger.commit(batch).await {
-            Ok(decision) => {
-                self.copy.learn(&decision.facts);
-                for (waiting, answer) in waiting.into_iter().zip(decision.answers) {
-                    waiting.tell(Ok(answer));
+            let (sale, commands) = (self.sale.clone(), Arc::new(commands));
+            let attempt = Batch { sale, commands: commands.clone(), deadline: first.into_std() };
+            match self.ledger.commit(attempt).await {
+                Ok(decision) => {
+                    self.commits_fail = false;
+                    self.copy.learn(&decision.facts);
+                    let answers = waiting.into_iter().zip(decision.answers);
+                    return answers.for_each(|(waiting, answer)| waiting.tell(Ok(answer)));
                 }
-            }
-            Err(error) => {
-                for waiting in waiting {
-                    waiting.tell(Err(error.clone()));
+                // The oldest ran out of time, and the others still have theirs.
+                Err(LedgerError::TooSlow) if first <= Instant::now() => {
+                    batch = Arc::unwrap_or_clone(commands).into_iter().zip(waiting).collect();
+                }
+                Err(error) => {
+                    self.commits_fail = true;
+                    return waiting
+                        .into_iter()
+                        .for_each(|waiting| waiting.tell(Err(error.clone())));
                 }
             }
         }

@@ -16,7 +16,7 @@ use super::{Problem, connection::CLIENT_PATIENCE, fields::Object};
 pub(super) const ORDER_KIB: usize = 64;
 pub(super) const SALE_KIB: usize = 4 * 1024;
 
-/// An empty body, like `null`, is an empty object.
+/// The body may be left out, or be `null`, if it has no required field.
 pub(super) struct Json<T, const MAX_KIB: usize = ORDER_KIB>(pub T);
 
 /// For a request that takes no fields, so that one sent by mistake is not ignored.
@@ -37,7 +37,10 @@ impl<S: Sync, T: DeserializeOwned, const MAX_KIB: usize> FromRequest<S> for Json
         if is_garbled {
             return Err(Problem::malformed("the body is not UTF-8"));
         }
-        parse(if matches!(text.trim_ascii(), "" | "null") { "{}" } else { &text }).map(Self)
+        if matches!(text.trim_ascii(), "" | "null") {
+            return parse("{}").map(Self).map_err(|_| Problem::malformed("the body is empty"));
+        }
+        parse(&text).map(Self)
     }
 }
 

@@ -7,9 +7,9 @@ use serde::{
     Deserialize, Deserializer,
     de::{self, Error, IgnoredAny, value::MapAccessDeserializer, value::MapDeserializer},
 };
-use serde_json::{Map, value::RawValue};
+use serde_json::value::RawValue;
 
-use crate::domain::{Invalid, Metadata, Units};
+use crate::domain::{Metadata, Units};
 
 /// A string or a whole number, read as text.
 pub(super) struct Text<T>(pub T);
@@ -62,18 +62,16 @@ fn scalar<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Cow<'de, str>>, D
 /// An RFC 3339 time, cut to the microseconds that a ledger keeps.
 pub(super) struct Moment(pub Timestamp);
 
-impl FromStr for Moment {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        let time = text.parse::<Timestamp>().map_err(|cause| {
-            let example = "2027-01-01T10:00:00+08:00";
-            Invalid(format!("must be an RFC 3339 time with an offset, such as {example} ({cause})"))
-        })?;
-        match Timestamp::from_microsecond(time.as_microsecond()) {
-            Ok(time) if time >= Timestamp::UNIX_EPOCH => Ok(Self(time)),
-            _ => Err(Invalid("must be in the years 1970 to 9999".into())),
-        }
+impl<'de> Deserialize<'de> for Moment {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let time = scalar(from)?.and_then(|text| text.parse::<Timestamp>().ok());
+        let time = time.and_then(|time| Timestamp::from_microsecond(time.as_microsecond()).ok());
+        time.filter(|&time| time >= Timestamp::UNIX_EPOCH).map(Self).ok_or_else(|| {
+            D::Error::custom(
+                "must be an RFC 3339 time with an offset, such as \"2027-01-01T10:00:00+08:00\", \
+                 from 1970 to 9999-12-30; or null, for none",
+            )
+        })
     }
 }
 
@@ -81,7 +79,7 @@ pub(super) struct Notes(pub Metadata);
 
 impl<'de> Deserialize<'de> for Notes {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let Object(fields) = Object::<Map<_, _>>::deserialize(from)?;
+        let Object(fields) = Object::deserialize(from)?;
         Metadata::new(fields).map(Self).map_err(D::Error::custom)
     }
 }
@@ -91,8 +89,7 @@ pub(super) struct Object<T>(pub T);
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        // Asking for any value would hand over a decimal number in the guise of a map.
-        from.deserialize_struct("", &[], ObjectVisitor(PhantomData)).map(Self)
+        from.deserialize_any(ObjectVisitor(PhantomData)).map(Self)
     }
 }
 
@@ -114,5 +111,29 @@ impl<'de, T: Deserialize<'de>> de::Visitor<'de> for ObjectVisitor<T> {
             Some(_) => Err(A::Error::invalid_type(de::Unexpected::Seq, &self)),
             None => T::deserialize(MapDeserializer::new(std::iter::empty::<((), ())>())),
         }
+    }
+}
+
+/// An array of objects.
+pub(super) struct List<T>(pub Vec<T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_seq(Self(Vec::new()))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> de::Visitor<'de> for List<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an array (PHP sends one with gaps as an object: use array_values)")
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
+        while let Some(Object(entry)) = list.next_element()? {
+            self.0.push(entry);
+        }
+        Ok(self)
     }
 }

@@ -13,7 +13,7 @@ use super::{
     Api, Problem, Reply,
     auth::Shop,
     body::{Json, NoFields},
-    fields::{Notes, Object, Quantity, Text, Whole},
+    fields::{List, Notes, Quantity, Text, Whole},
     in_time,
     path::{OrderPath, SalePath},
     query::{After, Limit, Paging, Query},
@@ -32,7 +32,7 @@ use crate::{
 pub(super) struct OrderBody {
     id: Option<Text<OrderId>>,
     buyer: Text<BuyerId>,
-    items: Vec<Object<LineBody>>,
+    items: List<LineBody>,
     metadata: Option<Notes>,
 }
 
@@ -57,8 +57,8 @@ pub(super) async fn place(
         (Some(Text(id)), _) | (None, Some(id)) => id,
         (None, None) => Uuid::now_v7().to_string().parse().expect("a UUID is a valid id"),
     };
-    let lines = (body.items.into_iter())
-        .map(|Object(line)| (line.sku.0, line.quantity.map_or(Units(1), Whole::units)));
+    let lines = (body.items.0.into_iter())
+        .map(|line| (line.sku.0, line.quantity.map_or(Units(1), Whole::units)));
     let lines = Basket::of_order(lines)
         .map_err(|cause| Problem::invalid(format_args!("items: {cause}")))?;
     let request =

@@ -59,6 +59,7 @@ impl From<Refusal> for Problem {
             | Refusal::SoldOut { .. }
             | Refusal::OrderCancelled
             | Refusal::HoldExpired
+            | Refusal::PaidTooLate
             | Refusal::OrderConfirmed
             | Refusal::StockBelowCommitted { .. }
             | Refusal::SaleOpen

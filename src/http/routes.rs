@@ -6,7 +6,7 @@ use axum::{
     Router,
     body::Body,
     handler::Handler,
-    http::{Method, Request, StatusCode},
+    http::{Method, Request, StatusCode, Uri},
     response::Response,
     routing::{get, post},
 };
@@ -45,8 +45,8 @@ impl Routes {
         Self { api, router }
     }
 
-    /// A rush is all new orders, so they go straight to their handler. A layer that is put on the
-    /// router does not see them.
+    /// A rush is all new orders, so they go straight to their handler. The router lists it only
+    /// for `Allow`, and a layer that is put on the router does not see them.
     pub(super) fn answer(
         &self,
         request: Request<Incoming>,
@@ -68,8 +68,12 @@ fn is_new_order(request: &Request<Incoming>) -> bool {
     request.method() == Method::POST && matches!(tail, Some((_, "orders")))
 }
 
-async fn no_such_path() -> Problem {
-    Problem::new(StatusCode::NOT_FOUND, "not_found", "there is no such path")
+async fn no_such_path(uri: Uri) -> Problem {
+    Problem::new(
+        StatusCode::NOT_FOUND,
+        "not_found",
+        format!("there is no route for {}", uri.path()),
+    )
 }
 
 async fn no_such_method(method: Method) -> Problem {

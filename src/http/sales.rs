@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use axum::{
     extract::State,
-    http::{HeaderMap, StatusCode, header::IF_MATCH},
+    http::{
+        HeaderMap, StatusCode,
+        header::{IF_MATCH, IF_NONE_MATCH},
+    },
 };
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize, de::IgnoredAny};
@@ -14,7 +17,7 @@ use super::{
     Api, Problem, Reply,
     auth::{Admin, Shop},
     body::{Json, NoFields, SALE_KIB},
-    fields::{Moment, Object, Quantity, Stock, Text, Whole},
+    fields::{List, Moment, Quantity, Stock, Text, Whole},
     in_time,
     path::{NewSalePath, SalePath},
     query::{Paging, Query},
@@ -28,9 +31,9 @@ use crate::domain::{
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct TermsBody {
-    items: Vec<Object<ItemBody>>,
-    starts_at: Option<Text<Moment>>,
-    ends_at: Option<Text<Moment>>,
+    items: List<ItemBody>,
+    starts_at: Option<Moment>,
+    ends_at: Option<Moment>,
     limit_per_buyer: Option<Quantity>,
     hold_seconds: Option<Whole<1, { Rules::MAX_HOLD_SECONDS }>>,
     #[serde(rename = "id")]
@@ -57,12 +60,12 @@ struct ItemBody {
 impl TermsBody {
     fn into_terms(self) -> Result<Terms, Invalid> {
         let rules = Rules {
-            starts_at: self.starts_at.map(|Text(Moment(time))| time),
-            ends_at: self.ends_at.map(|Text(Moment(time))| time),
+            starts_at: self.starts_at.map(|moment| moment.0),
+            ends_at: self.ends_at.map(|moment| moment.0),
             limit_per_buyer: self.limit_per_buyer.map(Whole::units),
             hold: self.hold_seconds.map(|seconds| SignedDuration::from_secs(seconds.0)),
         };
-        let items = self.items.into_iter().map(|Object(item)| {
+        let items = self.items.0.into_iter().map(|item| {
             let offer = Offer {
                 name: item.name.map(|name| name.0),
                 stock: item.stock.units(),
@@ -77,7 +80,8 @@ impl TermsBody {
 /// A tag that is not one of ours matches nothing.
 fn precondition(headers: &HeaderMap) -> Precondition {
     if !headers.contains_key(IF_MATCH) {
-        return Precondition::None;
+        let must_be_new = headers.get(IF_NONE_MATCH).is_some_and(|tags| tags == "*");
+        return if must_be_new { Precondition::Absent } else { Precondition::None };
     }
     let lines = headers.get_all(IF_MATCH).into_iter().filter_map(|line| line.to_str().ok());
     let tags: Vec<&str> = lines.flat_map(|line| line.split(',')).map(str::trim).collect();

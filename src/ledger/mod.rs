@@ -25,7 +25,7 @@ pub enum LedgerError {
     Failed(String),
 }
 
-/// A read of one sale gives `None` when there is no such sale.
+/// No call waits for ever on a lock or a network. A read of one sale gives `None` when there is no such sale.
 #[async_trait]
 pub trait Ledger: Send + Sync {
     /// Reads the batch's facts, runs [`decide`](crate::domain::decide), and stores the changes,
@@ -65,8 +65,9 @@ pub trait Ledger: Send + Sync {
 
 pub struct Batch {
     pub sale: SaleId,
-    pub commands: Vec<Command>,
-    /// No transaction starts after this.
+    /// Shared, so that the sender can try them again.
+    pub commands: Arc<Vec<Command>>,
+    /// No transaction starts after this: the commit fails with [`LedgerError::TooSlow`].
     pub deadline: Instant,
 }
 

@@ -39,11 +39,15 @@ fn a_start_that_cannot_work_names_the_cause_and_no_secret() {
     for (setup, flag, cause) in [
         ("", &*same_file, "another stockgate is running on it"),
         ("", &*same_port, "cannot listen on 127.0.0.1:"),
-        ("", "--listen=8080", "invalid value '8080' for '--listen <HOST:PORT>'"),
+        ("", "--listen=8080", "a port, such as 127.0.0.1:8080"),
         ("", "--database=postgres://shop:hunter2@db/shop", "--database must be sqlite://PATH"),
         ("", "--database=sqlite://:memory:", "would be lost"),
         ("", "--database=sqlite://a.db?mode=rwc", "no ?options"),
-        ("", "--database=sqlite://missing/a.db", "cannot use missing/a.db: No such file"),
+        (
+            "",
+            "--database=sqlite://missing/a.db",
+            "cannot use missing/a.db: its folder does not exist",
+        ),
         ("", "--guard=optimistic", "unexpected argument '--guard'"),
         ("export STOCKGATE_DATABASE=hunter2", "--", "--database must be"),
         ("STOCKGATE_ADMIN_KEY=", "--", "STOCKGATE_ADMIN_KEY is empty"),

@@ -40,6 +40,13 @@ fn stop_the_clock() -> mpsc::Sender<()> {
     guard
 }
 
+async fn wait_until_idle(engine: &Engine) {
+    for _ in 0..60 {
+        time::advance(Duration::from_secs(1)).await;
+    }
+    assert_eq!(engine.active_sales(), 0);
+}
+
 #[tokio::test]
 async fn all_who_wait_share_one_commit_in_their_order() {
     let (engine, _file) = engine_with("put a=300").await;
@@ -70,6 +77,10 @@ async fn losers_and_resent_winners_need_no_write() {
     let _lock = write_lock(&file.path());
     assert_eq!(ask(&engine, "buy 2 y a").await.unwrap(), "sold_out a held=0");
     assert_eq!(ask(&engine, "buy 1 x a").await.unwrap(), "confirmed");
+
+    let _clock = stop_the_clock();
+    wait_until_idle(&engine).await;
+    assert_eq!(ask(&engine, "buy 2 y a").await.unwrap(), "sold_out a held=0");
 }
 
 #[tokio::test]
@@ -116,14 +127,23 @@ async fn no_transaction_starts_for_a_request_that_waited_too_long() {
 }
 
 #[tokio::test]
+async fn a_request_that_runs_out_of_time_does_not_fail_its_batch() {
+    let (engine, file) = engine_with("put a=1").await;
+    let old = ask(&engine, "buy old x a");
+    // Blocks the runtime, so that both join one batch, which then waits for the lock.
+    std::thread::sleep(PATIENCE.saturating_sub(Duration::from_secs(1)));
+    let (young, lock) = (ask(&engine, "buy young y a"), write_lock(&file.path()));
+    assert_eq!(old.await, Err(LedgerError::TooSlow.into()));
+    drop(lock);
+    assert_eq!(young.await.unwrap(), "new confirmed");
+}
+
+#[tokio::test]
 async fn an_idle_sale_has_no_task_and_wakes_as_it_was() {
     let (engine, _file) = engine_with("put a=1").await;
     let _clock = stop_the_clock();
     assert!(engine.submit(&sale("made-up"), command("buy 1 x a")).await.unwrap().is_err());
-    for _ in 0..60 {
-        time::advance(Duration::from_secs(1)).await;
-    }
-    assert_eq!(engine.active_sales(), 0);
+    wait_until_idle(&engine).await;
     assert_eq!(ask(&engine, "buy 1 x a").await.unwrap(), "new confirmed");
     assert_eq!(engine.active_sales(), 1);
 }

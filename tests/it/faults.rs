@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeSet,
+    fs,
     sync::atomic::{AtomicUsize, Ordering},
     thread,
 };
@@ -85,10 +86,14 @@ fn a_full_disk_gives_503_and_loses_nothing() {
         assert_eq!(replies[n].header("retry-after"), "1");
     }
     // Once for each change of state: a small batch may still fit where a large one did not.
-    assert!((1..10).contains(&server.log().matches("a write to the ledger failed").count()));
+    assert!((1..10).contains(&server.log().matches("the ledger cannot be used").count()));
+
+    limit_file_size(&server, 0);
+    sale.buy("none fits now", "x").refused(503, "unavailable");
     server.api.get("/readyz").refused(503, "unavailable");
     server.api.get("/healthz").expect(200);
-    sale.buy(&won[0].to_string(), "x").expect(200);
+    let statuses = crowd(2000, |n| sale.buy(&n.to_string(), "x").status);
+    assert!(won.iter().all(|&n| statuses[n] == 200), "resends go on among failing orders");
     assert_eq!(sale.levels()[2], won.len() as u64);
 
     limit_file_size(&server, rlimit::INFINITY);
@@ -118,4 +123,27 @@ fn a_ledger_locked_by_another_program_gives_503_until_it_lets_go() {
     sale.buy("1", "x").refused(503, "unavailable");
     drop(lock);
     sale.buy("1", "x").expect(201);
+}
+
+#[test]
+fn no_yes_is_given_for_a_file_that_a_restart_would_not_find() {
+    let mut server = Server::start();
+    let sale = server.sale(&stock(9));
+    let (aside, ledger) = (server.path("aside"), server.path("stockgate.db"));
+    for (id, file) in [("1", &server.path("stockgate.db-wal")), ("2", &ledger)] {
+        fs::rename(file, &aside).unwrap();
+        sale.buy(id, "x").refused(503, "unavailable");
+        server.api.get("/readyz").refused(503, "unavailable");
+        fs::rename(&aside, file).unwrap();
+        sale.buy(id, "x").expect(201);
+    }
+    assert!(server.log().contains("was moved or deleted"));
+
+    fs::rename(&ledger, &aside).unwrap();
+    server.terminate();
+    assert!(server.exit_status().success());
+    fs::remove_file(server.path("stockgate.db-wal")).unwrap();
+    fs::rename(&aside, &ledger).unwrap();
+    server.restart();
+    assert_eq!(sale_of(&server).order_ids(""), ["1", "2"]);
 }

@@ -1,9 +1,9 @@
 //! Claims the database file for this process, and opens connections to it.
 
 use std::{
-    fs::{File, OpenOptions, TryLockError},
+    fs::{self, File, OpenOptions, TryLockError},
     io,
-    os::unix::fs::OpenOptionsExt,
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -23,67 +23,68 @@ pub(super) enum Cause {
     Newer { found: i64, known: i64 },
     #[error("another stockgate is running on it, and SQLite serves one node")]
     InUse,
+    #[error("its folder does not exist (an absolute path is written sqlite:///PATH)")]
+    NoFolder,
+    #[error("it is missing, but its -wal file is here and may hold orders; put the two together")]
+    OnlyLog,
+    #[error("its file, or the -wal beside it, was moved or deleted while in use; put it back")]
+    Moved,
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error(transparent)]
     Sqlite(#[from] rusqlite::Error),
 }
 
-/// The path of a file that belongs with the database: `stockgate.db` and `-lock`, say.
+/// The path of a file that belongs with the database: `stockgate.db` and `-wal`, say.
 pub fn beside(database: &Path, suffix: &str) -> PathBuf {
     let mut path = database.as_os_str().to_owned();
     path.push(suffix);
     path.into()
 }
 
-/// While this lives, no other stockgate can claim the file.
+/// While this lives, no other stockgate can claim the file. Drop it after its connections: closing
+/// any handle to a file releases all the locks that SQLite has on it in this process.
 pub(super) struct LedgerFile {
     path: PathBuf,
+    /// The files that a restart will read, and which ones they are now.
+    inodes: Vec<(PathBuf, u64)>,
     _lock: File,
 }
 
 impl LedgerFile {
-    /// Makes the file if it is missing. One that is refused is left as it was.
-    pub fn claim(path: &Path) -> Result<Self, Cause> {
-        if !path.try_exists()? {
-            // SQLite would let every user read it, and gives its other files the same mode.
-            open_private(path)?;
-        }
-        // Links are resolved, so that every name of the file leads to one lock.
+    /// Makes the file if it is missing, and migrates it. One that is refused is left as it was.
+    /// Also gives the connection that writes.
+    pub fn claim(path: &Path) -> Result<(Self, Connection), Cause> {
+        check_log_is_not_alone(path)?;
+        let database = open_private(path)?;
         let path = path.canonicalize()?;
+        let lock = lock(database, &path)?;
+        check_log_is_not_alone(&path)?; // behind a link, the log is beside the real file
+
         let log = beside(&path, "-wal");
         let has_log = log.try_exists()?;
-        let db = connect(&path)?;
+        let mut db = connect(&path)?;
         // Closing would otherwise fold a log that is not ours into its file.
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
         schema::version(&db)?;
+        db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
 
-        // A file of its own: on some systems, a lock on the database would block SQLite's locks.
-        let lock = open_private(&beside(&path, "-lock"))?;
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => Cause::InUse,
-            TryLockError::Error(error) => error.into(),
-        })?;
-        if has_log {
-            // A killed server may have written a commit and not synced it. A resend would find it.
-            File::open(log)?.sync_all()?;
-        }
-        Ok(Self { path, _lock: lock })
-    }
-
-    /// The connection that writes, with the tables made or migrated.
-    pub fn writer(&self) -> Result<Connection, Cause> {
-        let mut db = connect(&self.path)?;
         db.execute_batch(
-            "PRAGMA journal_mode = WAL;
+            "PRAGMA page_size = 8192; -- an order with 1 KiB of metadata needs no overflow page
+             PRAGMA journal_mode = WAL;
              PRAGMA synchronous = FULL;
              PRAGMA fullfsync = ON; -- macOS: a plain fsync stops at the drive's cache
              PRAGMA cache_size = -65536; -- KiB
-             PRAGMA wal_autocheckpoint = 4096; -- pages
+             PRAGMA wal_autocheckpoint = 2048; -- pages
              PRAGMA journal_size_limit = 67108864;",
         )?;
         schema::migrate(&mut db)?;
-        Ok(db)
+        // A killed server may have written a commit and not synced it. A resend would find it.
+        File::open(&log)?.sync_all()?;
+
+        let inode = |path: PathBuf| fs::metadata(&path).map(|file| (path, file.ino()));
+        let inodes = vec![inode(path.clone())?, inode(log)?];
+        Ok((Self { path, inodes, _lock: lock }, db))
     }
 
     pub fn reader(&self) -> Result<Connection, Cause> {
@@ -91,10 +92,41 @@ impl LedgerFile {
         db.pragma_update(None, "query_only", true)?;
         Ok(db)
     }
+
+    /// A commit to a file that has lost its name would succeed, and be gone at the next start.
+    pub fn check_in_place(&self) -> Result<(), Cause> {
+        let is_there = |(path, inode): &(PathBuf, u64)| {
+            fs::metadata(path).is_ok_and(|file| file.ino() == *inode)
+        };
+        if self.inodes.iter().all(is_there) { Ok(()) } else { Err(Cause::Moved) }
+    }
 }
 
-fn open_private(path: &Path) -> io::Result<File> {
-    OpenOptions::new().create(true).append(true).mode(0o600).open(path)
+/// SQLite would delete the log of a database that it finds empty.
+fn check_log_is_not_alone(path: &Path) -> Result<(), Cause> {
+    let is_empty = |path: &Path| fs::metadata(path).map_or(true, |file| file.len() == 0);
+    if is_empty(path) && !is_empty(&beside(path, "-wal")) { Err(Cause::OnlyLog) } else { Ok(()) }
+}
+
+/// SQLite would let every user read a file that it made, and gives its other files the same mode.
+fn open_private(path: &Path) -> Result<File, Cause> {
+    let file = OpenOptions::new().create(true).append(true).mode(0o600).open(path);
+    file.map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => Cause::NoFolder,
+        _ => error.into(),
+    })
+}
+
+/// A lock on the database itself holds under any of its names, and cannot be tidied away. Only on
+/// Linux does such a lock leave SQLite's own locks alone.
+fn lock(database: File, path: &Path) -> Result<File, Cause> {
+    let file =
+        if cfg!(target_os = "linux") { database } else { open_private(&beside(path, "-lock"))? };
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => Err(Cause::InUse),
+        Err(TryLockError::Error(error)) => Err(error.into()),
+    }
 }
 
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
@@ -113,7 +145,7 @@ mod tests {
     #[test]
     fn every_commit_is_synced() {
         let folder = tempfile::tempdir().unwrap();
-        let db = LedgerFile::claim(&folder.path().join("a.db")).unwrap().writer().unwrap();
+        let (_file, db) = LedgerFile::claim(&folder.path().join("a.db")).unwrap();
         let mode: String = db.pragma_query_one(None, "journal_mode").unwrap();
         let synchronous: i64 = db.pragma_query_one(None, "synchronous").unwrap();
         assert_eq!((mode.as_str(), synchronous), ("wal", 2));

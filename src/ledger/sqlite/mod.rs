@@ -38,20 +38,24 @@ pub struct OpenError {
     cause: Cause,
 }
 
+/// Audits and expiry have connections of their own, so that neither waits for slow reads.
 pub struct SqliteLedger {
     readers: Readers,
-    /// Apart from the readers, so that slow audits cannot hold up expiry.
     auditor: Readers,
+    hold_watcher: Readers,
     writer: Writer,
 }
 
 impl SqliteLedger {
     pub fn open(path: &Path) -> Result<Self, OpenError> {
         let open = || {
-            let file = LedgerFile::claim(path)?;
-            let store = Store::open(file.writer()?)?;
-            let (readers, auditor) = (Readers::open(&file, READERS)?, Readers::open(&file, 1)?);
-            Ok(Self { readers, auditor, writer: Writer::start(store, file)? })
+            let (file, db) = LedgerFile::claim(path)?;
+            Ok(Self {
+                readers: Readers::open(&file, READERS)?,
+                auditor: Readers::open(&file, 1)?,
+                hold_watcher: Readers::open(&file, 1)?,
+                writer: Writer::start(Store::open(file, db)?)?,
+            })
         };
         open().map_err(|cause| OpenError { path: path.into(), cause })
     }
@@ -84,16 +88,21 @@ impl Ledger for SqliteLedger {
         filter: OrderFilter,
         range: Range,
     ) -> Result<Option<Page<Order>>> {
-        let (sale, status) = (sale.clone(), filter.status);
-        match filter.buyer {
-            Some(buyer) => {
-                self.writer.ask(move |store| store.orders_of(&sale, &buyer, status, range)).await
+        let OrderFilter { status, buyer } = filter;
+        let Some(buyer) = buyer else {
+            let page = move |db: &_, key, _| pages::orders(db, key, None, status, range);
+            return self.readers.read_sale(sale, page).await;
+        };
+        let id = sale.clone();
+        let found = self.writer.glance(move |store| store.find_buyer(&id, &buyer)).await?;
+        let page = move |db: &_, key, _| match found {
+            // The sale may have been deleted and made again in between.
+            Some((found_in, number)) if found_in == key => {
+                pages::orders(db, key, Some(number), status, range)
             }
-            None => {
-                let page = move |db: &_, key, _| pages::orders(db, key, None, status, range);
-                self.readers.read_sale(&sale, page).await
-            }
-        }
+            _ => Ok(Page { entries: Vec::new(), next: None }),
+        };
+        self.readers.read_sale(sale, page).await
     }
 
     async fn events(&self, sale: &SaleId, range: Range) -> Result<Option<Vec<Event>>> {
@@ -101,7 +110,7 @@ impl Ledger for SqliteLedger {
     }
 
     async fn sales_with_due_holds(&self) -> Result<Vec<SaleId>> {
-        self.readers.read(|db| pages::sales_with_due_holds(db, now())).await
+        self.hold_watcher.read(|db| pages::sales_with_due_holds(db, now())).await
     }
 
     async fn audit(&self, sale: &SaleId) -> Result<Option<Vec<String>>> {
@@ -113,9 +122,10 @@ impl Ledger for SqliteLedger {
     }
 
     async fn close(&self) {
-        // The writer goes last: the last connection folds the write-ahead log into the file.
-        self.auditor.close().await;
-        self.readers.close().await;
+        // The writer goes last, to fold the write-ahead log into the file.
+        for readers in [&self.readers, &self.auditor, &self.hold_watcher] {
+            readers.close().await;
+        }
         self.writer.close().await;
     }
 }
@@ -132,5 +142,11 @@ fn closed() -> LedgerError {
 impl From<rusqlite::Error> for LedgerError {
     fn from(error: rusqlite::Error) -> Self {
         Self::Failed(error.to_string())
+    }
+}
+
+impl From<Cause> for LedgerError {
+    fn from(cause: Cause) -> Self {
+        Self::Failed(cause.to_string())
     }
 }

@@ -233,3 +233,31 @@ fn write_entries(db: &Connection, entries: &[Entry]) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ledger::sqlite::file::LedgerFile;
+
+    /// A number that was rolled back is used again. If a sweep had counted it as written, its next
+    /// owner would not be rebuilt after a crash.
+    #[test]
+    fn a_sweep_covers_only_what_was_committed_and_still_exists() {
+        let folder = tempfile::tempdir().unwrap();
+        let (_file, mut db) = LedgerFile::claim(&folder.path().join("a.db")).unwrap();
+        let sale = "INSERT INTO stockgate_sales (revision, paused, last_seq) VALUES (1, 0, 1)";
+        db.execute(sale, ()).unwrap();
+        let (mut names, id) = (Names::load(&db).unwrap(), "o".parse().unwrap());
+        names.add(SaleKey(1), Name::Order(&id), 1);
+        names.add(SaleKey(2), Name::Order(&id), 1);
+        names.commit();
+        names.add(SaleKey(1), Name::Order(&id), 2);
+        names.roll_back();
+        names.forget(SaleKey(2));
+        names.sweep_step(&mut db).unwrap();
+
+        let written =
+            "SELECT named_through, (SELECT count(*) FROM stockgate_names) FROM stockgate_sales";
+        assert_eq!(db.query_one(written, (), |row| row.try_into()), Ok((1, 1)));
+    }
+}

@@ -1,7 +1,7 @@
 //! Writes a decision's changes.
 
 use foldhash::HashMap;
-use rusqlite::{Connection, Result};
+use rusqlite::{Connection, Error, Result};
 
 use super::{
     columns::{Micros, SaleKey},
@@ -40,7 +40,9 @@ pub(super) fn decision(
     new_orders(db, names, key, &mut origin.buyers, &changes.events)?;
     events(db, key, &changes.events)?;
 
-    let mut buyers: Vec<_> = changes.buyers.iter().map(|id| (origin.buyers[id], id)).collect();
+    // Only in a damaged ledger does an order have no buyer.
+    let numbered = |id| Ok((*origin.buyers.get(id).ok_or(Error::QueryReturnedNoRows)?, id));
+    let mut buyers = changes.buyers.iter().map(numbered).collect::<Result<Vec<_>>>()?;
     buyers.sort_unstable(); // appending fills pages; inserting at random splits them
     let mut upsert = db.prepare_cached(
         "INSERT INTO stockgate_buyers VALUES (?, ?, ?, ?)

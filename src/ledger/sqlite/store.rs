@@ -4,10 +4,16 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, TransactionBehavior};
 
-use super::{load, names::Names, now, pages, purge, save};
+use super::{
+    columns::SaleKey,
+    file::{Cause, LedgerFile},
+    load,
+    names::Names,
+    now, purge, save,
+};
 use crate::{
-    domain::{BuyerId, Decision, Facts, Needs, Order, SaleId, Status, decide},
-    ledger::{Batch, LedgerError, Page, Range, Result},
+    domain::{BuyerId, Decision, Facts, Needs, SaleId, decide},
+    ledger::{Batch, LedgerError, Result},
 };
 
 /// After a failed chore, so that a full disk is not hammered.
@@ -15,6 +21,8 @@ const CHORE_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) struct Store {
     db: Connection,
+    /// After `db`, to be dropped after it.
+    file: LedgerFile,
     names: Names,
     may_have_deleted_sales: bool,
     chores_resume_at: Instant,
@@ -25,20 +33,21 @@ pub(super) struct Store {
 /// Why a transaction was undone, and which batch it was working on.
 struct Failure {
     batch: Option<usize>,
-    error: rusqlite::Error,
+    error: LedgerError,
 }
 
-impl From<rusqlite::Error> for Failure {
-    fn from(error: rusqlite::Error) -> Self {
-        Self { batch: None, error }
+impl<E: Into<LedgerError>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self { batch: None, error: error.into() }
     }
 }
 
 impl Store {
-    pub fn open(db: Connection) -> rusqlite::Result<Self> {
+    pub fn open(file: LedgerFile, db: Connection) -> Result<Self, Cause> {
         Ok(Self {
             names: Names::load(&db)?,
             db,
+            file,
             may_have_deleted_sales: true,
             chores_resume_at: Instant::now(),
             failing: false,
@@ -50,18 +59,11 @@ impl Store {
         Ok(load::facts(&snapshot, &self.names, sale, needs, now())?.0)
     }
 
-    pub fn orders_of(
-        &self,
-        sale: &SaleId,
-        buyer: &BuyerId,
-        status: Option<Status>,
-        range: Range,
-    ) -> Result<Option<Page<Order>>> {
+    /// A buyer's sale and number, if they have ordered.
+    pub fn find_buyer(&self, sale: &SaleId, buyer: &BuyerId) -> Result<Option<(SaleKey, i64)>> {
         let Some((key, _)) = load::sale(&self.db, sale)? else { return Ok(None) };
-        Ok(Some(match load::buyer(&self.db, &mut self.names.finder(&self.db, key)?, buyer)? {
-            Some((number, _)) => pages::orders(&self.db, key, Some(number), status, range)?,
-            None => Page { entries: Vec::new(), next: None },
-        }))
+        let found = load::buyer(&self.db, &mut self.names.finder(&self.db, key)?, buyer)?;
+        Ok(found.map(|(number, _)| (key, number)))
     }
 
     /// Decides the batches in one transaction, so that they share one sync.
@@ -77,7 +79,7 @@ impl Store {
             }
             Err(Failure { batch, error }) => {
                 self.names.roll_back();
-                let error = self.note_failure(error);
+                self.note_failure(&error, batch.map(|culprit| &batches[culprit].sale));
                 let Some(culprit) = batch else {
                     return batches.iter().map(|_| Err(error.clone())).collect();
                 };
@@ -101,20 +103,23 @@ impl Store {
                 results.push(Err(LedgerError::TooSlow));
                 continue;
             }
-            let blame = |error| Failure { batch: Some(at), error };
+            let blame = |error: rusqlite::Error| Failure { batch: Some(at), error: error.into() };
+            let needs = Needs::of(commands.iter());
             let (facts, origin) =
-                load::facts(&db, &self.names, sale, Needs::of(commands), now()).map_err(blame)?;
+                load::facts(&db, &self.names, sale, needs, now()).map_err(blame)?;
             let decision = decide(facts, commands);
             save::decision(&db, &mut self.names, sale, origin, &decision).map_err(blame)?;
             self.may_have_deleted_sales |= decision.changes.deleted;
             results.push(Ok(decision));
         }
+        self.file.check_in_place()?;
         db.commit()?;
         Ok(results)
     }
 
     /// After a failure this tries a write, since a node that is not ready is sent no orders.
     pub fn check_ready(&mut self) -> Result<()> {
+        self.file.check_in_place()?;
         if self.failing {
             let probe = "UPDATE stockgate_ledger SET probe = randomblob(65536)";
             self.db.execute(probe, ())?;
@@ -136,17 +141,23 @@ impl Store {
             return false;
         };
         if let Err(error) = done {
-            self.note_failure(error);
+            self.note_failure(&error.into(), None);
             self.chores_resume_at = Instant::now() + CHORE_PAUSE;
         }
         true
     }
 
-    fn note_failure(&mut self, error: rusqlite::Error) -> LedgerError {
-        if !std::mem::replace(&mut self.failing, true) {
-            tracing::error!(%error, "a write to the ledger failed");
+    /// Closing does this too, but silently leaves the log behind if the file was moved.
+    pub fn fold_log_into_file(&self) {
+        if let Err(error) = self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)") {
+            tracing::warn!(%error, "the latest commits are still in the -wal file; keep it");
         }
-        error.into()
+    }
+
+    fn note_failure(&mut self, error: &LedgerError, sale: Option<&SaleId>) {
+        if !std::mem::replace(&mut self.failing, true) {
+            tracing::error!(sale = sale.map(SaleId::as_str), "{error}");
+        }
     }
 
     fn note_success(&mut self) {

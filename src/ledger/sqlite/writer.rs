@@ -13,7 +13,7 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::{closed, file::LedgerFile, store::Store};
+use super::{closed, store::Store};
 use crate::{
     domain::Decision,
     ledger::{Batch, Result},
@@ -39,14 +39,14 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub fn start(store: Store, file: LedgerFile) -> io::Result<Self> {
+    pub fn start(store: Store) -> io::Result<Self> {
         let (sender, jobs) = mpsc::channel();
         let store = Arc::new(Mutex::new(store));
         let writer = Self { jobs: sender, store: Arc::downgrade(&store) };
         thread::Builder::new().name("ledger".into()).spawn(move || {
             let closer = work(&store, &jobs);
+            store.lock().fold_log_into_file();
             drop(store);
-            drop(file);
             closer.map(|closer| closer.send(()))
         })?;
         Ok(writer)
@@ -56,8 +56,8 @@ impl Writer {
         self.send(|reply| Job::Commit(batch, reply)).await?
     }
 
-    /// For a few reads by key, which take less time than waking the thread. They run right here,
-    /// unless the thread is at work.
+    /// For one batch's reads by key, which cost about as much as waking the thread would. They
+    /// run right here, on the caller's thread, unless the writer is at work.
     pub async fn glance<T: Send + 'static>(
         &self,
         question: impl FnOnce(&mut Store) -> Result<T> + Send + 'static,

@@ -26,15 +26,40 @@ fn php_style_values_are_understood() {
 }
 
 #[test]
-fn metadata_comes_back_as_it_was_sent() {
+fn metadata_comes_back_as_it_was_sent_but_compact() {
     let server = Server::start();
-    let sale = server.sale(&stock(1));
-    let metadata = r#"{"z":59.10,"big":123456789012345678901234567890,"a":[{"鞋":null},[]]}"#;
-    let body = format!(
-        r#"{{"id": "o", "buyer": "x", "items": [{{"sku": "a"}}], "metadata": {metadata}}}"#
-    );
-    sale.send("POST", "/orders", body).expect(201);
-    assert!(sale.get("/orders/o").text.contains(metadata));
+    let sale = server.sale(&stock(9));
+    let place = |id, metadata: &str| {
+        let order = format!(
+            r#"{{"id": {id}, "buyer": 1, "items": [{{"sku": "a"}}], "metadata": {metadata}}}"#
+        );
+        sale.send("POST", "/orders", order)
+    };
+    let nested = |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
+    let kept = |json: &str| (json.to_owned(), json.to_owned());
+    for (id, (sent, stored)) in (0..).zip([
+        kept(r#"{"z":59.10,"big":123456789012345678901234567890,"a":[{"鞋":null},[],1e400]}"#),
+        kept(r#"{"a":{"$serde_json::private::Number":"1"}}"#),
+        kept(&format!(r#"{{"deep":{}}}"#, nested(31))),
+        (r#"{ "\u978b" : [ "a\/ \"b" , 1 ] }"#.into(), r#"{"鞋":["a/ \"b",1]}"#.into()),
+    ]) {
+        let placed = place(id, &sent);
+        assert_eq!(placed.status, 201, "{}", placed.text);
+        assert!(sale.get(&format!("/orders/{id}")).text.contains(&stored), "{sent}");
+    }
+    for depth in [32, 30_000] {
+        place(9, &format!(r#"{{"deep":{}}}"#, nested(depth))).invalid("nested more than 32 deep");
+    }
+    for unreadable in [
+        r#"{"half a pair":"\ud800"}"#,
+        r#"{"$serde_json::private::RawValue":"[]"}"#,
+        r#"{"a":{"$serde_json::private::RawValue":"[]"}}"#,
+        r#"{"a":{"\u0024serde_json::private::RawValue":"[]"}}"#,
+    ] {
+        place(9, unreadable).invalid("metadata");
+    }
+    // It is reserved only as an object's first key.
+    assert_eq!(place(9, r#"{"a":1,"$serde_json::private::RawValue":"["}"#).status, 201);
 }
 
 #[test]
@@ -78,6 +103,7 @@ fn a_bad_order_names_its_field_and_takes_nothing() {
         (json!({"items": []}), "items: must have 1 to 100 lines"),
         (json!({"items": vec![json!({"sku": "a"}); 101]}), "items: must have 1 to 100 lines"),
         (json!({"items": [most, most]}), "items: the quantities of `a` add up to more than"),
+        (json!({"items": {"1": {"sku": "a"}}}), "use array_values"),
         (json!({"items": [["a", 1]]}), "items[0]: invalid type"),
         (json!({"items": [{"sku": "a", "qty": 2}]}), "items[0].qty: unknown field"),
         (json!({"metadata": [1]}), "metadata: invalid type"),
@@ -86,7 +112,8 @@ fn a_bad_order_names_its_field_and_takes_nothing() {
     ] {
         sale.order(&with(order(), change)).invalid(cause);
     }
-    sale.send("POST", "/orders", "").invalid("missing field `buyer`");
+    sale.send("POST", "/orders", "").refused(400, "malformed");
+    sale.send("POST", "/orders", "{}").invalid("missing field `buyer`");
     sale.send("POST", "/orders", r#"{"buyer": "x", "buyer": "y"}"#)
         .invalid("duplicate field `buyer`");
     let stray = with(order(), json!({"items": [{"sku": "a"}, {"sku": "A"}]}));
@@ -114,7 +141,7 @@ fn bad_terms_name_their_field_and_change_nothing() {
             "starts_at: must be an RFC 3339 time with an offset",
         ),
         (json!({"starts_at": 1_798_761_600}), "starts_at: must be an RFC 3339 time"),
-        (json!({"ends_at": "0001-01-01T00:00:00Z"}), "ends_at: must be in the years"),
+        (json!({"ends_at": "0001-01-01T00:00:00Z"}), "from 1970 to 9999-12-30"),
         (json!({"starts_at": noon, "ends_at": noon}), "ends_at: must be after starts_at"),
         (json!({"items": []}), "items: must have 1 to 10000"),
         (json!({"items": items(10_001)}), "items: must have 1 to 10000"),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::{
     crowd, eventually,
-    server::{Server, stock, with},
+    server::{Reply, Server, stock, with},
 };
 
 fn time(value: &Value) -> Timestamp {
@@ -105,7 +105,10 @@ fn a_hold_expires_by_itself_and_a_late_payment_takes_only_what_is_left() {
     sale.put("", &stock(2)).expect(200);
     sale.buy("next", "y").expect(201);
     assert_eq!(sale.post("/orders/late/confirm").expect(200)["status"], "confirmed");
-    sale.post("/orders/too-late/confirm").refused(409, "hold_expired");
+    let says_refund =
+        |reply: Reply| reply.refused(409, "hold_expired").to_string().contains("refund");
+    assert!(!says_refund(sale.buy("too-late", "too-late")), "a payment might still succeed");
+    assert!(says_refund(sale.post("/orders/too-late/confirm")));
     let order = sale.get("/orders/too-late").expect(200);
     assert_eq!((&order["status"], &order["reason"]), (&json!("cancelled"), &json!("hold_expired")));
 }

@@ -37,6 +37,9 @@ fn if_match_stops_a_lost_edit_and_ignores_the_counts() {
         sale.with_header("if-match", stale).put("", &stock(7)).refused(412, "terms_changed");
     }
     sale.with_header("if-match", &first).send("DELETE", "", "").refused(412, "terms_changed");
+    let only_new = sale.with_header("if-none-match", "*");
+    only_new.put("", &stock(7)).refused(412, "terms_changed");
+    only_new.under("/v1/sales/new").put("", &stock(7)).expect(201);
     for current in ["*", &format!("{first}, W/{}", second.header("etag"))] {
         sale.with_header("if-match", current).put("", &stock(6)).expect(200);
     }

@@ -20,7 +20,8 @@ pub fn sale(name: &str) -> SaleId {
 }
 
 async fn try_commit(ledger: &dyn Ledger, name: &str, commands: Vec<Command>) -> Result<Decision> {
-    ledger.commit(Batch { sale: sale(name), commands, deadline: Instant::now() + FOREVER }).await
+    let deadline = Instant::now() + FOREVER;
+    ledger.commit(Batch { sale: sale(name), commands: commands.into(), deadline }).await
 }
 
 /// Commits one batch, and gives its answers in words.

@@ -3,7 +3,10 @@
 use std::{collections::BTreeMap, fs, os::unix::fs::symlink};
 
 use rusqlite::{Connection, config::DbConfig};
-use stockgate::ledger::{Ledger, OrderFilter, sqlite::SqliteLedger};
+use stockgate::ledger::{
+    Ledger, OrderFilter,
+    sqlite::{SqliteLedger, beside},
+};
 
 use super::{
     EVERYTHING, assert_books_add_up, commit, problems, sale,
@@ -61,12 +64,32 @@ async fn a_newer_ledger_is_refused_untouched() {
     assert_refused(&file, "a newer stockgate wrote it (format 99");
 }
 
+#[test]
+fn a_log_without_its_ledger_is_refused_untouched() {
+    let file = Sqlite::default();
+    fs::write(beside(&file.path(), "-wal"), "the latest orders").unwrap();
+    assert_refused(&file, "its -wal file is here");
+    fs::write(file.path(), "").unwrap();
+    assert_refused(&file, "its -wal file is here");
+}
+
+#[tokio::test]
+async fn an_order_whose_buyer_is_missing_fails_and_stops_nothing_else() {
+    let file = Sqlite::default();
+    let ledger = file.open();
+    commit(&*ledger, "s", &["put a=2 hold=0", "buy 1 x a"]).await;
+    file.tamper("DELETE FROM stockgate_buyers");
+    try_commit(&*ledger, "s", commands(&["expire"])).await.unwrap_err();
+    assert_eq!(commit(&*ledger, "s", &["buy 2 y a"]).await, ["new held"]);
+}
+
 #[tokio::test]
 async fn a_ledger_in_use_is_refused_under_any_name() {
-    let (file, link) = (Sqlite::default(), Sqlite::default());
+    let [file, link, hard_link] = [(); 3].map(|()| Sqlite::default());
     let ledger = file.open();
     symlink(file.path(), link.path()).unwrap();
-    for name in [&file, &link] {
+    fs::hard_link(file.path(), hard_link.path()).unwrap();
+    for name in [&file, &link, &hard_link] {
         let error = SqliteLedger::open(&name.path()).err().expect("a refusal").to_string();
         assert!(error.contains("another stockgate is running"), "{error}");
     }

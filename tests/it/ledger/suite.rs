@@ -121,8 +121,11 @@ pub async fn sales_and_names_are_kept_apart(backend: impl Backend) {
 
 pub async fn no_transaction_starts_past_its_deadline(backend: impl Backend) {
     let ledger = backend.open();
-    let late =
-        Batch { sale: sale("s"), commands: commands(&["put a=1"]), deadline: Instant::now() };
+    let late = Batch {
+        sale: sale("s"),
+        commands: commands(&["put a=1"]).into(),
+        deadline: Instant::now(),
+    };
     assert_eq!(ledger.commit(late).await.unwrap_err(), LedgerError::TooSlow);
     assert_eq!(ledger.sale(&sale("s")).await, Ok(None));
 }
