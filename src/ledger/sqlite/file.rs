@@ -48,7 +48,7 @@ pub(super) struct LedgerFile {
     path: PathBuf,
     /// The files that a restart will read, and which ones they are now.
     inodes: Vec<(PathBuf, u64)>,
-    _lock: File,
+    lock: File,
 }
 
 impl LedgerFile {
@@ -84,7 +84,7 @@ impl LedgerFile {
 
         let inode = |path: PathBuf| fs::metadata(&path).map(|file| (path, file.ino()));
         let inodes = vec![inode(path.clone())?, inode(log)?];
-        Ok((Self { path, inodes, _lock: lock }, db))
+        Ok((Self { path, inodes, lock }, db))
     }
 
     pub fn reader(&self) -> Result<Connection, Cause> {
@@ -99,6 +99,13 @@ impl LedgerFile {
             fs::metadata(path).is_ok_and(|file| file.ino() == *inode)
         };
         if self.inodes.iter().all(is_there) { Ok(()) } else { Err(Cause::Moved) }
+    }
+}
+
+impl Drop for LedgerFile {
+    /// Closing is not enough while a child process that is just starting shares the handle.
+    fn drop(&mut self) {
+        let _released_at_exit_anyway = self.lock.unlock();
     }
 }
 

@@ -1,6 +1,6 @@
 use std::{
     io::{ErrorKind, Read, Write},
-    net::TcpStream,
+    net::{Shutdown, TcpStream},
     thread,
     time::Duration,
 };
@@ -36,6 +36,10 @@ fn a_client_that_hangs_up_changes_nothing() {
     eventually(|| sale.levels() == [50, 0, 50]);
     assert!(sale.order_ids("").iter().all(|id| id.starts_with("whole")));
     sale.buy("whole7", "whole7").expect(200);
+
+    let done_sending = server.send_raw(&raw_order("still listening"));
+    done_sending.shutdown(Shutdown::Write).unwrap();
+    assert!(last_words(done_sending).starts_with("HTTP/1.1 201"));
 }
 
 #[test]

@@ -197,6 +197,27 @@ async fn no_id_is_lost_when_a_sweep_is_cut_short() {
     assert_books_add_up(&*ledger, "s").await;
 }
 
+/// The numbers of a failed batch are used again, so the index must not count them as written.
+#[tokio::test]
+async fn a_failed_batch_leaves_nothing_in_the_index() {
+    let file = Sqlite::default();
+    let (ledger, db) = (file.open(), file.connect());
+    file.tamper(
+        "CREATE TRIGGER fail BEFORE INSERT ON stockgate_buyers WHEN new.id = 'doomed'
+         BEGIN SELECT raise(ABORT, 'failed'); END",
+    );
+    commit(&*ledger, "s", &["put a=999999"]).await;
+    let doomed: Vec<_> = (0..70_000).map(|n| format!("buy d{n} doomed a")).collect();
+    try_commit(&*ledger, "s", commands(&doomed)).await.unwrap_err();
+    let buys: Vec<_> = (0..66_000).map(|n| format!("buy o{n} b{n} a")).collect();
+    commit(&*ledger, "s", &buys).await;
+
+    let named_through = || count(&db, "SELECT named_through FROM stockgate_sales");
+    eventually(|| named_through() > 0);
+    assert_eq!(named_through(), 66_000);
+    assert_books_add_up(&*ledger, "s").await;
+}
+
 #[tokio::test]
 async fn a_deleted_sale_is_purged_from_every_table() {
     let file = Sqlite::default();
