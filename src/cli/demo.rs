@@ -11,6 +11,7 @@ use hyper::Method;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::{runtime, task};
 
 use super::{credentials, node::Node, process};
 use crate::{
@@ -70,10 +71,17 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     let target = Target { address: listener.local_addr()?, key: credentials::new_key() };
     let node = Node::start(listener, ledger, Keys::new(&target.key, None), sockets);
 
-    let shown = tokio::select! {
-        shown = show(&flags, connections, target) => shown,
-        () = interrupted => Err(anyhow!("interrupted")),
-    };
+    // The buyers get a thread of their own, so that the figures are the server's.
+    let crowd = runtime::Builder::new_current_thread().enable_all().build()?;
+    let showing = task::spawn_blocking(move || {
+        crowd.block_on(async {
+            tokio::select! {
+                shown = show(&flags, connections, target) => shown,
+                () = interrupted => Err(anyhow!("interrupted")),
+            }
+        })
+    });
+    let shown = showing.await?;
     node.stop().await?;
     shown
 }

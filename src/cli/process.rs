@@ -46,6 +46,10 @@ pub(super) fn make_room_for_sockets() -> Result<usize> {
         rlimit::increase_nofile_limit(MAX_FILES).context("cannot raise the open-file limit")?;
     let sockets = files.min(MAX_FILES).checked_sub(RESERVED_FILES).filter(|&left| left >= 16);
     let sockets = sockets.with_context(|| format!("the open-file limit, {files}, is too low"))?;
+    // Linux stalls the process for tens of milliseconds each time that its table of files doubles.
+    // Asking for a high descriptor does that once, now, and not as the crowd arrives.
+    let _only_a_speed_up =
+        rustix::io::fcntl_dupfd_cloexec(io::stderr(), sockets.min(60_000).try_into()?);
     Ok(sockets.try_into()?)
 }
 
