@@ -96,8 +96,10 @@ impl Seller<'_> {
                 Ok(decision) => {
                     self.commits_fail = false;
                     self.copy.learn(&decision.facts);
-                    let answers = waiting.into_iter().zip(decision.answers);
-                    return answers.for_each(|(waiting, answer)| waiting.tell(Ok(answer)));
+                    for (waiting, answer) in waiting.into_iter().zip(decision.answers) {
+                        waiting.tell(Ok(answer));
+                    }
+                    return;
                 }
                 // The oldest ran out of time, and the others still have theirs.
                 Err(LedgerError::TooSlow) if first <= Instant::now() => {
@@ -105,9 +107,10 @@ impl Seller<'_> {
                 }
                 Err(error) => {
                     self.commits_fail = true;
-                    return waiting
-                        .into_iter()
-                        .for_each(|waiting| waiting.tell(Err(error.clone())));
+                    for waiting in waiting {
+                        waiting.tell(Err(error.clone()));
+                    }
+                    return;
                 }
             }
         }
