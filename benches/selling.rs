@@ -6,12 +6,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use hyper::Method;
 use indicatif::ProgressBar;
-use serde_json::{Value, json};
 use stockgate::{
     bench::{Report, Rush},
-    client::{Client, Target},
+    client::Target,
 };
 use uuid::Uuid;
 
@@ -70,9 +68,6 @@ async fn rush(
     buyers: u64,
     connections: usize,
 ) -> Result<Report> {
-    let terms = json!({"items": [{"sku": "a", "stock": stock}], "limit_per_buyer": 1});
-    let mut admin = Client::connect(target).await?;
-    admin.call::<Value>(Method::PUT, &format!("/v1/sales/{sale}"), terms.to_string()).await?;
     let rush = Rush {
         target: target.clone(),
         sale: sale.into(),
@@ -81,6 +76,7 @@ async fn rush(
         connections,
         name_buyer: |_| Uuid::new_v4().to_string(),
     };
+    rush.put_sale(stock).await?;
     let report = rush.run(&ProgressBar::hidden()).await?;
     ensure!(report.winners.len() as u64 == stock.min(buyers), "{sale}: {:?}", report.refusals);
     Ok(report)

@@ -11,9 +11,9 @@ use std::{
 
 use anyhow::{Context, Result};
 use hdrhistogram::Histogram;
-use hyper::{Request, Uri};
+use hyper::{Method, Request, Uri};
 use indicatif::ProgressBar;
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 use tokio::task::JoinSet;
 use uuid::Uuid;
@@ -46,6 +46,15 @@ struct Problem {
 }
 
 impl Rush {
+    /// Puts `stock` units on sale, one for each buyer.
+    pub async fn put_sale(&self, stock: u64) -> Result<()> {
+        let terms = json!({"items": [{"sku": self.sku, "stock": stock}], "limit_per_buyer": 1});
+        let (mut admin, path) =
+            (Client::connect(&self.target).await?, format!("/v1/sales/{}", self.sale));
+        admin.call::<IgnoredAny>(Method::PUT, &path, terms.to_string()).await?;
+        Ok(())
+    }
+
     pub async fn run(self, progress: &ProgressBar) -> Result<Report> {
         let mut clients = Vec::new();
         for _ in 0..self.connections {

@@ -10,7 +10,6 @@ use clap::value_parser;
 use hyper::Method;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use serde::Deserialize;
-use serde_json::{Value, json};
 use tokio::{runtime, task};
 
 use super::{credentials, node::Node, process};
@@ -92,9 +91,15 @@ async fn show(
     target: Target,
 ) -> Result<()> {
     let mut out = io::stdout();
-    let terms = json!({"items": [{"sku": SKU, "stock": stock}], "limit_per_buyer": 1});
-    let sale = format!("/v1/sales/{SALE}");
-    Client::connect(&target).await?.call::<Value>(Method::PUT, &sale, terms.to_string()).await?;
+    let rush = Rush {
+        target: target.clone(),
+        sale: SALE.into(),
+        sku: SKU.into(),
+        buyers,
+        connections,
+        name_buyer: |number| number.to_string(),
+    };
+    rush.put_sale(stock).await?;
     writeln!(
         out,
         "{} buyers want {} units, over {} connections to http://{}.",
@@ -106,18 +111,10 @@ async fn show(
 
     let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} answered")?;
     let progress = ProgressBar::new(buyers).with_style(style);
-    let rush = Rush {
-        target: target.clone(),
-        sale: SALE.into(),
-        sku: SKU.into(),
-        buyers,
-        connections,
-        name_buyer: |number| number.to_string(),
-    };
     let mut report = rush.run(&progress).await?;
     progress.finish_and_clear();
 
-    let mut client = Client::connect(&target).await?;
+    let (mut client, sale) = (Client::connect(&target).await?, format!("/v1/sales/{SALE}"));
     let mut stored = stored_buyers(&mut client, &sale).await?;
     let Audit { mut problems } = client.call(Method::GET, &format!("{sale}/audit"), "").await?;
     print_winners(&mut out, &stored)?;

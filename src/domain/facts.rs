@@ -13,6 +13,7 @@ use super::{Answer, Basket, BuyerId, Command, Event, Order, OrderId, Sale, Sku};
 /// buyers and items.
 #[derive(Debug, Clone, Default)]
 pub struct Needs {
+    /// May repeat: that is rare, and costs less than hashing every id.
     pub orders: Vec<OrderId>,
     /// Also up to [`Needs::MAX_DUE_HOLDS`] held orders whose time is up, the longest due first.
     pub due_holds: bool,

@@ -16,6 +16,7 @@ mod units;
 pub use command::{Answer, Command, OrderRequest, Outcome, Precondition};
 pub use decide::{decide, screen};
 pub use facts::{Changes, Decision, Facts, Needs};
+use jiff::Timestamp;
 pub use metadata::Metadata;
 pub use names::{BuyerId, OrderId, SaleId, Sku};
 pub use order::{Event, Order, Reason, Status};
@@ -27,3 +28,8 @@ pub use units::{Basket, Units};
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Invalid(pub String);
+
+/// Cuts a time to the microseconds that every ledger keeps, so that it reads back unchanged.
+pub fn as_stored(time: Timestamp) -> Option<Timestamp> {
+    Timestamp::from_microsecond(time.as_microsecond()).ok()
+}

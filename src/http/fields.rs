@@ -9,7 +9,7 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use crate::domain::{Metadata, Units};
+use crate::domain::{Metadata, Units, as_stored};
 
 /// A string or a whole number, read as text.
 pub(super) struct Text<T>(pub T);
@@ -59,13 +59,12 @@ fn scalar<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Cow<'de, str>>, D
     Ok(whole.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-').then_some(whole.into()))
 }
 
-/// An RFC 3339 time, cut to the microseconds that a ledger keeps.
+/// An RFC 3339 time.
 pub(super) struct Moment(pub Timestamp);
 
 impl<'de> Deserialize<'de> for Moment {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let time = scalar(from)?.and_then(|text| text.parse::<Timestamp>().ok());
-        let time = time.and_then(|time| Timestamp::from_microsecond(time.as_microsecond()).ok());
+        let time = scalar(from)?.and_then(|text| as_stored(text.parse().ok()?));
         time.filter(|&time| time >= Timestamp::UNIX_EPOCH).map(Self).ok_or_else(|| {
             D::Error::custom(
                 "must be an RFC 3339 time with an offset, such as \"2027-01-01T10:00:00+08:00\", \

@@ -25,7 +25,8 @@ pub enum LedgerError {
     Failed(String),
 }
 
-/// No call waits for ever on a lock or a network. A read of one sale gives `None` when there is no such sale.
+/// No call waits for ever on a lock or a network. A read of one sale gives `None` when there is no
+/// such sale.
 #[async_trait]
 pub trait Ledger: Send + Sync {
     /// Reads the batch's facts, runs [`decide`](crate::domain::decide), and stores the changes,

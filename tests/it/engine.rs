@@ -13,7 +13,7 @@ use crate::{
     ledger::{assert_books_add_up, commit, sale, suite::Backend},
     support::{
         FOREVER,
-        commands::{command, told},
+        commands::{command, due_holds, told},
         sqlite::{Sqlite, write_lock},
     },
 };
@@ -152,9 +152,7 @@ async fn an_idle_sale_has_no_task_and_wakes_as_it_was() {
 async fn holds_that_another_node_made_expire_with_no_traffic() {
     let file = Sqlite::default();
     let ledger = file.open();
-    let mut crowd = vec!["put a=9999 hold=0".to_owned()];
-    crowd.extend((0..Needs::MAX_DUE_HOLDS + 9).map(|n| format!("buy {n} {n} a")));
-    commit(&*ledger, "s", &crowd).await;
+    commit(&*ledger, "s", &due_holds(Needs::MAX_DUE_HOLDS + 9)).await;
 
     let _engine = Engine::start(ledger.clone());
     let expired = async {

@@ -12,13 +12,9 @@ use serde_json::json;
 
 use crate::support::{
     crowd, eventually,
-    server::{Api, Server, stock, with},
+    server::{Server, stock, with},
     sqlite::write_lock,
 };
-
-fn sale_of(server: &Server) -> Api {
-    server.api.under("/v1/sales/drop")
-}
 
 #[test]
 fn kill_9_in_mid_rush_loses_no_yes_and_sells_no_unit_twice() {
@@ -29,7 +25,7 @@ fn kill_9_in_mid_rush_loses_no_yes_and_sells_no_unit_twice() {
     let mut told_yes = BTreeSet::new();
 
     for kill_at in [200, 500, 800, 1100] {
-        let (sale, yeses) = (sale_of(&server), AtomicUsize::new(0));
+        let (sale, yeses) = (server.the_sale(), AtomicUsize::new(0));
         let replies = thread::scope(|scope| {
             let rush = scope.spawn(|| {
                 crowd(BUYERS, |n| {
@@ -47,11 +43,11 @@ fn kill_9_in_mid_rush_loses_no_yes_and_sells_no_unit_twice() {
         told_yes.extend(replies.into_iter().flatten());
         assert!(told_yes.len() >= kill_at);
         server.restart();
-        let stored: BTreeSet<_> = sale_of(&server).order_ids("limit=1000").into_iter().collect();
+        let stored: BTreeSet<_> = server.the_sale().order_ids("limit=1000").into_iter().collect();
         assert!(told_yes.is_subset(&stored));
     }
 
-    let sale = sale_of(&server);
+    let sale = server.the_sale();
     let won =
         crowd(BUYERS, |n| (sale.buy(&n.to_string(), &n.to_string()).status < 300).then_some(n));
     let winners: BTreeSet<_> = won.iter().flatten().map(usize::to_string).collect();
@@ -64,7 +60,7 @@ fn holds_expire_after_a_crash() {
     let mut server = Server::start();
     server.sale(&with(stock(1), json!({"hold_seconds": 1}))).buy("1", "x").expect(201);
     server.restart();
-    eventually(|| sale_of(&server).levels() == [1, 0, 0]);
+    eventually(|| server.the_sale().levels() == [1, 0, 0]);
 }
 
 /// A limit on the size of files makes writes fail as a full disk does, and needs no root.
@@ -101,7 +97,7 @@ fn a_full_disk_gives_503_and_loses_nothing() {
     sale.buy(&unsure[0].to_string(), "x").expect(201);
     server.restart();
     let told_yes = won.iter().chain(&unsure[..1]).map(usize::to_string);
-    let stored = sale_of(&server).order_ids("limit=1000");
+    let stored = server.the_sale().order_ids("limit=1000");
     assert_eq!(told_yes.collect::<BTreeSet<_>>(), stored.into_iter().collect());
 }
 
@@ -145,5 +141,5 @@ fn no_yes_is_given_for_a_file_that_a_restart_would_not_find() {
     fs::remove_file(server.path("stockgate.db-wal")).unwrap();
     fs::rename(&aside, &ledger).unwrap();
     server.restart();
-    assert_eq!(sale_of(&server).order_ids(""), ["1", "2"]);
+    assert_eq!(server.the_sale().order_ids(""), ["1", "2"]);
 }

@@ -27,7 +27,7 @@ use store::Store;
 use writer::Writer;
 
 use super::{Batch, Ledger, LedgerError, OrderFilter, Page, Range, Result};
-use crate::domain::{Decision, Event, Facts, Needs, Order, SaleId, SaleReport};
+use crate::domain::{Decision, Event, Facts, Needs, Order, SaleId, SaleReport, as_stored};
 
 const READERS: u32 = 4;
 
@@ -130,9 +130,9 @@ impl Ledger for SqliteLedger {
     }
 }
 
-/// The ledger's clock, at the precision that is stored.
+/// The ledger's clock.
 fn now() -> Timestamp {
-    Timestamp::from_microsecond(Timestamp::now().as_microsecond()).expect("the present is in range")
+    as_stored(Timestamp::now()).expect("the present is in range")
 }
 
 fn closed() -> LedgerError {

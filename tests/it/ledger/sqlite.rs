@@ -21,7 +21,11 @@ use crate::support::{
 
 ledger_suite!(Sqlite);
 
-const FORMAT_1: &str = include_str!("../../fixtures/format-1.sql");
+fn format_1() -> Sqlite {
+    let file = Sqlite::default();
+    file.tamper(include_str!("../../fixtures/format-1.sql"));
+    file
+}
 
 /// Opening must fail for `cause`, and leave every file as it was.
 #[track_caller]
@@ -100,8 +104,7 @@ async fn a_ledger_in_use_is_refused_under_any_name() {
 
 #[tokio::test]
 async fn a_ledger_of_format_1_opens_whole() {
-    let file = Sqlite::default();
-    file.tamper(FORMAT_1);
+    let file = format_1();
     let ledger = file.open();
     assert_books_add_up(&*ledger, "drop").await;
 
@@ -133,8 +136,7 @@ async fn assert_finds_the_orders_of_format_1(ledger: &dyn Ledger) {
 
 #[tokio::test]
 async fn names_with_one_fingerprint_are_told_apart() {
-    let file = Sqlite::default();
-    file.tamper(FORMAT_1);
+    let file = format_1();
     file.tamper(
         "INSERT OR IGNORE INTO stockgate_names
          SELECT a.sale, a.fingerprint, b.number FROM stockgate_names a, stockgate_names b",
@@ -154,8 +156,7 @@ async fn the_audit_finds_a_damaged_index_and_a_doubled_id() {
             "order `paid` is stored more than once",
         ),
     ] {
-        let file = Sqlite::default();
-        file.tamper(FORMAT_1);
+        let file = format_1();
         file.tamper(damage);
         assert_eq!(problems(&*file.open(), "drop").await, [finding]);
     }
@@ -220,8 +221,7 @@ async fn a_failed_batch_leaves_nothing_in_the_index() {
 
 #[tokio::test]
 async fn a_deleted_sale_is_purged_from_every_table() {
-    let file = Sqlite::default();
-    file.tamper(FORMAT_1);
+    let file = format_1();
     let (ledger, db) = (file.open(), file.connect());
     commit(&*ledger, "other", &["put a=1", "buy 1 x a"]).await;
     commit(&*ledger, "drop", &["cancel 订单", "pause", "delete"]).await;

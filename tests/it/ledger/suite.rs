@@ -11,7 +11,7 @@ use tokio::{runtime::Runtime, task::JoinSet};
 
 use super::{EVERYTHING, assert_books_add_up, commit, problems, sale, try_commit};
 use crate::support::{
-    commands::commands,
+    commands::{commands, due_holds},
     random::{batches, seeded},
 };
 
@@ -175,10 +175,8 @@ pub async fn sales_are_listed_by_page(backend: impl Backend) {
 
 pub async fn due_holds_are_found_and_expire_in_bounded_batches(backend: impl Backend) {
     let ledger = backend.open();
-    let mut crowd = vec!["put a=9999 hold=0".to_owned()];
-    crowd.extend((0..=Needs::MAX_DUE_HOLDS).map(|n| format!("buy {n} {n} a")));
     commit(&*ledger, "later", &["put a=1 hold=999", "buy 1 x a"]).await;
-    commit(&*ledger, "crowd", &crowd).await;
+    commit(&*ledger, "crowd", &due_holds(Needs::MAX_DUE_HOLDS + 1)).await;
     commit(&*ledger, "paid", &["put a=1 hold=0", "buy 1 x a", "confirm 1"]).await;
     commit(&*ledger, "mixed", &["put a=2 hold=999", "buy 1 x a", "put a=2 hold=0", "buy 2 x a"])
         .await;

@@ -84,3 +84,9 @@ pub fn told(answer: &Answer) -> String {
         Err(refusal) => refusal.code().into(),
     }
 }
+
+/// Puts a sale and fills it with holds that are due at once.
+pub fn due_holds(count: usize) -> Vec<String> {
+    let buys = (0..count).map(|n| format!("buy {n} {n} a"));
+    std::iter::once("put a=9999 hold=0".to_owned()).chain(buys).collect()
+}

@@ -79,9 +79,14 @@ impl Server {
 
     /// A new sale called `drop`.
     pub fn sale(&self, terms: &Value) -> Api {
-        let sale = self.api.under("/v1/sales/drop");
+        let sale = self.the_sale();
         sale.put("", terms).expect(201);
         sale
+    }
+
+    /// The sale called `drop`, on the port that the server has now.
+    pub fn the_sale(&self) -> Api {
+        self.api.under("/v1/sales/drop")
     }
 
     /// A connection on which `bytes` have been sent.
