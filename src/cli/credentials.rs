@@ -16,7 +16,7 @@ pub(super) const SHOP_KEY: &str = "STOCKGATE_SHOP_KEY";
 
 pub(super) const HELP: &str = "\
 Keys, from the environment alone:
-  STOCKGATE_ADMIN_KEY  May do everything. If unset, one is made and kept beside the database
+  STOCKGATE_ADMIN_KEY  May do everything. If unset on SQLite, one is made beside the database
   STOCKGATE_SHOP_KEY   May read sales and events, and place, read, confirm and cancel orders";
 
 pub(super) fn from_environment(variable: &str) -> Result<Option<String>> {

@@ -65,7 +65,7 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     let interrupted = process::stop_signal()?;
 
     let folder = tempfile::Builder::new().prefix("stockgate-demo-").tempdir()?;
-    let ledger = Location::Sqlite(folder.path().join("demo.db")).open()?;
+    let ledger = Location::Sqlite(folder.path().join("demo.db")).open().await?;
     let listener = http::listen((Ipv4Addr::LOCALHOST, 0).into())?;
     let target = Target { address: listener.local_addr()?, key: credentials::new_key() };
     let node = Node::start(listener, ledger, Keys::new(&target.key, None), sockets);

@@ -5,6 +5,7 @@ mod demo;
 mod node;
 mod process;
 mod serve;
+mod welcome;
 
 use std::{
     io::{self, Write},

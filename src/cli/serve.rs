@@ -2,20 +2,23 @@
 
 use std::{
     io::{self, Write},
-    net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
-    path::{self, Path},
+    net::{SocketAddr, ToSocketAddrs},
+    path,
+    pin::pin,
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 
 use super::{
     credentials::{self, ADMIN_KEY, SHOP_KEY},
     node::Node,
     process,
+    welcome::Welcome,
 };
 use crate::{
     http::{self, Keys},
-    ledger::Location,
+    ledger::{Location, mysql::Guard},
 };
 
 #[derive(clap::Args)]
@@ -25,11 +28,45 @@ pub(super) struct Flags {
     #[arg(default_value = "127.0.0.1:8080", value_parser = resolve)]
     listen: SocketAddr,
 
-    /// The ledger: sqlite://PATH. It is made if it is missing
+    /// The ledger: sqlite://PATH for one node, or mysql://USER:PASSWORD@HOST:PORT/DATABASE for any
+    /// number. Its tables are made if they are missing
     // Checked after clap, whose errors would repeat a password in it.
     #[arg(long, env = "STOCKGATE_DATABASE", hide_env_values = true, value_name = "URL")]
     #[arg(default_value = "sqlite://stockgate.db")]
     database: String,
+
+    /// How this node commits beside others, on MySQL. Nodes may differ [default: pessimistic]
+    #[arg(long, env = "STOCKGATE_GUARD", value_parser = guards())]
+    guard: Option<Guard>,
+
+    /// Use a MySQL that does not sync every commit. A crash can then lose orders that were told yes
+    #[arg(long, env = "STOCKGATE_ALLOW_UNSYNCED_COMMITS", value_parser = BoolishValueParser::new())]
+    allow_unsynced_commits: bool,
+}
+
+impl Flags {
+    fn location(&self) -> Result<Location> {
+        let mut location =
+            Location::parse(&self.database).map_err(|cause| anyhow!("--database {cause}"))?;
+        let needs_mysql =
+            |flag| bail!("{flag} is for MySQL; add --database mysql://…, or leave it out");
+        match &mut location {
+            Location::Mysql(settings) => {
+                settings.guard = self.guard.unwrap_or_default();
+                settings.allow_unsynced_commits = self.allow_unsynced_commits;
+            }
+            Location::Sqlite(_) if self.guard.is_some() => return needs_mysql("--guard"),
+            Location::Sqlite(_) if self.allow_unsynced_commits => {
+                return needs_mysql("--allow-unsynced-commits");
+            }
+            Location::Sqlite(_) => {}
+        }
+        Ok(location)
+    }
+}
+
+fn guards() -> impl TypedValueParser<Value = Guard> {
+    PossibleValuesParser::new(Guard::ALL.map(Guard::as_str)).try_map(|name| name.parse())
 }
 
 fn resolve(address: &str) -> Result<SocketAddr> {
@@ -38,62 +75,45 @@ fn resolve(address: &str) -> Result<SocketAddr> {
 }
 
 pub(super) async fn run(flags: Flags) -> Result<()> {
-    let location =
-        Location::parse(&flags.database).map_err(|cause| anyhow!("--database {cause}"))?;
+    let location = flags.location()?;
     let admin_key = credentials::from_environment(ADMIN_KEY)?;
     let shop_key = credentials::from_environment(SHOP_KEY)?;
+    let (data, key_file) = match &location {
+        Location::Sqlite(file) => {
+            let file = path::absolute(file)?;
+            let key_file = admin_key.is_none().then(|| credentials::admin_key_path(&file));
+            (file.display().to_string(), key_file)
+        }
+        Location::Mysql(settings) => {
+            ensure!(
+                admin_key.is_some(),
+                "set {ADMIN_KEY} to a long random key, the same on every node"
+            );
+            (format!("{}, under the {} guard", settings.address, settings.guard.as_str()), None)
+        }
+    };
     let max_connections = process::make_room_for_sockets()?;
-    let stop_signal = process::stop_signal()?;
+    let mut stop_signal = pin!(process::stop_signal()?);
     let listener = http::listen(flags.listen)
         .with_context(|| format!("cannot listen on {}; choose another --listen", flags.listen))?;
 
-    let ledger = location.open()?;
-    let Location::Sqlite(database) = location;
-    let database = path::absolute(database)?;
-    let key_file = credentials::admin_key_path(&database);
-    let (admin_key, key_file) = match admin_key {
-        Some(key) => (key, None),
-        None => (credentials::from_file(&key_file)?, Some(key_file.as_path())),
+    let ledger = tokio::select! {
+        ledger = location.open() => ledger?,
+        () = &mut stop_signal => return Ok(()),
+    };
+    let admin_key = match &key_file {
+        Some(file) => credentials::from_file(file)?,
+        None => admin_key.expect("with no file, it is from the environment"),
     };
     ensure!(shop_key.as_ref() != Some(&admin_key), "{SHOP_KEY} must differ from the admin key");
 
-    let welcome = welcome(listener.local_addr()?, &database, key_file, shop_key.is_some());
+    let address = listener.local_addr()?;
+    let welcome = Welcome { address, data, key_file, has_shop_key: shop_key.is_some() };
     let keys = Keys::new(&admin_key, shop_key.as_deref());
     let node = Node::start(listener, ledger, keys, max_connections);
-    let _selling_needs_no_terminal = io::stdout().write_all(welcome.as_bytes());
+    let _selling_needs_no_terminal = io::stdout().write_all(welcome.text().as_bytes());
 
     stop_signal.await;
     tracing::info!("stopping");
     node.stop().await
-}
-
-fn welcome(address: SocketAddr, database: &Path, key_file: Option<&Path>, shop: bool) -> String {
-    let (admin_source, admin_in_shell) = match key_file {
-        Some(file) => {
-            let file = file.display().to_string();
-            (format!("in {file}"), format!("$(cat '{}')", file.replace('\'', r"'\''")))
-        }
-        None => (format!("from {ADMIN_KEY}"), format!("${ADMIN_KEY}")),
-    };
-    let shop_source = if shop { "from" } else { "none; to give your shop one, set" };
-    let mut reachable = address;
-    if address.ip().is_unspecified() {
-        reachable.set_ip(Ipv4Addr::LOCALHOST.into());
-    }
-    format!(
-        r#"stockgate {version} is listening on http://{address}
-  data       {database}
-  admin key  {admin_source}
-  shop key   {shop_source} {SHOP_KEY}
-
-Put 100 units on sale:
-
-  curl -X PUT http://{reachable}/v1/sales/first-drop \
-    -H "Authorization: Bearer {admin_in_shell}" \
-    -d '{{"items": [{{"sku": "runner-42", "stock": 100}}], "limit_per_buyer": 1}}'
-
-"#,
-        version = env!("CARGO_PKG_VERSION"),
-        database = database.display(),
-    )
 }

@@ -46,6 +46,10 @@ impl Needs {
         needs
     }
 
+    pub fn whole_sale() -> Self {
+        Self { every_item: true, ..Self::default() }
+    }
+
     pub fn add_order(&mut self, order: &Order) {
         self.add(&order.buyer, &order.lines);
     }
@@ -91,4 +95,10 @@ pub struct Changes {
     pub buyers: HashSet<BuyerId>,
     /// In order of `seq`. Each carries the order to store.
     pub events: Vec<Event>,
+}
+
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        !self.deleted && !self.sale
+    }
 }

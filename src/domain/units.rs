@@ -5,7 +5,7 @@ use std::{fmt, iter::Sum, ops};
 use super::{Invalid, Sku};
 
 /// Signed, so that books that were tampered with fail the database's checks and do not wrap.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Units(pub i64);
 
 impl Units {

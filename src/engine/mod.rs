@@ -5,7 +5,7 @@ mod inbox;
 mod local_copy;
 mod seller;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 pub use inbox::INBOX_CAPACITY;
 use inbox::{Inboxes, Waiting};
@@ -14,11 +14,8 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     domain::{Answer, Command, SaleId},
-    ledger::{Ledger, LedgerError},
+    ledger::{Ledger, LedgerError, PATIENCE},
 };
-
-/// How long a request waits for the ledger. No transaction starts for an older one.
-pub const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Not now. It says nothing of the outcome: the caller sends the same command again.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

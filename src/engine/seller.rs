@@ -20,12 +20,19 @@ pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, bell: Arc<Notify>) {
         copy: LocalCopy::default(),
         commits_fail: false,
     };
+    let mut has_just_committed = false;
     loop {
-        // Lets the requests that have already arrived join the batch. It waits for no others.
-        tokio::task::yield_now().await;
-        let batch = engine.inboxes.take_batch(&sale);
+        // Those who waited through a commit go at once, so that the ledger works on them while
+        // its answers are being sent.
+        if !std::mem::take(&mut has_just_committed) {
+            // Lets the requests that have already arrived join the batch. It waits for no others.
+            tokio::task::yield_now().await;
+        }
+        let mut batch = engine.inboxes.take_batch(&sale);
         if !batch.is_empty() {
+            drop_the_late(&mut batch);
             let contenders = seller.answer_losers(batch).await;
+            has_just_committed = !contenders.is_empty();
             seller.commit(contenders).await;
             continue;
         }
@@ -40,6 +47,12 @@ pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, bell: Arc<Notify>) {
             return;
         }
     }
+}
+
+/// They have been told to try again.
+fn drop_the_late(batch: &mut Vec<(Command, Waiting)>) {
+    let now = Instant::now();
+    batch.retain(|(_, waiting)| waiting.deadline > now);
 }
 
 struct Seller<'a> {
@@ -84,10 +97,8 @@ impl Seller<'_> {
 
     async fn commit(&mut self, mut batch: Vec<(Command, Waiting)>) {
         loop {
-            // Those past their deadline have been told to try again.
-            let now = Instant::now();
-            let (commands, waiting): (Vec<_>, Vec<_>) =
-                batch.into_iter().filter(|(_, waiting)| waiting.deadline > now).unzip();
+            drop_the_late(&mut batch);
+            let (commands, waiting): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
             let Some(first) = waiting.iter().map(|waiting| waiting.deadline).min() else { return };
 
             let (sale, commands) = (self.sale.clone(), Arc::new(commands));

@@ -23,8 +23,8 @@ pub use server::{listen, serve};
 
 use crate::{
     domain::{Command, SaleId},
-    engine::{Engine, PATIENCE},
-    ledger::{self, LedgerError},
+    engine::Engine,
+    ledger::{self, LedgerError, PATIENCE},
 };
 
 type Reply = Result<Response, Problem>;

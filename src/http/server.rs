@@ -10,7 +10,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{Routes, connection};
-use crate::engine::PATIENCE;
+use crate::ledger::PATIENCE;
 
 /// A rush connects all at once. The system cuts this down to its own maximum.
 const BACKLOG: u32 = 65_535;

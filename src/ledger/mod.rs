@@ -4,25 +4,42 @@
 //! only as a hint.
 
 mod audit;
+mod baskets;
+mod location;
+pub mod mysql;
 pub mod sqlite;
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use async_trait::async_trait;
+pub use location::Location;
 
 use crate::domain::{
-    BuyerId, Command, Decision, Event, Facts, Needs, Order, SaleId, SaleReport, Status,
+    BuyerId, Command, Decision, Event, Facts, Needs, Order, SaleId, SaleReport, Status, Terms,
 };
+
+/// How long a request waits for the ledger. No transaction starts for an older one.
+pub const PATIENCE: Duration = Duration::from_secs(10);
 
 pub type Result<T, E = LedgerError> = std::result::Result<T, E>;
 
-/// Says nothing of the outcome: a commit that failed may have reached the disk.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum LedgerError {
+    /// A commit that ends so has stored nothing.
     #[error("the ledger did not answer in time")]
     TooSlow,
+    /// Says nothing of the outcome: a commit that failed may have reached the disk.
     #[error("the ledger cannot be used: {0}")]
     Failed(String),
+}
+
+impl LedgerError {
+    fn closed() -> Self {
+        Self::Failed("it is closed".into())
+    }
 }
 
 /// No call waits for ever on a lock or a network. A read of one sale gives `None` when there is no
@@ -79,6 +96,20 @@ pub struct Range {
     pub limit: u16,
 }
 
+impl Range {
+    /// `orders` has one more than the limit, if there are as many.
+    fn page_of(self, mut orders: Vec<Order>) -> Page<Order> {
+        let has_more = orders.len() > self.limit.into();
+        orders.truncate(self.limit.into());
+        Page { next: orders.last().filter(|_| has_more).map(|last| last.number), entries: orders }
+    }
+
+    fn is_filled_by(self, sales: &[(SaleId, SaleReport)]) -> bool {
+        let items: usize = sales.iter().map(|(_, report)| report.sale.items.len()).sum();
+        sales.len() == usize::from(self.limit) || items >= Terms::MAX_ITEMS
+    }
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Page<T> {
     pub entries: Vec<T>,
@@ -90,29 +121,4 @@ pub struct Page<T> {
 pub struct OrderFilter {
     pub status: Option<Status>,
     pub buyer: Option<BuyerId>,
-}
-
-/// Where the ledger is.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Location {
-    Sqlite(std::path::PathBuf),
-}
-
-impl Location {
-    /// The error never repeats the URL, which may hold a password.
-    pub fn parse(url: &str) -> Result<Self, &'static str> {
-        match url.strip_prefix("sqlite://") {
-            None | Some("") => Err("must be sqlite://PATH, such as sqlite://stockgate.db"),
-            Some(":memory:") => Err("must be a file: orders kept in memory would be lost"),
-            Some(path) if path.contains('?') => Err("takes a path and no ?options"),
-            Some(path) => Ok(Self::Sqlite(path.into())),
-        }
-    }
-
-    /// Makes or migrates the tables.
-    pub fn open(&self) -> anyhow::Result<Arc<dyn Ledger>> {
-        match self {
-            Self::Sqlite(path) => Ok(Arc::new(sqlite::SqliteLedger::open(path)?)),
-        }
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, process::Command};
 
-use crate::support::server::{ADMIN_KEY, BINARY, SHOP_KEY, Server, serve_command, stock};
+use crate::support::server::{ADMIN_KEY, BINARY, SHOP_KEY, Server, assert_start_refused, stock};
 
 #[test]
 fn the_first_start_makes_a_private_key_and_a_command_that_works() {
@@ -48,17 +48,14 @@ fn a_start_that_cannot_work_names_the_cause_and_no_secret() {
             "--database=sqlite://missing/a.db",
             "cannot use missing/a.db: its folder does not exist",
         ),
-        ("", "--guard=optimistic", "unexpected argument '--guard'"),
+        ("", "--guard=optimistic", "--guard is for MySQL; add --database mysql://"),
+        ("", "--allow-unsynced-commits", "--allow-unsynced-commits is for MySQL"),
         ("export STOCKGATE_DATABASE=hunter2", "--", "--database must be"),
         ("STOCKGATE_ADMIN_KEY=", "--", "STOCKGATE_ADMIN_KEY is empty"),
         ("STOCKGATE_SHOP_KEY='hunter2 é'", "--", "STOCKGATE_SHOP_KEY must be printable ASCII"),
         ("STOCKGATE_SHOP_KEY=$STOCKGATE_ADMIN_KEY", "--", "must differ from the admin key"),
     ] {
-        let folder = tempfile::tempdir().unwrap();
-        let output = serve_command(folder.path(), setup).arg(flag).output().unwrap();
-        let said = String::from_utf8(output.stderr).unwrap();
-        assert!(!output.status.success() && said.contains(cause), "{setup} {flag}: {said}");
-        assert!(!said.contains("hunter2") && !said.contains(ADMIN_KEY), "{said}");
+        assert_start_refused(setup, flag, cause);
     }
     sale.buy("1", "x").expect(201);
 }

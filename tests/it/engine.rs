@@ -4,8 +4,8 @@ use std::{sync::mpsc, time::Duration};
 
 use stockgate::{
     domain::{Needs, Outcome},
-    engine::{Engine, INBOX_CAPACITY, NotNow, PATIENCE},
-    ledger::LedgerError,
+    engine::{Engine, INBOX_CAPACITY, NotNow},
+    ledger::{LedgerError, PATIENCE},
 };
 use tokio::time;
 

@@ -136,7 +136,7 @@ fn no_yes_is_given_for_a_file_that_a_restart_would_not_find() {
     assert!(server.log().contains("was moved or deleted"));
 
     fs::rename(&ledger, &aside).unwrap();
-    server.terminate();
+    server.signal("TERM");
     assert!(server.exit_status().success());
     fs::remove_file(server.path("stockgate.db-wal")).unwrap();
     fs::rename(&aside, &ledger).unwrap();

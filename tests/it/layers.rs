@@ -7,13 +7,16 @@ use std::{
 
 /// From the top down, each with the crates and calls that it must not know.
 const LAYERS: [(&str, &[&str]); 7] = [
-    ("cli", &["rusqlite"]),
-    ("bench", &["rusqlite", "axum", "engine::", "ledger::"]),
-    ("client", &["rusqlite", "axum", "engine::", "ledger::"]),
-    ("http", &["rusqlite", "sqlite::"]),
-    ("engine", &["rusqlite", "sqlite::", "axum", "hyper"]),
+    ("cli", &["rusqlite", "mysql_async"]),
+    ("bench", &["rusqlite", "mysql", "axum", "engine::", "ledger::"]),
+    ("client", &["rusqlite", "mysql", "axum", "engine::", "ledger::"]),
+    ("http", &["rusqlite", "mysql", "sqlite::"]),
+    ("engine", &["rusqlite", "mysql", "sqlite::", "axum", "hyper"]),
     ("ledger", &["axum", "hyper"]),
-    ("domain", &["rusqlite", "axum", "hyper", "tokio", "async ", "::now()", "fs::", "io::"]),
+    (
+        "domain",
+        &["rusqlite", "mysql", "axum", "hyper", "tokio", "async ", "::now()", "fs::", "io::"],
+    ),
 ];
 
 /// Every Rust file under `folder`, with its text.

@@ -8,4 +8,6 @@ mod engine;
 mod faults;
 mod layers;
 mod ledger;
+mod mysql_start;
+mod nodes;
 mod support;

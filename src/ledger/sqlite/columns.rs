@@ -1,14 +1,15 @@
 //! How the domain's values are kept in columns.
 
-use std::collections::BTreeMap;
-
 use jiff::Timestamp;
 use rusqlite::{
     Result, ToSql,
     types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef},
 };
 
-use crate::domain::{Basket, BuyerId, Metadata, OrderId, Reason, SaleId, Sku, Status, Units};
+use crate::{
+    domain::{Basket, BuyerId, Metadata, OrderId, Reason, SaleId, Sku, Status, Units},
+    ledger::baskets,
+};
 
 macro_rules! column {
     ($type:ty, |$own:ident| $write:expr, |$stored:ident| $read:expr) => {
@@ -50,15 +51,6 @@ column!(Units, |units| units.0, |number| number.as_i64().map(Self));
 column!(Micros, |time| time.0.as_microsecond(), |number| {
     Timestamp::from_microsecond(number.as_i64()?).map(Self).map_err(FromSqlError::other)
 });
-column!(Basket, |basket| basket_to_json(basket), |json| basket_from_json(json.as_str()?));
-
-fn basket_to_json(basket: &Basket) -> String {
-    let lines: BTreeMap<_, _> = basket.iter().map(|(sku, units)| (sku.as_str(), units.0)).collect();
-    serde_json::to_string(&lines).expect("strings and integers are JSON")
-}
-
-fn basket_from_json(json: &str) -> FromSqlResult<Basket> {
-    let lines: BTreeMap<String, i64> = serde_json::from_str(json).map_err(FromSqlError::other)?;
-    let line = |(sku, units): (String, i64)| sku.parse().map(|sku| (sku, Units(units)));
-    lines.into_iter().map(line).collect::<Result<_, _>>().map_err(FromSqlError::other)
-}
+column!(Basket, |basket| baskets::to_json(basket), |json| {
+    baskets::from_json(json.as_str()?).map_err(FromSqlError::other)
+});

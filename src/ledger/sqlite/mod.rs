@@ -135,10 +135,6 @@ fn now() -> Timestamp {
     as_stored(Timestamp::now()).expect("the present is in range")
 }
 
-fn closed() -> LedgerError {
-    LedgerError::Failed("it is closed".into())
-}
-
 impl From<rusqlite::Error> for LedgerError {
     fn from(error: rusqlite::Error) -> Self {
         Self::Failed(error.to_string())

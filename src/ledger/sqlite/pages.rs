@@ -10,7 +10,7 @@ use super::{
     load::{self, AFTER_ORDER, order_from, select_order},
 };
 use crate::{
-    domain::{Event, Order, SaleId, SaleReport, Status, Terms},
+    domain::{Event, Order, SaleId, SaleReport, Status},
     ledger::{Page, Range},
 };
 
@@ -22,15 +22,15 @@ pub(super) fn sales(
     let mut select = db.prepare_cached(
         "SELECT id FROM stockgate_sales WHERE sale > ? AND +id IS NOT NULL ORDER BY sale",
     )?;
-    let (mut entries, mut items, mut last) = (Vec::new(), 0, range.after);
+    let (mut entries, mut last) = (Vec::new(), range.after);
     for id in select.query_map([range.after], |row| row.get(0))? {
-        if entries.len() == usize::from(range.limit) || items >= Terms::MAX_ITEMS {
+        if range.is_filled_by(&entries) {
             return Ok(Page { entries, next: Some(last) });
         }
         let id = id?;
         let (key, sale) = load::sale(db, &id)?.expect("it is listed in this snapshot");
         let sale = load::whole(db, key, sale)?;
-        items += sale.items.len();
+
         last = key.0;
         entries.push((id, sale.report(now)));
     }
@@ -61,10 +61,8 @@ pub(super) fn orders(
             "FROM stockgate_orders o WHERE sale = ?1 AND number > ?4 ORDER BY number"
         ),
     })?;
-    let mut rows = select.query_map((key, buyer_number, status, range.after), order_from)?;
-    let entries: Vec<Order> = rows.by_ref().take(range.limit.into()).collect::<Result<_>>()?;
-    let more = rows.next().transpose()?.is_some();
-    Ok(Page { next: entries.last().filter(|_| more).map(|order| order.number), entries })
+    let rows = select.query_map((key, buyer_number, status, range.after), order_from)?;
+    Ok(range.page_of(rows.take(usize::from(range.limit) + 1).collect::<Result<_>>()?))
 }
 
 pub(super) fn events(db: &Connection, key: SaleKey, range: Range) -> Result<Vec<Event>> {

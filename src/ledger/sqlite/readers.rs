@@ -7,14 +7,13 @@ use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
 use super::{
-    closed,
     columns::SaleKey,
     file::{Cause, LedgerFile},
     load,
 };
 use crate::{
     domain::{Sale, SaleId},
-    ledger::Result,
+    ledger::{LedgerError, Result},
 };
 
 pub(super) struct Readers {
@@ -35,7 +34,7 @@ impl Readers {
         &self,
         read: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let turn = self.turns.clone().acquire_owned().await.map_err(|_| closed())?;
+        let turn = self.turns.clone().acquire_owned().await.map_err(|_| LedgerError::closed())?;
         let idle = self.idle.clone();
         let reading = tokio::task::spawn_blocking(move || {
             let mut db = idle.lock().pop().expect("there is a connection for each turn");
@@ -44,7 +43,7 @@ impl Readers {
             drop(turn);
             Ok(found?)
         });
-        reading.await.map_err(|_| closed())?
+        reading.await.map_err(|_| LedgerError::closed())?
     }
 
     /// Runs `read` if the sale exists. It is given the sale without its items.

@@ -13,10 +13,10 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::{closed, store::Store};
+use super::store::Store;
 use crate::{
     domain::Decision,
-    ledger::{Batch, Result},
+    ledger::{Batch, LedgerError, Result},
 };
 
 /// How often an idle thread looks for chores.
@@ -88,8 +88,8 @@ impl Writer {
 
     async fn send<T>(&self, job: impl FnOnce(oneshot::Sender<T>) -> Job) -> Result<T> {
         let (reply, answer) = oneshot::channel();
-        self.jobs.send(job(reply)).map_err(|_| closed())?;
-        answer.await.map_err(|_| closed())
+        self.jobs.send(job(reply)).map_err(|_| LedgerError::closed())?;
+        answer.await.map_err(|_| LedgerError::closed())
     }
 }
 

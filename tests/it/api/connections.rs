@@ -106,7 +106,7 @@ fn sigterm_answers_what_is_in_flight_and_exits_0() {
     let (idle, mut in_flight) = (server.send_raw(""), server.send_raw(head));
     assert_eq!(status_line(&mut in_flight), "HTTP/1.1 100");
 
-    server.terminate();
+    server.signal("TERM");
     assert_eq!(last_words(idle), "");
     in_flight.write_all(body.as_bytes()).unwrap();
     assert!(last_words(in_flight).contains("HTTP/1.1 201"));

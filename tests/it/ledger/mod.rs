@@ -1,3 +1,4 @@
+mod mysql;
 mod sqlite;
 pub mod suite;
 

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Instant};
 
-use proptest::test_runner::TestRunner;
+use proptest::{prop_oneof, test_runner::TestRunner};
 use stockgate::{
     domain::{Event, Facts, Needs, Order, Status, decide},
     ledger::{Batch, Ledger, LedgerError, OrderFilter, Range},
@@ -12,12 +12,14 @@ use tokio::{runtime::Runtime, task::JoinSet};
 use super::{EVERYTHING, assert_books_add_up, commit, problems, sale, try_commit};
 use crate::support::{
     commands::{commands, due_holds},
-    random::{batches, seeded},
+    random::{batches, crowds, seeded},
 };
 
 /// An empty database, of its own.
 pub trait Backend: Default {
     fn open(&self) -> Arc<dyn Ledger>;
+    /// Another writer of the same database: another node, where there can be one.
+    fn rival_of(&self, ledger: &Arc<dyn Ledger>) -> Arc<dyn Ledger>;
     /// Changes the tables behind the ledger's back.
     fn tamper(&self, sql: &str);
 }
@@ -30,6 +32,7 @@ macro_rules! ledger_suite {
             no_transaction_starts_past_its_deadline,
             orders_are_listed_by_page_status_and_buyer,
             sales_are_listed_by_page,
+            a_batch_larger_than_any_packet_is_stored_whole,
             due_holds_are_found_and_expire_in_bounded_batches,
             a_deleted_sale_leaves_nothing_to_its_successor,
             the_audit_finds_each_kind_of_damage
@@ -49,14 +52,17 @@ macro_rules! ledger_suite {
 }
 pub(crate) use ledger_suite;
 
-/// The model is `decide` over the whole sale in memory. The ledger is reopened half way.
+/// The model is `decide` over the whole sale in memory. A rival takes every third batch, and
+/// both are reopened half way.
 pub fn stores_exactly_what_decide_decides<B: Backend>() {
     let runtime = Runtime::new().unwrap();
     let run = async |batches: Vec<Vec<String>>| {
         let backend = B::default();
         let (mut ledger, mut model, mut events) = (backend.open(), Facts::default(), Vec::new());
+        let mut rival = backend.rival_of(&ledger);
         for (at, batch) in batches.iter().enumerate() {
-            let stored = try_commit(&*ledger, "s", commands(batch)).await.unwrap();
+            let writer = if at % 3 == 2 { &*rival } else { &*ledger };
+            let stored = try_commit(writer, "s", commands(batch)).await.unwrap();
             let expected = decide(Facts { now: stored.facts.now, ..model }, &commands(batch));
             assert_eq!(stored.answers, expected.answers);
             events.retain(|_| !expected.changes.deleted);
@@ -65,15 +71,17 @@ pub fn stores_exactly_what_decide_decides<B: Backend>() {
             if at == batches.len() / 2 {
                 ledger.close().await;
                 ledger = backend.open();
+                rival = backend.rival_of(&ledger);
             }
         }
         assert_holds(&*ledger, model, events).await;
         ledger.close().await;
     };
-    let verdict = TestRunner::new(seeded(48)).run(&batches(), |batches| {
-        runtime.block_on(run(batches));
-        Ok(())
-    });
+    let verdict =
+        TestRunner::new(seeded(48)).run(&prop_oneof![2 => batches(), 1 => crowds()], |batches| {
+            runtime.block_on(run(batches));
+            Ok(())
+        });
     verdict.unwrap();
 }
 
@@ -93,8 +101,9 @@ async fn assert_holds(ledger: &dyn Ledger, model: Facts, events: Vec<Event>) {
 pub async fn rival_writers_never_oversell(backend: impl Backend) {
     let ledger = backend.open();
     commit(&*ledger, "s", &["put a=25 limit=1"]).await;
+    let writers = [ledger.clone(), backend.rival_of(&ledger)];
     let rivals: JoinSet<_> = (0..80)
-        .map(|n| (ledger.clone(), format!("buy {n} b{} a", n / 2)))
+        .map(|n| (writers[n % 2].clone(), format!("buy {n} b{} a", n / 2)))
         .map(|(ledger, buy)| async move { commit(&*ledger, "s", &[&buy, &buy]).await })
         .collect();
     let answers = rivals.join_all().await;
@@ -173,6 +182,16 @@ pub async fn sales_are_listed_by_page(backend: impl Backend) {
     assert_eq!(pages, ["ed", "c", "b"]);
 }
 
+/// 20 MiB of lines, in characters that take twice that to send.
+pub async fn a_batch_larger_than_any_packet_is_stored_whole(backend: impl Backend) {
+    let skus: Vec<_> = (0..100).map(|n| format!("{n}{}", "👟".repeat(126))).collect();
+    let mut batch = vec![format!("put {}=999", skus.join("=999 "))];
+    batch.extend((0..400).map(|n| format!("buy {n} x {}", skus.join(" "))));
+    let ledger = backend.open();
+    assert_eq!(commit(&*ledger, "s", &batch).await[1..], ["new confirmed"; 400]);
+    assert_books_add_up(&*ledger, "s").await;
+}
+
 pub async fn due_holds_are_found_and_expire_in_bounded_batches(backend: impl Backend) {
     let ledger = backend.open();
     commit(&*ledger, "later", &["put a=1 hold=999", "buy 1 x a"]).await;
@@ -212,18 +231,20 @@ pub async fn the_audit_finds_each_kind_of_damage<B: Backend>(_: B) {
             "UPDATE stockgate_orders SET status = 'cancelled'",
             "`p` is cancelled, but its events say confirmed",
         ),
-        ("UPDATE stockgate_orders SET buyer = 'x'", "the totals of buyer `y` differ"),
-        ("DELETE FROM stockgate_orders WHERE id = 'q'", "the order of event 2 is missing"),
-        ("DELETE FROM stockgate_events WHERE seq = 2", "event 3 follows event 1"),
+        ("UPDATE stockgate_buyers SET holdings = '{}'", "the totals of buyer `x` differ"),
+        ("DELETE FROM stockgate_orders WHERE id = 'p'", "the order of event 1 is missing"),
+        ("DELETE FROM stockgate_events WHERE seq = 3", "event 4 follows event 2"),
         (
-            "DELETE FROM stockgate_events WHERE seq = 3",
-            "the last event is 2, but the sale has counted 3",
+            "DELETE FROM stockgate_events WHERE seq = 5",
+            "the last event is 4, but the sale has counted 5",
         ),
         ("UPDATE stockgate_events SET status = 'held'", "event 3 takes an order from held to held"),
     ] {
         let backend = B::default();
         let ledger = backend.open();
-        commit(&*ledger, "s", &["put a=9 hold=99", "buy p x a", "buy q y a", "confirm p"]).await;
+        let history =
+            ["put a=9 hold=99", "buy p x a", "buy q x a", "confirm p", "buy r y a", "cancel r"];
+        commit(&*ledger, "s", &history).await;
         backend.tamper(damage);
         let found = problems(&*ledger, "s").await;
         assert!(found.iter().any(|problem| problem.contains(finding)), "{damage}: {found:?}");

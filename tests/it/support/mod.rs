@@ -1,9 +1,14 @@
 pub mod commands;
+pub mod daemon;
+pub mod mysql;
+pub mod proxy;
 pub mod random;
 pub mod server;
+pub mod sql;
 pub mod sqlite;
 
 use std::{
+    process::Command,
     thread,
     time::{Duration, Instant},
 };
@@ -18,6 +23,11 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
         assert!(Instant::now() < deadline, "it never happened");
         thread::sleep(Duration::from_millis(20));
     }
+}
+
+pub fn signal(process_id: u32, name: &str) {
+    let kill = format!("kill -{name} {process_id}");
+    assert!(Command::new("/bin/sh").args(["-c", &kill]).status().unwrap().success());
 }
 
 /// Runs `act` for each of `0..count`, on many threads at once. The results keep their order.

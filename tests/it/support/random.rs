@@ -24,6 +24,23 @@ pub fn batches() -> impl Strategy<Value = Vec<Vec<String>>> {
     })
 }
 
+/// Large batches, in which most orders and buyers are new and some come back.
+pub fn crowds() -> impl Strategy<Value = Vec<Vec<String>>> {
+    let command = prop_oneof![
+        60 => text("buy o[0-9a-f]{2} b[0-9]{2} a"),
+        6 => text("(confirm|refund) o[0-9a-f]{2}"),
+    ];
+    let batch = prop_oneof![
+        6 => vec(command.clone(), 16..20),
+        2 => vec(command, 1..150),
+        1 => Just(["pause", "delete", "put a=99 limit=1"].map(String::from).to_vec()),
+    ];
+    (text("put a=[1-9]9 limit=[12]"), vec(batch, 4..12)).prop_map(|(put, mut batches)| {
+        batches[0].insert(0, put);
+        batches
+    })
+}
+
 fn put() -> impl Strategy<Value = String> {
     text("put a=[2-9](/[1-3])?( b=[0-6](/[12])?)?( limit=[1-4])?( hold=[0025])?")
 }

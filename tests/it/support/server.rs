@@ -13,19 +13,29 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use ureq::{Agent, http};
 
-use super::{FOREVER, eventually};
+use super::{FOREVER, eventually, signal};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_stockgate");
 pub const ADMIN_KEY: &str = "admin-key-of-the-tests";
 pub const SHOP_KEY: &str = "shop-key-of-the-tests";
 
 /// `stockgate serve` in `folder`, after a shell has run `setup`. It inherits no settings.
-pub fn serve_command(folder: &Path, setup: &str) -> Command {
+fn serve_command(folder: &Path, setup: &str) -> Command {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", &format!("{setup}\nexec \"$0\" serve \"$@\""), BINARY]);
     command.current_dir(folder).env_clear().env("STOCKGATE_LISTEN", "127.0.0.1:0");
     command.env("STOCKGATE_ADMIN_KEY", ADMIN_KEY).env("STOCKGATE_SHOP_KEY", SHOP_KEY);
     command
+}
+
+/// The message must name `cause`, and no secret.
+#[track_caller]
+pub fn assert_start_refused(setup: &str, flag: &str, cause: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let output = serve_command(folder.path(), setup).arg(flag).output().unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(!output.status.success() && said.contains(cause), "{setup} {flag}: {said}");
+    assert!(!said.contains("hunter2") && !said.contains(ADMIN_KEY), "{said}");
 }
 
 /// When it is dropped, every sale must pass its audit.
@@ -34,7 +44,7 @@ pub struct Server {
     pub welcome: String,
     pub api: Api,
     pub folder: TempDir,
-    setup: &'static str,
+    setup: String,
 }
 
 impl Server {
@@ -42,16 +52,16 @@ impl Server {
         Self::start_after("")
     }
 
-    pub fn start_after(setup: &'static str) -> Self {
+    pub fn start_after(setup: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let (process, welcome, api) = spawn(folder.path(), setup);
-        Self { process, welcome, api, folder, setup }
+        Self { process, welcome, api, folder, setup: setup.into() }
     }
 
     /// kill -9, unless it has stopped already. It comes back on another port.
     pub fn restart(&mut self) {
         self.kill();
-        (self.process, self.welcome, self.api) = spawn(self.folder.path(), self.setup);
+        (self.process, self.welcome, self.api) = spawn(self.folder.path(), &self.setup);
     }
 
     pub fn kill(&mut self) {
@@ -59,9 +69,8 @@ impl Server {
         self.process.wait().unwrap();
     }
 
-    pub fn terminate(&self) {
-        let kill = format!("kill -TERM {}", self.process.id());
-        assert!(Command::new("/bin/sh").args(["-c", &kill]).status().unwrap().success());
+    pub fn signal(&self, name: &str) {
+        signal(self.process.id(), name);
     }
 
     pub fn exit_status(&mut self) -> ExitStatus {

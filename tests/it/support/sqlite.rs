@@ -6,7 +6,7 @@ use std::{
 };
 
 use rusqlite::Connection;
-use stockgate::ledger::{Ledger, Location};
+use stockgate::ledger::{Ledger, sqlite::SqliteLedger};
 use tempfile::TempDir;
 
 use crate::ledger::suite::Backend;
@@ -31,7 +31,11 @@ impl Sqlite {
 
 impl Backend for Sqlite {
     fn open(&self) -> Arc<dyn Ledger> {
-        Location::Sqlite(self.path()).open().unwrap()
+        Arc::new(SqliteLedger::open(&self.path()).unwrap())
+    }
+
+    fn rival_of(&self, ledger: &Arc<dyn Ledger>) -> Arc<dyn Ledger> {
+        ledger.clone()
     }
 
     fn tamper(&self, sql: &str) {

@@ -1,0 +1,49 @@
+//! What `serve` prints once it is ready.
+
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    path::PathBuf,
+};
+
+use super::credentials::{ADMIN_KEY, SHOP_KEY};
+
+pub(super) struct Welcome {
+    pub address: SocketAddr,
+    pub data: String,
+    /// Where the admin key is, unless it came from the environment.
+    pub key_file: Option<PathBuf>,
+    pub has_shop_key: bool,
+}
+
+impl Welcome {
+    pub fn text(self) -> String {
+        let Self { address, data, key_file, has_shop_key } = self;
+        let (admin_source, admin_in_shell) = match key_file {
+            Some(file) => {
+                let file = file.display().to_string();
+                (format!("in {file}"), format!("$(cat '{}')", file.replace('\'', r"'\''")))
+            }
+            None => (format!("from {ADMIN_KEY}"), format!("${ADMIN_KEY}")),
+        };
+        let shop_source = if has_shop_key { "from" } else { "none; to give your shop one, set" };
+        let mut reachable = address;
+        if address.ip().is_unspecified() {
+            reachable.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        format!(
+            r#"stockgate {version} is listening on http://{address}
+  data       {data}
+  admin key  {admin_source}
+  shop key   {shop_source} {SHOP_KEY}
+
+Put 100 units on sale:
+
+  curl -X PUT http://{reachable}/v1/sales/first-drop \
+    -H "Authorization: Bearer {admin_in_shell}" \
+    -d '{{"items": [{{"sku": "runner-42", "stock": 100}}], "limit_per_buyer": 1}}'
+
+"#,
+            version = env!("CARGO_PKG_VERSION"),
+        )
+    }
+}

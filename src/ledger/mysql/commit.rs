@@ -1,0 +1,108 @@
+//! Sees one batch through conflicts, broken connections and unknown outcomes.
+
+use std::time::Instant;
+
+use super::{
+    Database,
+    fault::{Fault, Result},
+    guards::{Draft, Guard},
+    receipts::Receipt,
+    rows::SaleRow,
+    save::Writes,
+    session,
+    tries::Backoff,
+};
+use crate::{
+    domain::Decision,
+    ledger::{self, Batch, LedgerError, PATIENCE},
+};
+
+/// After so many conflicts a batch queues for the lock. Else a nearer node, or one with smaller
+/// batches, could win every race.
+const LOCK_FREE_TRIES: u32 = 2;
+
+enum Attempt {
+    Done(Decision),
+    /// The COMMIT may have been sent, and got no good answer.
+    InDoubt {
+        decision: Decision,
+        receipt: Receipt,
+        row: SaleRow,
+        fault: Fault,
+    },
+    TooLate,
+}
+
+pub(super) async fn commit(database: &Database, batch: &Batch) -> ledger::Result<Decision> {
+    let mut tries = database.commits.try_until(batch.deadline);
+    let (mut conflicts, mut backoff) = (0, Backoff::default());
+    loop {
+        let guard = if conflicts < LOCK_FREE_TRIES { database.guard } else { Guard::Pessimistic };
+        let fault = match attempt(database, guard, batch).await {
+            Ok(Attempt::Done(decision)) => return Ok(tries.succeed(decision)),
+            Ok(Attempt::TooLate) => return Err(LedgerError::TooSlow),
+            // Deciding again would take our own write for a rival's, and might refuse it.
+            Ok(Attempt::InDoubt { decision, receipt, row, fault }) => {
+                if has_committed(database, receipt, row).await? {
+                    return Ok(tries.succeed(decision));
+                }
+                fault
+            }
+            Err(fault) => fault,
+        };
+        // Under the lock only the making of a sale can conflict, unless the tables are damaged.
+        if fault.is_conflict() && conflicts < 2 * LOCK_FREE_TRIES {
+            conflicts += 1;
+            if conflicts < LOCK_FREE_TRIES {
+                backoff.wait().await;
+            }
+        } else {
+            tries.recover_from(fault).await?;
+        }
+    }
+}
+
+async fn attempt(database: &Database, guard: Guard, batch: &Batch) -> Result<Attempt> {
+    let mut link = database.pool.link().await?;
+    if Instant::now() >= batch.deadline {
+        return Ok(Attempt::TooLate);
+    }
+    let fault = match guard.draft(&mut link, &database.rolls, batch).await {
+        Ok(Draft { before, decision, writes: None }) => {
+            // A repeated confirm, say, is a yes on the strength of what was read.
+            let says_yes = decision.answers.iter().any(Result::is_ok);
+            database.end_reading(link, before.row.filter(|_| says_yes)).await?;
+            return Ok(Attempt::Done(decision));
+        }
+        Ok(Draft { decision, writes: Some(Writes { row, mut script }), .. }) => {
+            let receipt = Receipt::new(decision.facts.now);
+            script.add(receipt.insert());
+            match session::commit(&mut link, script).await {
+                Ok(()) => {
+                    database.synced.note(row);
+                    database.rolls.note_commit(&batch.sale, row, &decision);
+                    return Ok(Attempt::Done(decision));
+                }
+                Err(fault) if fault.is_conflict() => fault,
+                Err(fault) => return Ok(Attempt::InDoubt { decision, receipt, row, fault }),
+            }
+        }
+        Err(fault) => fault,
+    };
+    // After any other fault the connection is closed, which rolls back too.
+    if fault.is_conflict() {
+        session::roll_back(&mut link).await?;
+    }
+    Err(fault)
+}
+
+/// Never `TooSlow`, which would tell the engine that nothing was stored.
+async fn has_committed(
+    database: &Database,
+    receipt: Receipt,
+    row: SaleRow,
+) -> ledger::Result<bool> {
+    let tries = database.commits.try_for(PATIENCE);
+    let answer = database.pool.persist(tries, |link| receipt.is_stored(link, row)).await;
+    answer.map_err(|_| LedgerError::Failed("the outcome of a commit is unknown".into()))
+}

@@ -1,0 +1,75 @@
+//! What can go wrong in talking to the server, and whether trying again can help.
+
+use std::fmt::Display;
+
+use mysql_async::{DriverError, Error};
+
+pub(super) type Result<T, E = Fault> = std::result::Result<T, E>;
+
+const DUPLICATE_KEY: u16 = 1062;
+
+/// The server's errors that pass by themselves.
+const PASSING: &[u16] = &[
+    1020, // the row changed since the snapshot
+    1205, // lock wait timeout
+    1213, // deadlock
+    1040, 1203, 1226, // too many connections
+    1047, 1053, 1317, 1927, 1969, 3024, // not ready, shutting down, or killed
+    1158, 1159, 1160, 1161, 4031, // the server gave up on the connection
+    1180, 3101, // the commit was rolled back
+    1290, 1792, 1836, // read-only, as an old primary is during a failover
+];
+
+/// For the log: its text may name hosts and users.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Fault {
+    #[error("rows were not as they had been read")]
+    RowsChanged,
+    #[error("{}", root_cause(.0))]
+    Driver(#[from] Error),
+    #[error("the server did not answer in time")]
+    Silence,
+    /// The server, or what it holds, must be put right by hand.
+    #[error("{0}")]
+    Unfit(String),
+}
+
+impl Fault {
+    pub fn damaged(cause: impl Display) -> Self {
+        Self::Unfit(format!("a stockgate table is damaged: {cause}"))
+    }
+
+    /// Another writer came first. The transaction has stored nothing.
+    pub fn is_conflict(&self) -> bool {
+        matches!(self, Self::RowsChanged) || self.server_code() == Some(DUPLICATE_KEY)
+    }
+
+    pub fn may_pass(&self) -> bool {
+        self.is_lost_connection() || self.server_code().is_some_and(|code| PASSING.contains(&code))
+    }
+
+    pub fn is_lost_connection(&self) -> bool {
+        matches!(self, Self::Silence) || self.is_broken_connection()
+    }
+
+    pub fn is_broken_connection(&self) -> bool {
+        use DriverError::{ConnectionClosed, PacketOutOfOrder};
+        // A server that is closing a connection sends its reason out of turn.
+        matches!(
+            self,
+            Self::Driver(Error::Io(_) | Error::Driver(ConnectionClosed | PacketOutOfOrder))
+        )
+    }
+
+    fn server_code(&self) -> Option<u16> {
+        match self {
+            Self::Driver(Error::Server(error)) => Some(error.code),
+            _ => None,
+        }
+    }
+}
+
+/// The driver wraps each cause in the names of its own layers.
+fn root_cause(error: &Error) -> &dyn std::error::Error {
+    anyhow::Chain::new(error).last().unwrap_or(error)
+}

@@ -1,0 +1,45 @@
+//! Values, written as SQL.
+//!
+//! A batch's statements travel together as text. Prepared statements cannot, and each length of a
+//! list would be another one on the shop's server.
+
+use std::fmt::{self, Display, Formatter};
+
+use jiff::{Timestamp, tz::Offset};
+
+/// Hexadecimal unless plain, so that no SQL mode or character set can read it as anything else.
+pub(super) struct Text<S>(pub S);
+
+impl<S: AsRef<str>> Display for Text<S> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let text = self.0.as_ref();
+        let is_plain = |byte| matches!(byte, b' '..=b'~') && byte != b'\'' && byte != b'\\';
+        if text.bytes().all(is_plain) {
+            return write!(f, "'{text}'");
+        }
+        f.write_str("x'")?;
+        text.bytes().try_for_each(|byte| write!(f, "{byte:02x}"))?;
+        f.write_str("'")
+    }
+}
+
+/// A DATETIME, in UTC.
+#[derive(Clone, Copy)]
+pub(super) struct Time(pub Timestamp);
+
+impl Display for Time {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "'{}'", Offset::UTC.to_datetime(self.0))
+    }
+}
+
+pub(super) struct OrNull<T>(pub Option<T>);
+
+impl<T: Display> Display for OrNull<T> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Some(value) => value.fmt(f),
+            None => f.write_str("NULL"),
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! The ledger in MySQL or MariaDB, for any number of nodes.
+//!
+//! `guards` has the three ways to commit, and `commit` what surrounds them all.
+
+mod address;
+mod audit;
+mod chores;
+mod commit;
+mod counts;
+mod events;
+mod fault;
+mod guards;
+mod link;
+mod literals;
+mod load;
+mod pages;
+mod pool;
+mod reads;
+mod receipts;
+mod roll;
+mod rows;
+mod save;
+mod save_orders;
+mod schema;
+mod script;
+mod session;
+mod thread;
+mod tries;
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+pub use address::Address;
+use anyhow::Context;
+use async_trait::async_trait;
+pub use guards::Guard;
+use link::Link;
+use pool::Pool;
+use receipts::Synced;
+use roll::Rolls;
+use thread::{Lane, Thread};
+use tries::Health;
+
+use super::{Batch, Ledger, OrderFilter, PATIENCE, Page, Range, Result};
+use crate::domain::{Decision, Event, Facts, Needs, Order, SaleId, SaleReport};
+
+/// A load balancer wants to hear soon. This leaves time to replace a stale connection.
+const PROBE_PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct Settings {
+    pub address: Address,
+    pub guard: Guard,
+    pub allow_unsynced_commits: bool,
+}
+
+/// With the chores, it uses at most 20 connections.
+pub struct MysqlLedger {
+    database: Arc<Database>,
+    thread: Thread,
+    commits: Lane,
+    lookups: Lane,
+    lists: Lane,
+    audits: Lane,
+    hold_watch: Lane,
+    probes: Lane,
+}
+
+/// What the work on the ledger's thread shares.
+struct Database {
+    pool: Pool,
+    guard: Guard,
+    rolls: Rolls,
+    synced: Synced,
+    commits: Health,
+    reads: Health,
+    probes: Health,
+    chores: Health,
+}
+
+impl MysqlLedger {
+    pub async fn open(settings: Settings) -> anyhow::Result<Self> {
+        let (address, thread) = (settings.address.clone(), Thread::start()?);
+        let database = Arc::new(Database {
+            guard: settings.guard,
+            pool: Pool::new(settings),
+            rolls: Rolls::default(),
+            synced: Synced::default(),
+            commits: Health::of("commits to the database"),
+            reads: Health::of("reads from the database"),
+            probes: Health::of("readiness checks"),
+            chores: Health::of("purges of old rows"),
+        });
+        let shared = database.clone();
+        let prepare = thread.run(async move {
+            schema::migrate(shared.pool.link().await?).await?;
+            // Shows now what would fail every order: a replica, or a missing privilege.
+            receipts::sync(&mut shared.pool.link().await?).await?;
+            tokio::spawn(chores::run(shared));
+            fault::Result::<()>::Ok(())
+        });
+        let prepared = prepare.await?.map_err(|fault| anyhow::anyhow!("{fault}"));
+        prepared.with_context(|| format!("cannot use {address}"))?;
+        Ok(Self {
+            database,
+            thread,
+            commits: Lane::new(8),
+            lookups: Lane::new(6),
+            lists: Lane::new(2),
+            audits: Lane::new(1),
+            hold_watch: Lane::new(1),
+            probes: Lane::new(1),
+        })
+    }
+
+    /// Each try gets a connection and the same `question`.
+    async fn read<Q, T, F>(
+        &self,
+        lane: &Lane,
+        question: Q,
+        ask: impl Fn(Arc<Database>, Link, Arc<Q>) -> F + Send + Sync + 'static,
+    ) -> Result<T>
+    where
+        Q: Send + Sync + 'static,
+        T: Send + 'static,
+        F: Future<Output = fault::Result<T>> + Send,
+    {
+        let (database, question) = (self.database.clone(), Arc::new(question));
+        let deadline = Instant::now() + PATIENCE;
+        let work = async move {
+            let attempt = |link| ask(database.clone(), link, question.clone());
+            database.pool.persist(database.reads.try_until(deadline), attempt).await
+        };
+        self.thread.run_in(lane, deadline, work).await
+    }
+}
+
+#[async_trait]
+impl Ledger for MysqlLedger {
+    async fn commit(&self, batch: Batch) -> Result<Decision> {
+        let (database, deadline) = (self.database.clone(), batch.deadline);
+        let work = async move { commit::commit(&database, &batch).await };
+        self.thread.run_in(&self.commits, deadline, work).await
+    }
+
+    async fn facts(&self, sale: &SaleId, needs: Needs) -> Result<Facts> {
+        self.read(&self.lookups, (sale.clone(), needs), |database, link, asked| async move {
+            database.facts(link, &asked.0, &asked.1).await
+        })
+        .await
+    }
+
+    async fn sale(&self, sale: &SaleId) -> Result<Option<SaleReport>> {
+        let facts = self.read(&self.lists, sale.clone(), |database, link, sale| async move {
+            database.facts(link, &sale, &Needs::whole_sale()).await
+        });
+        let Facts { now, sale, .. } = facts.await?;
+        Ok(sale.map(|sale| sale.report(now)))
+    }
+
+    async fn sales(&self, range: Range) -> Result<Page<(SaleId, SaleReport)>> {
+        self.read(&self.lists, range, |database, link, range| async move {
+            database.sales(link, *range).await
+        })
+        .await
+    }
+
+    async fn orders(
+        &self,
+        sale: &SaleId,
+        filter: OrderFilter,
+        range: Range,
+    ) -> Result<Option<Page<Order>>> {
+        self.read(&self.lists, (sale.clone(), filter), move |database, link, asked| async move {
+            database.orders(link, &asked.0, &asked.1, range).await
+        })
+        .await
+    }
+
+    async fn events(&self, sale: &SaleId, range: Range) -> Result<Option<Vec<Event>>> {
+        self.read(&self.lists, sale.clone(), move |database, link, sale| async move {
+            database.events(link, &sale, range).await
+        })
+        .await
+    }
+
+    async fn sales_with_due_holds(&self) -> Result<Vec<SaleId>> {
+        self.read(&self.hold_watch, (), |_, link, _| pages::sales_with_due_holds(link)).await
+    }
+
+    async fn audit(&self, sale: &SaleId) -> Result<Option<Vec<String>>> {
+        self.read(&self.audits, sale.clone(), |database, link, sale| async move {
+            database.audit(link, &sale).await
+        })
+        .await
+    }
+
+    async fn check_ready(&self) -> Result<()> {
+        let (database, deadline) = (self.database.clone(), Instant::now() + PROBE_PATIENCE);
+        // It costs no sync, and a read-only server refuses it all the same.
+        let probe = |mut link: Link| async move {
+            link.query("DELETE FROM stockgate_receipts WHERE FALSE").await.map(drop)
+        };
+        let work =
+            async move { database.pool.persist(database.probes.try_until(deadline), probe).await };
+        self.thread.run_in(&self.probes, deadline, work).await
+    }
+
+    async fn close(&self) {
+        self.commits.close().await;
+        let database = self.database.clone();
+        let _already_closed = self.thread.run(async move { database.pool.close().await }).await;
+        self.thread.stop();
+    }
+}

@@ -1,0 +1,65 @@
+//! A node's connections.
+
+use super::{
+    Settings,
+    fault::Result,
+    link::{Link, Spares},
+    session,
+    tries::Tries,
+};
+use crate::ledger;
+
+/// Opens as many connections as are asked for at once, and keeps them. Its callers set the bound.
+pub(super) struct Pool {
+    settings: Settings,
+    spares: Spares,
+}
+
+impl Pool {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, spares: Spares::default() }
+    }
+
+    pub async fn link(&self) -> Result<Link> {
+        if let Some(link) = Link::spare(&self.spares) {
+            return Ok(link);
+        }
+        let mut link = Link::connect(self.settings.address.0.clone(), self.spares.clone()).await?;
+        match session::prepare(&mut link, self.settings.allow_unsynced_commits).await {
+            Ok(()) => Ok(link),
+            Err(fault) => {
+                link.close();
+                Err(fault)
+            }
+        }
+    }
+
+    /// For work that is safe to repeat.
+    pub async fn persist<T, F>(
+        &self,
+        mut tries: Tries<'_>,
+        work: impl Fn(Link) -> F,
+    ) -> ledger::Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        loop {
+            let outcome = match self.link().await {
+                Ok(link) => work(link).await,
+                Err(fault) => Err(fault),
+            };
+            match outcome {
+                Ok(value) => return Ok(tries.succeed(value)),
+                Err(fault) => tries.recover_from(fault).await?,
+            }
+        }
+    }
+
+    /// Says goodbye, so that the server logs no aborted connections.
+    pub async fn close(&self) {
+        let spares = std::mem::take(&mut *self.spares.lock());
+        for conn in spares {
+            let _already_gone = conn.disconnect().await;
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The reads of one sale, each from one snapshot.
+
+use super::{
+    Database, audit, events,
+    fault::Result,
+    link::Link,
+    load::{self, Reading},
+    pages,
+    rows::SaleRow,
+    session,
+};
+use crate::{
+    domain::{Event, Facts, Needs, Order, SaleId, SaleReport},
+    ledger::{OrderFilter, Page, Range},
+};
+
+impl Database {
+    pub async fn facts(&self, mut link: Link, sale: &SaleId, needs: &Needs) -> Result<Facts> {
+        let Reading { row, facts } =
+            load::from_snapshot(&mut link, &self.rolls, sale, needs).await?;
+        self.end_reading(link, row.filter(|_| !facts.orders.is_empty())).await?;
+        Ok(facts)
+    }
+
+    pub async fn sales(&self, mut link: Link, range: Range) -> Result<Page<(SaleId, SaleReport)>> {
+        link.run(session::begin_snapshot()).await?;
+        let page = pages::sales(&mut link, range).await?;
+        self.end_reading(link, None).await?;
+        Ok(page)
+    }
+
+    pub async fn orders(
+        &self,
+        mut link: Link,
+        sale: &SaleId,
+        filter: &OrderFilter,
+        range: Range,
+    ) -> Result<Option<Page<Order>>> {
+        let Some(row) =
+            load::from_snapshot(&mut link, &self.rolls, sale, &Needs::default()).await?.row
+        else {
+            return self.end_reading(link, None).await.map(|()| None);
+        };
+        let page = pages::orders(&mut link, row.key, filter, range).await?;
+        self.end_reading(link, (!page.entries.is_empty()).then_some(row)).await?;
+        Ok(Some(page))
+    }
+
+    pub async fn events(
+        &self,
+        mut link: Link,
+        sale: &SaleId,
+        range: Range,
+    ) -> Result<Option<Vec<Event>>> {
+        let Some(row) =
+            load::from_snapshot(&mut link, &self.rolls, sale, &Needs::default()).await?.row
+        else {
+            return self.end_reading(link, None).await.map(|()| None);
+        };
+        let events = events::page(&mut link, row.key, range).await?;
+        self.end_reading(link, (!events.is_empty()).then_some(row)).await?;
+        Ok(Some(events))
+    }
+
+    pub async fn audit(&self, mut link: Link, sale: &SaleId) -> Result<Option<Vec<String>>> {
+        let Reading { row, facts } =
+            load::from_snapshot(&mut link, &self.rolls, sale, &Needs::whole_sale()).await?;
+        let problems = match row.zip(facts.sale) {
+            Some((row, sale)) => Some(audit::audit(&mut link, row.key, sale).await?),
+            None => None,
+        };
+        self.end_reading(link, None).await?;
+        Ok(problems)
+    }
+
+    /// `told_of` is the sale's row, if orders that were read will be told to anyone.
+    pub async fn end_reading(&self, mut link: Link, told_of: Option<SaleRow>) -> Result<()> {
+        session::roll_back(&mut link).await?;
+        match told_of {
+            Some(row) => self.synced.ensure(&mut link, row).await,
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Recognises a ledger among a shop's tables, and brings it up to date.
+
+use super::{
+    fault::{Fault, Result},
+    link::Link,
+    rows::Cells,
+    session,
+};
+
+/// Each takes the tables from the format before it to its own. A released one never changes.
+const MIGRATIONS: [(u32, &str); 1] = [(1, include_str!("migrations/1.sql"))];
+
+/// Made before any other table, so that it marks them all as ours.
+const FORMATS: &str = "CREATE TABLE IF NOT EXISTS stockgate_formats (format INT PRIMARY KEY)
+    ENGINE = InnoDB";
+
+/// Lock names are short, and shared by every database of the server.
+const LOCK: &str = "CONCAT('stockgate:', LEFT(SHA2(DATABASE(), 256), 48))";
+
+/// Needs no right to make tables once they are up to date.
+pub(super) async fn migrate(mut link: Link) -> Result<()> {
+    if pending(&mut link).await?.next().is_none() {
+        return Ok(());
+    }
+    let migrated = migrate_alone(&mut link).await;
+    // The lock goes with the connection.
+    link.close();
+    migrated
+}
+
+async fn migrate_alone(link: &mut Link) -> Result<()> {
+    link.query(session::limit_stalls()).await?;
+    let mut waited = false;
+    while link.query(format!("SELECT GET_LOCK({LOCK}, 1)")).await?.row()?.value::<u8>()? != 1 {
+        if !std::mem::replace(&mut waited, true) {
+            tracing::info!("waiting for another node to migrate the tables");
+        }
+    }
+    for (format, statements) in pending(link).await? {
+        link.query(FORMATS).await?;
+        link.query(statements.trim_end()).await?;
+        link.query(format!("INSERT INTO stockgate_formats VALUES ({format})")).await?;
+        tracing::info!("migrated the tables to format {format}");
+    }
+    Ok(())
+}
+
+async fn pending(link: &mut Link) -> Result<impl Iterator<Item = (u32, &'static str)> + use<>> {
+    let (current, [.., (known, _)]) = (format(link).await?, MIGRATIONS);
+    if current > known {
+        return Err(Fault::Unfit(format!(
+            "a newer stockgate wrote it (format {current}, and this one knows {known})"
+        )));
+    }
+    Ok(MIGRATIONS.into_iter().filter(move |&(format, _)| format > current))
+}
+
+/// 0 until the first migration is whole. Writes nothing.
+async fn format(link: &mut Link) -> Result<u32> {
+    let tables = link.query(r"SHOW TABLES LIKE 'stockgate\_%'").await?;
+    let tables: Vec<String> = tables.read(Cells::value)?;
+    if tables.iter().any(|table| table == "stockgate_formats") {
+        let mut latest = link.query("SELECT MAX(format) FROM stockgate_formats").await?.row()?;
+        return Ok(latest.optional()?.unwrap_or(0));
+    }
+    let is_needed = |table: &&String| {
+        MIGRATIONS.iter().any(|(_, statements)| statements.contains(&format!(" {table} (")))
+    };
+    match tables.iter().find(is_needed) {
+        Some(table) => Err(Fault::Unfit(format!(
+            "it has a table {table} but no stockgate_formats, so it is not a stockgate ledger"
+        ))),
+        None => Ok(0),
+    }
+}

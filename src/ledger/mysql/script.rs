@@ -1,0 +1,134 @@
+//! Statements that go to the server together, and their replies.
+
+use std::{
+    fmt::{Display, Write},
+    ops::Range,
+};
+
+use super::{
+    fault::{Fault, Result},
+    rows::Cells,
+};
+
+/// Below the 1,000 at which MariaDB turns an `IN` list into a temporary table.
+const LIST_ENTRIES: usize = 512;
+/// A packet ends with the first statement, or entry of a list, that takes it past this.
+const PACKET_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+pub(super) struct Script {
+    packets: Vec<String>,
+    statements: usize,
+    conditions: Vec<(Step, usize)>,
+}
+
+/// The statements that one call added.
+pub(super) struct Step(Range<usize>);
+
+impl Script {
+    pub fn of(statements: impl IntoIterator<Item = impl Display>) -> Self {
+        let mut script = Self::default();
+        for statement in statements {
+            script.add(statement);
+        }
+        script
+    }
+
+    pub fn add(&mut self, statement: impl Display) -> Step {
+        append(self.next_statement(), statement);
+        Step(self.statements - 1..self.statements)
+    }
+
+    /// `head`, the entries with commas between, and `tail`: as many times as it takes, or not at all.
+    pub fn add_list(
+        &mut self,
+        head: impl Display,
+        entries: impl IntoIterator<Item = impl Display>,
+        tail: impl Display,
+    ) -> Step {
+        let (first, mut entries) = (self.statements, entries.into_iter());
+        while let Some(entry) = entries.next() {
+            let packet = self.next_statement();
+            append(packet, format_args!("{head}{entry}"));
+            for _ in 1..LIST_ENTRIES {
+                let has_room = packet.len() < PACKET_BYTES;
+                let Some(entry) = has_room.then(|| entries.next()).flatten() else { break };
+                append(packet, format_args!(",{entry}"));
+            }
+            append(packet, &tail);
+        }
+        Step(first..self.statements)
+    }
+
+    /// Running the script is a conflict unless this step matches just so many rows.
+    pub fn require(&mut self, step: Step, rows: usize) {
+        if rows > 0 {
+            self.conditions.push((step, rows));
+        }
+    }
+
+    pub fn has_conditions(&self) -> bool {
+        !self.conditions.is_empty()
+    }
+
+    pub fn packets(&self) -> &[String] {
+        &self.packets
+    }
+
+    pub fn check(&self, replies: &Replies) -> Result<()> {
+        let holds = |(step, rows): &(Step, usize)| {
+            let matched: u64 = replies.0[step.0.clone()].iter().map(|reply| reply.matched).sum();
+            matched == *rows as u64
+        };
+        if self.conditions.iter().all(holds) { Ok(()) } else { Err(Fault::RowsChanged) }
+    }
+
+    fn next_statement(&mut self) -> &mut String {
+        self.statements += 1;
+        match self.packets.last_mut() {
+            Some(packet) if packet.len() < PACKET_BYTES => packet.push(';'),
+            _ => self.packets.push(String::new()),
+        }
+        self.packets.last_mut().expect("there is one now")
+    }
+}
+
+fn append(packet: &mut String, text: impl Display) {
+    write!(packet, "{text}").expect("a string takes any text");
+}
+
+/// One for each statement.
+#[derive(Default)]
+pub(super) struct Replies(pub Vec<Reply>);
+
+#[derive(Default)]
+pub(super) struct Reply {
+    pub rows: Vec<Cells>,
+    /// By a write, whether or not it changed them.
+    pub matched: u64,
+}
+
+impl Reply {
+    /// Of a statement that always gives one.
+    pub fn row(self) -> Result<Cells> {
+        only_row(self.rows)
+    }
+
+    pub fn read<T, C: FromIterator<T>>(self, read: impl Fn(&mut Cells) -> Result<T>) -> Result<C> {
+        self.rows.into_iter().map(|mut row| read(&mut row)).collect()
+    }
+}
+
+impl Replies {
+    pub fn rows(&mut self, Step(statements): Step) -> impl Iterator<Item = Cells> {
+        self.0[statements].iter_mut().flat_map(|reply| std::mem::take(&mut reply.rows))
+    }
+
+    pub fn row(&mut self, step: Step) -> Result<Cells> {
+        only_row(self.rows(step))
+    }
+}
+
+fn only_row(rows: impl IntoIterator<Item = Cells>) -> Result<Cells> {
+    rows.into_iter().next().ok_or_else(|| Fault::damaged("a row is missing"))
+}

@@ -1,0 +1,89 @@
+//! Trying again: when, for how long, and what is logged.
+
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::time::sleep;
+
+use super::fault::Fault;
+use crate::ledger::{self, LedgerError};
+
+/// Some errors quote the row, and so never repeat.
+const MAX_CAUSES: usize = 8;
+const FIRST_PAUSE: Duration = Duration::from_millis(2);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+
+/// Logs each cause for which one kind of work fails, and its recovery: once, not once a request.
+pub(super) struct Health {
+    work: &'static str,
+    /// Since the last success.
+    causes: Mutex<Vec<String>>,
+}
+
+impl Health {
+    pub fn of(work: &'static str) -> Self {
+        Self { work, causes: Mutex::default() }
+    }
+
+    pub fn try_for(&self, patience: Duration) -> Tries<'_> {
+        self.try_until(Instant::now() + patience)
+    }
+
+    pub fn try_until(&self, deadline: Instant) -> Tries<'_> {
+        Tries { health: self, deadline, backoff: Backoff::default(), is_first: true }
+    }
+
+    fn note_failure(&self, fault: &Fault) {
+        let (mut causes, cause) = (self.causes.lock(), fault.to_string());
+        if causes.len() < MAX_CAUSES && !causes.contains(&cause) {
+            tracing::error!("{} fail: {cause}", self.work);
+            causes.push(cause);
+        }
+    }
+}
+
+pub(super) struct Tries<'a> {
+    health: &'a Health,
+    deadline: Instant,
+    backoff: Backoff,
+    is_first: bool,
+}
+
+impl Tries<'_> {
+    pub fn succeed<T>(&self, value: T) -> T {
+        if !std::mem::take(&mut *self.health.causes.lock()).is_empty() {
+            tracing::info!("{} work again", self.health.work);
+        }
+        value
+    }
+
+    /// Returns when it is time for the next try. The error is for clients, so it keeps the
+    /// server's words out.
+    pub async fn recover_from(&mut self, fault: Fault) -> ledger::Result<()> {
+        // That the server has closed an idle connection is no news.
+        if !(std::mem::take(&mut self.is_first) && fault.is_broken_connection()) {
+            self.health.note_failure(&fault);
+        }
+        if !fault.may_pass() {
+            return Err(LedgerError::Failed("the node's log has the database's error".into()));
+        }
+        self.backoff.wait().await;
+        if Instant::now() < self.deadline { Ok(()) } else { Err(LedgerError::TooSlow) }
+    }
+}
+
+/// Pauses that double, each cut at random so that rivals part ways.
+pub(super) struct Backoff(Duration);
+
+impl Default for Backoff {
+    fn default() -> Self {
+        Self(FIRST_PAUSE)
+    }
+}
+
+impl Backoff {
+    pub async fn wait(&mut self) {
+        sleep(self.0.mul_f32(fastrand::f32())).await;
+        self.0 = (self.0 * 2).min(LONGEST_PAUSE);
+    }
+}

@@ -1,0 +1,130 @@
+//! Starting on MySQL, and refusing to.
+
+use std::{fs, net::TcpListener};
+
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+
+use crate::support::{
+    daemon::Daemon,
+    mysql::{Mysql, PASSWORD},
+    server::{Server, assert_start_refused, stock},
+};
+
+fn assert_refused(url: &str, cause: &str) {
+    assert_start_refused("", &format!("--database={url}"), cause);
+}
+
+fn assert_sells(url: &str, setup: &str) {
+    let node = Server::start_after(&format!("export STOCKGATE_DATABASE='{url}' {setup}"));
+    node.the_sale().put("", &stock(1));
+    assert!(node.the_sale().buy("1", "x").status < 300);
+    assert!(node.welcome.contains("mysql://") && !node.welcome.contains("hunter2"));
+}
+
+#[test]
+fn a_url_that_cannot_work_names_the_cause_and_hides_the_password() {
+    let database = Mysql::default();
+    let (url, name, port) = (database.url(), &database.name, database.port);
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let at = |port: u16| format!("mysql://{name}:{PASSWORD}@127.0.0.1:{port}/{name}");
+    for (url, cause) in [
+        (
+            at(closed),
+            &*format!("cannot use mysql://{name}@127.0.0.1:{closed}/{name}: Connection refused"),
+        ),
+        (at(silent.local_addr().unwrap().port()), "did not answer in time"),
+        (url.replace(PASSWORD, "hunter2"), "Access denied for user"),
+        (format!("{url}x"), "Access denied for user"),
+        (format!("mysql://root@127.0.0.1:{port}/nope"), "Unknown database 'nope'"),
+        (format!("mysql://{name}:hunter2@127.0.0.1:{port}"), "must be mysql://USER:PASSWORD@"),
+        (format!("mysql://localhost:1/hunter2@127.0.0.1:{port}/{name}"), "written as %40"),
+        (format!("mysql://{name}:a@localhost/hunter2@127.0.0.1:{port}/{name}"), "written as %40"),
+        (format!("mysql://{name}:hunter2#@127.0.0.1:{port}/{name}"), "written as %40"),
+        (format!("{url}?hunter2=1"), "no ?options but ssl-mode and ssl-ca"),
+        (format!("{url}?ssl-mode=PREFERRED"), "VERIFY_IDENTITY, REQUIRED or DISABLED"),
+        (format!("{url}?ssl-mode=REQUIRED&ssl-mode=DISABLED"), "has ssl-mode twice"),
+        (format!("{url}?ssl-mode=REQUIRED&ssl-ca=ca.pem"), "only ssl-mode=VERIFY_IDENTITY checks"),
+        (format!("{url}?ssl-ca=ca.pem"), "ca.pem, that cannot be read"),
+    ] {
+        assert_refused(&url, cause);
+    }
+    let flag = format!("--database={url}");
+    assert_start_refused("unset STOCKGATE_ADMIN_KEY", &flag, "the same on every node");
+    assert_start_refused(
+        "export STOCKGATE_GUARD=hopeful",
+        &flag,
+        "conditional, pessimistic, optimistic",
+    );
+    assert_eq!(database.root().run("SHOW TABLES"), [""; 0]);
+}
+
+#[test]
+fn a_server_that_could_lose_or_refuse_orders_is_refused() {
+    let daemon = Daemon::start(&["--log-bin", "--sync-binlog=1"]);
+    let (database, mut root) = (Mysql::on(&daemon), daemon.root());
+    let url = database.url();
+    assert_sells(&url, "");
+    for (setting, bad, good, cause) in [
+        ("innodb_flush_log_at_trx_commit", "2", "1", "--allow-unsynced-commits"),
+        ("innodb_flush_log_at_trx_commit", "0", "1", "innodb_flush_log_at_trx_commit is 0"),
+        ("sync_binlog", "0", "1", "set sync_binlog = 1"),
+        ("max_allowed_packet", "1048576", "16777216", "max_allowed_packet to 16M"),
+        ("binlog_format", "STATEMENT", "ROW", "BINLOG_FORMAT = STATEMENT"),
+        ("read_only", "ON", "OFF", "read-only"),
+    ] {
+        root.run(&format!("SET GLOBAL {setting} = {bad}"));
+        assert_refused(&url, cause);
+        root.run(&format!("SET GLOBAL {setting} = {good}"));
+    }
+
+    let strict = Server::start_after(&format!("export STOCKGATE_DATABASE={url}"));
+    root.run("SET GLOBAL innodb_flush_log_at_trx_commit = 2");
+    assert_sells(&url, "STOCKGATE_ALLOW_UNSYNCED_COMMITS=1");
+    // As after a failover: a node checks each server that it connects to.
+    let connections =
+        format!("SELECT id FROM information_schema.processlist WHERE user = '{}'", database.name);
+    for id in root.run(&connections) {
+        let _it_may_have_closed = root.try_run(&format!("KILL {id}"));
+    }
+    strict.the_sale().put("", &stock(2)).refused(503, "unavailable");
+    assert!(strict.log().contains("innodb_flush_log_at_trx_commit is 2"));
+    root.run("SET GLOBAL innodb_flush_log_at_trx_commit = 1");
+}
+
+#[test]
+fn tls_is_used_on_request_and_checks_the_server() {
+    let folder = tempfile::tempdir().unwrap();
+    let save = |name: &str, pem: String| {
+        fs::write(folder.path().join(name), pem).unwrap();
+        folder.path().join(name).display().to_string()
+    };
+    let authority = || {
+        let mut params = CertificateParams::default();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.distinguished_name.push(DnType::CommonName, "the tests' authority");
+        CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
+    };
+    let (ours, key) = (authority(), KeyPair::generate().unwrap());
+    let certificate = CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &ours);
+    let daemon = Daemon::start(&[
+        &format!("--ssl-cert={}", save("cert.pem", certificate.unwrap().pem())),
+        &format!("--ssl-key={}", save("key.pem", key.serialize_pem())),
+    ]);
+    let database = Mysql::on(&daemon);
+    daemon.root().run(&format!("ALTER USER {} REQUIRE SSL", database.name));
+    let (url, ca) = (database.url(), save("ca.pem", ours.pem()));
+
+    assert_sells(&format!("{url}?ssl-ca={ca}"), "");
+    assert_sells(&format!("{url}?ssl-mode=required"), "");
+    assert_refused(&url, "Access denied");
+    assert_refused(&format!("{url}?ssl-mode=VERIFY_IDENTITY"), "invalid peer certificate");
+    assert_refused(
+        &format!("{url}?ssl-ca={}", save("other.pem", authority().pem())),
+        "invalid peer certificate",
+    );
+    assert_refused(
+        &format!("{}?ssl-ca={ca}", url.replace("127.0.0.1", "localhost")),
+        "not valid for name",
+    );
+}

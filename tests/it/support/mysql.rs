@@ -1,0 +1,78 @@
+//! An empty database on a real server, and a user with the documented privileges and no more.
+
+use std::sync::Arc;
+
+use stockgate::ledger::{
+    Ledger,
+    mysql::{Address, Guard, MysqlLedger, Settings},
+};
+use uuid::Uuid;
+
+use super::{
+    daemon::{Daemon, SHARED},
+    proxy::Proxy,
+    server::Server,
+    sql::{Session, wait_for},
+};
+
+/// As it is written in a URL.
+pub const PASSWORD: &str = "hunter2%40%2F%3A";
+
+#[derive(Clone)]
+pub struct Mysql {
+    /// Of the database, and of its user.
+    pub name: String,
+    /// Where nodes connect.
+    pub port: u16,
+    server_port: u16,
+}
+
+impl Default for Mysql {
+    fn default() -> Self {
+        Self::on(&SHARED)
+    }
+}
+
+impl Mysql {
+    pub fn on(daemon: &Daemon) -> Self {
+        let name = format!("shop{}", &Uuid::new_v4().simple().to_string()[..12]);
+        daemon.root().run(&format!(
+            "CREATE DATABASE {name} CHARSET latin1;
+             CREATE USER {name} IDENTIFIED BY 'hunter2@/:';
+             GRANT SELECT, INSERT, UPDATE, DELETE, CREATE ON {name}.* TO {name}"
+        ));
+        Self { name, port: daemon.port, server_port: daemon.port }
+    }
+
+    /// The same database, reached through a proxy.
+    pub fn proxied(&self) -> (Self, Proxy) {
+        let proxy = Proxy::to(self.server_port);
+        (Self { port: proxy.port, ..self.clone() }, proxy)
+    }
+
+    pub fn url(&self) -> String {
+        format!("mysql://{0}:{PASSWORD}@127.0.0.1:{1}/{0}", self.name, self.port)
+    }
+
+    pub fn root(&self) -> Session {
+        let mut session = Session::root(self.server_port).unwrap();
+        session.run(&format!("USE {}", self.name));
+        session
+    }
+
+    pub fn try_open(&self, guard: Guard) -> anyhow::Result<Arc<dyn Ledger>> {
+        let address = Address::parse(&self.url()).unwrap();
+        let settings = Settings { address, guard, allow_unsynced_commits: false };
+        Ok(Arc::new(wait_for(MysqlLedger::open(settings))?))
+    }
+
+    pub fn ledger(&self, guard: Guard) -> Arc<dyn Ledger> {
+        self.try_open(guard).unwrap()
+    }
+
+    /// A real process.
+    pub fn node(&self, guard: Guard) -> Server {
+        let (url, guard) = (self.url(), guard.as_str());
+        Server::start_after(&format!("export STOCKGATE_DATABASE={url} STOCKGATE_GUARD={guard}"))
+    }
+}
