@@ -69,9 +69,12 @@ async fn attempt(database: &Database, guard: Guard, batch: &Batch) -> Result<Att
     }
     let fault = match guard.draft(&mut link, &database.rolls, batch).await {
         Ok(Draft { before, decision, writes: None }) => {
+            session::roll_back(&mut link).await?;
             // A repeated confirm, say, is a yes on the strength of what was read.
             let says_yes = decision.answers.iter().any(Result::is_ok);
-            database.end_reading(link, before.row.filter(|_| says_yes)).await?;
+            if let Some(row) = before.row.filter(|_| says_yes) {
+                database.synced.ensure(&mut link, row).await?;
+            }
             return Ok(Attempt::Done(decision));
         }
         Ok(Draft { decision, writes: Some(Writes { row, mut script }), .. }) => {

@@ -74,8 +74,8 @@ impl Database {
     }
 
     /// `told_of` is the sale's row, if orders that were read will be told to anyone.
-    pub async fn end_reading(&self, mut link: Link, told_of: Option<SaleRow>) -> Result<()> {
-        session::roll_back(&mut link).await?;
+    async fn end_reading(&self, mut link: Link, told_of: Option<SaleRow>) -> Result<()> {
+        session::end_snapshot(&mut link).await?;
         match told_of {
             Some(row) => self.synced.ensure(&mut link, row).await,
             None => Ok(()),

@@ -72,13 +72,18 @@ fn check_durability(flush_log: u8, has_binlog: bool, sync_binlog: u32) -> Result
     )))
 }
 
-/// Begins one view of all the tables, which takes no lock. Beginning a write ends it.
+/// Begins one view of all the tables, which takes no lock.
 pub(super) fn begin_snapshot() -> Script {
     Script::of(["SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION READ ONLY"])
 }
 
+pub(super) async fn end_snapshot(link: &mut Link) -> Result<()> {
+    link.query("ROLLBACK").await.map(drop)
+}
+
+/// Ends any snapshot first. MySQL would pass its READ ONLY and its isolation level on.
 pub(super) fn begin_write() -> Script {
-    Script::of([&limit_stalls(), "START TRANSACTION"])
+    Script::of(["ROLLBACK", &limit_stalls(), "START TRANSACTION"])
 }
 
 /// MySQL has no timeout for idle transactions alone, so whoever takes locks borrows the connection's.
@@ -90,7 +95,7 @@ pub(super) async fn commit(link: &mut Link, last_writes: Script) -> Result<()> {
     end(link, last_writes, "COMMIT").await
 }
 
-/// Ends a snapshot, or a write that is not to be stored.
+/// Ends a write, or a snapshot that might have led to one.
 pub(super) async fn roll_back(link: &mut Link) -> Result<()> {
     end(link, Script::default(), "ROLLBACK").await
 }
