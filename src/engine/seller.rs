@@ -64,7 +64,7 @@ struct Seller<'a> {
 }
 
 impl Seller<'_> {
-    /// The losers' path: one read, and no lock or write, for all orders that look like losers.
+    /// The losers' path: one read, and no lock, for all orders that look like losers.
     /// Returns the commands that are still to be decided, in their order.
     async fn answer_losers(&mut self, batch: Vec<(Command, Waiting)>) -> Vec<(Command, Waiting)> {
         let commands = || batch.iter().map(|(command, _)| command);

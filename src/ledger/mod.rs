@@ -50,7 +50,7 @@ pub trait Ledger: Send + Sync {
     /// all as one step among every writer. Returns once they are on disk.
     async fn commit(&self, batch: Batch) -> Result<Decision>;
 
-    /// One snapshot, with no lock and no write.
+    /// One snapshot. It waits for no writer, and changes no sale.
     async fn facts(&self, sale: &SaleId, needs: Needs) -> Result<Facts>;
 
     async fn sale(&self, sale: &SaleId) -> Result<Option<SaleReport>>;

@@ -82,9 +82,7 @@ fn a_server_that_could_lose_or_refuse_orders_is_refused() {
     root.run("SET GLOBAL innodb_flush_log_at_trx_commit = 2");
     assert_sells(&url, "STOCKGATE_ALLOW_UNSYNCED_COMMITS=1");
     // As after a failover: a node checks each server that it connects to.
-    let connections =
-        format!("SELECT id FROM information_schema.processlist WHERE user = '{}'", database.name);
-    for id in root.run(&connections) {
+    for id in database.connections() {
         let _it_may_have_closed = root.try_run(&format!("KILL {id}"));
     }
     strict.the_sale().put("", &stock(2)).refused(503, "unavailable");

@@ -1,7 +1,7 @@
 //! Several real processes on one MySQL.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     sync::atomic::{AtomicUsize, Ordering},
     thread,
 };
@@ -17,33 +17,37 @@ use crate::support::{
     server::{Api, Server, stock, with},
 };
 
-const STOCK: usize = 600;
-const BUYERS: usize = 900;
+const STOCK: usize = 400;
+const ORDERS: usize = 1000;
 
-/// Every buyer resends to the next node until the answer is final. `fault` comes in mid-rush.
+/// Each buyer sends two orders at once, to two nodes, and resends each to the next node until the
+/// answer is final. `fault` comes in mid-rush.
 fn rush_through(sales: &[Api], fault: impl FnOnce()) {
     sales[0].put("", &with(stock(STOCK as u64), json!({"limit_per_buyer": 1}))).expect(201);
     let answered = AtomicUsize::new(0);
     let buy = |n: usize| {
-        let (id, mut nodes, mut won) = (n.to_string(), sales.iter().cycle().skip(n), None);
+        let (id, buyer) = (n.to_string(), (n / 2).to_string());
+        let (mut nodes, mut last) = (sales.iter().cycle().skip(n), None);
         eventually(|| {
-            let reply = nodes.next().unwrap().try_buy(&id, &id).ok().filter(|r| r.status != 503);
-            won = reply.map(|r| r.status < 300 || r.refused(409, "sold_out").is_null());
-            won.is_some()
+            last = nodes.next().unwrap().try_buy(&id, &buyer).ok();
+            last.as_ref().is_some_and(|reply| reply.status != 503)
         });
         answered.fetch_add(1, Ordering::Relaxed);
-        won.unwrap().then_some(id)
+        let status = last.unwrap().status;
+        assert!([200, 201, 409].contains(&status), "{status}");
+        (status < 300).then_some((buyer, id))
     };
-    let winners: BTreeSet<_> = thread::scope(|scope| {
-        let rush = scope.spawn(|| crowd(BUYERS, buy));
-        while answered.load(Ordering::Relaxed) < STOCK / 3 && !rush.is_finished() {
+    let winners: BTreeMap<_, _> = thread::scope(|scope| {
+        let rush = scope.spawn(|| crowd(ORDERS, buy));
+        while answered.load(Ordering::Relaxed) < ORDERS / 3 && !rush.is_finished() {
             thread::yield_now();
         }
         fault();
         rush.join().unwrap().into_iter().flatten().collect()
     });
     assert_eq!(winners.len(), STOCK);
-    assert_eq!(winners, sales[0].order_ids("limit=1000").into_iter().collect());
+    let stored: BTreeSet<_> = sales[0].order_ids("limit=1000").into_iter().collect();
+    assert_eq!(stored, winners.into_values().collect());
 }
 
 #[test]
@@ -93,11 +97,14 @@ fn the_holds_of_a_dead_node_expire() {
 
 #[test]
 fn a_node_that_freezes_with_the_lock_fails_no_other_nodes_buyer() {
+    let patient =
+        ["--loose-idle-transaction-timeout=600", "--loose-idle-write-transaction-timeout=600"];
+    let daemon = Daemon::start(&patient);
     crowd(3, |n| {
-        let database = Mysql::default();
+        let database = Mysql::on(&daemon);
         let (slow_way, proxy) = database.proxied();
         let (frozen, other) = (slow_way.node(Guard::ALL[n]), database.node(Guard::ALL[n]));
-        let (here, there, trap) = (frozen.sale(&stock(1)), other.the_sale(), proxy.trap(";COMMIT"));
+        let (here, there, trap) = (frozen.sale(&stock(1)), other.the_sale(), proxy.trap("COMMIT;"));
         thread::scope(|scope| {
             let first = scope.spawn(|| here.buy("1", "x"));
             let commit = trap.wait();
@@ -109,6 +116,40 @@ fn a_node_that_freezes_with_the_lock_fails_no_other_nodes_buyer() {
             first.join().unwrap().refused(409, "sold_out");
         });
     });
+}
+
+#[test]
+fn a_node_that_freezes_before_its_write_sells_nothing_on_what_it_read() {
+    crowd(2, |n| {
+        let database = Mysql::default();
+        let (slow_way, proxy) = database.proxied();
+        let frozen = slow_way.node([Guard::Conditional, Guard::Optimistic][n]);
+        let ends_at = jiff::Timestamp::now() + jiff::SignedDuration::from_secs(3);
+        let sale = frozen.sale(&with(stock(1), json!({"ends_at": ends_at.to_string()})));
+        let trap = proxy.trap("UPDATE stockgate_sales");
+        thread::scope(|scope| {
+            let buying = scope.spawn(|| sale.buy("1", "x"));
+            let write = trap.wait();
+            frozen.signal("STOP");
+            eventually(|| database.connections().is_empty());
+            frozen.signal("CONT");
+            write.deliver();
+            drop(write);
+            buying.join().unwrap().refused(409, "ended");
+        });
+    });
+}
+
+#[test]
+fn a_lasting_failure_of_commits_is_logged_once() {
+    let database = Mysql::default();
+    let node = database.node(Guard::default());
+    let sale = node.sale(&stock(9));
+    database.root().run("ALTER TABLE stockgate_orders ADD CONSTRAINT broken CHECK (number < 0)");
+    for id in ["1", "2", "3"] {
+        assert!(!sale.buy(id, "x").refused(503, "unavailable").to_string().contains("broken"));
+    }
+    assert_eq!((node.log().matches("broken").count(), node.log().contains("again")), (1, false));
 }
 
 #[test]
@@ -136,9 +177,10 @@ fn a_database_that_is_away_gives_503_and_is_logged_once() {
     daemon.restart();
     sale.buy("1", "x").expect(201);
     node.api.get("/readyz").expect(200);
+    eventually(|| node.log().contains("reads from the database work again"));
     let log = node.log();
     assert_eq!(log.matches("reads from the database fail: Connection refused").count(), 1, "{log}");
-    assert!(log.contains("reads from the database work again") && !log.contains("hunter2"));
+    assert!(!log.contains("hunter2"));
 }
 
 #[test]

@@ -1,15 +1,19 @@
-//! Removes old receipts and the rows of deleted sales, a few at a time. Any node may.
+//! The work that nobody waits for. Any node removes old receipts and the rows of deleted sales.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use tokio::time::sleep;
+use tokio::time::{sleep, sleep_until};
 
 use super::{Database, fault::Result, link::Link, receipts};
 
 const ROWS_A_STEP: u64 = 1000;
 /// Leaves the server to the sales that are live.
 const BETWEEN_STEPS: Duration = Duration::from_millis(20);
-const BETWEEN_ROUNDS: Duration = Duration::from_secs(2);
+/// Well within the server's patience with a silent connection.
+const ROUND: Duration = Duration::from_secs(1);
 
 /// Each table, and the column after `sale` in its primary key.
 const TABLES: [(&str, &str); 4] = [
@@ -22,14 +26,18 @@ const TABLES: [(&str, &str); 4] = [
 pub(super) async fn run(database: Arc<Database>) {
     loop {
         database.rolls.forget_idle();
-        let tries = database.chores.try_for(BETWEEN_ROUNDS);
-        let was_busy = database.pool.persist(tries, step).await == Ok(true);
-        sleep(if was_busy { BETWEEN_STEPS } else { BETWEEN_ROUNDS }).await;
+        database.pool.keep_spares_awake().await;
+        let next_round = Instant::now() + ROUND;
+        let purge = || database.pool.persist(database.chores.try_until(next_round), purge_step);
+        while Instant::now() < next_round && purge().await == Ok(true) {
+            sleep(BETWEEN_STEPS).await;
+        }
+        sleep_until(next_round.into()).await;
     }
 }
 
 /// Returns whether there may be more to do.
-async fn step(mut link: Link) -> Result<bool> {
+async fn purge_step(mut link: Link) -> Result<bool> {
     if link.query(receipts::delete_old(ROWS_A_STEP)).await?.matched == ROWS_A_STEP {
         return Ok(true);
     }

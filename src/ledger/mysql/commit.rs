@@ -9,7 +9,7 @@ use super::{
     receipts::Receipt,
     rows::SaleRow,
     save::Writes,
-    session,
+    transaction,
     tries::Backoff,
 };
 use crate::{
@@ -69,10 +69,11 @@ async fn attempt(database: &Database, guard: Guard, batch: &Batch) -> Result<Att
     }
     let fault = match guard.draft(&mut link, &database.rolls, batch).await {
         Ok(Draft { before, decision, writes: None }) => {
-            session::roll_back(&mut link).await?;
-            // A repeated confirm, say, is a yes on the strength of what was read.
-            let says_yes = decision.answers.iter().any(Result::is_ok);
-            if let Some(row) = before.row.filter(|_| says_yes) {
+            transaction::roll_back(&mut link).await?;
+            // A repeated confirm or pause, say, tells of another commit.
+            let retells =
+                !before.facts.orders.is_empty() || decision.answers.iter().any(Result::is_ok);
+            if let Some(row) = before.row.filter(|_| retells) {
                 database.synced.ensure(&mut link, row).await?;
             }
             return Ok(Attempt::Done(decision));
@@ -80,7 +81,7 @@ async fn attempt(database: &Database, guard: Guard, batch: &Batch) -> Result<Att
         Ok(Draft { decision, writes: Some(Writes { row, mut script }), .. }) => {
             let receipt = Receipt::new(decision.facts.now);
             script.add(receipt.insert());
-            match session::commit(&mut link, script).await {
+            match transaction::commit(&mut link, script).await {
                 Ok(()) => {
                     database.synced.note(row);
                     database.rolls.note_commit(&batch.sale, row, &decision);
@@ -94,7 +95,7 @@ async fn attempt(database: &Database, guard: Guard, batch: &Batch) -> Result<Att
     };
     // After any other fault the connection is closed, which rolls back too.
     if fault.is_conflict() {
-        session::roll_back(&mut link).await?;
+        transaction::roll_back(&mut link).await?;
     }
     Err(fault)
 }
@@ -105,7 +106,7 @@ async fn has_committed(
     receipt: Receipt,
     row: SaleRow,
 ) -> ledger::Result<bool> {
-    let tries = database.commits.try_for(PATIENCE);
+    let tries = database.reads.try_for(PATIENCE);
     let answer = database.pool.persist(tries, |link| receipt.is_stored(link, row)).await;
     answer.map_err(|_| LedgerError::Failed("the outcome of a commit is unknown".into()))
 }

@@ -14,7 +14,7 @@ const PASSING: &[u16] = &[
     1205, // lock wait timeout
     1213, // deadlock
     1040, 1203, 1226, // too many connections
-    1047, 1053, 1317, 1927, 1969, 3024, // not ready, shutting down, or killed
+    1047, 1053, 1317, 1927, 3032, 3169, // not ready, shutting down, or killed
     1158, 1159, 1160, 1161, 4031, // the server gave up on the connection
     1180, 3101, // the commit was rolled back
     1290, 1792, 1836, // read-only, as an old primary is during a failover

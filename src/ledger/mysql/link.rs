@@ -1,6 +1,6 @@
 //! One connection. No call on it waits for ever.
 
-use std::{fmt::Display, sync::Arc, time::Duration};
+use std::{collections::VecDeque, fmt::Display, sync::Arc, time::Duration};
 
 use mysql_async::{Conn, Opts, consts::StatusFlags, prelude::Queryable};
 use parking_lot::Mutex;
@@ -15,8 +15,8 @@ use super::{
 /// Longer than a wait for a lock, and short enough to try a new connection within one request.
 const SILENCE: Duration = Duration::from_secs(5);
 
-/// Connections that are in no transaction.
-pub(super) type Spares = Arc<Mutex<Vec<Conn>>>;
+/// Connections that are in no transaction, the longest idle first.
+pub(super) type Spares = Arc<Mutex<VecDeque<Conn>>>;
 
 /// When dropped it joins the spares, unless it has failed or is in a transaction. Then it closes,
 /// and the server rolls back.
@@ -36,8 +36,8 @@ impl Link {
         Ok(Self { conn: Some(in_time(Conn::new(opts)).await?), spares, reusable: false })
     }
 
-    pub fn spare(spares: &Spares) -> Option<Self> {
-        let conn = spares.lock().pop()?;
+    pub fn spare(spares: &Spares, pick: fn(&mut VecDeque<Conn>) -> Option<Conn>) -> Option<Self> {
+        let conn = pick(&mut spares.lock())?;
         Some(Self { conn: Some(conn), spares: spares.clone(), reusable: true })
     }
 

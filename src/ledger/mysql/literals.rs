@@ -17,9 +17,7 @@ impl<S: AsRef<str>> Display for Text<S> {
         if text.bytes().all(is_plain) {
             return write!(f, "'{text}'");
         }
-        f.write_str("x'")?;
-        text.bytes().try_for_each(|byte| write!(f, "{byte:02x}"))?;
-        f.write_str("'")
+        write!(f, "x'{}'", hex::encode(text))
     }
 }
 

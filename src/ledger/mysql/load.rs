@@ -9,7 +9,7 @@ use super::{
     roll::{ENTRY, Rolls},
     rows::{ITEM, ORDER, SALE, SaleRow},
     script::{Replies, Script, Step},
-    session,
+    transaction,
 };
 use crate::domain::{BuyerId, Facts, Needs, OrderId, SaleId, Sku};
 
@@ -31,7 +31,7 @@ pub(super) async fn from_snapshot(
     sale: &SaleId,
     needs: &Needs,
 ) -> Result<Reading> {
-    read(link, rolls, session::begin_snapshot(), "", sale, needs).await
+    read(link, rolls, transaction::begin_snapshot(), "", sale, needs).await
 }
 
 /// Begins a write, and locks the sale's row first. Every writer takes that lock, so what is read
@@ -42,7 +42,7 @@ pub(super) async fn under_lock(
     sale: &SaleId,
     needs: &Needs,
 ) -> Result<Reading> {
-    read(link, rolls, session::begin_write(), "FOR UPDATE", sale, needs).await
+    read(link, rolls, transaction::begin_write(), "FOR UPDATE", sale, needs).await
 }
 
 /// One round trip, unless its replies show that more must be looked up.

@@ -25,6 +25,7 @@ mod schema;
 mod script;
 mod session;
 mod thread;
+mod transaction;
 mod tries;
 
 use std::{
@@ -41,9 +42,10 @@ use pool::Pool;
 use receipts::Synced;
 use roll::Rolls;
 use thread::{Lane, Thread};
+use tokio::time::timeout;
 use tries::Health;
 
-use super::{Batch, Ledger, OrderFilter, PATIENCE, Page, Range, Result};
+use super::{Batch, Ledger, LedgerError, OrderFilter, PATIENCE, Page, Range, Result};
 use crate::domain::{Decision, Event, Facts, Needs, Order, SaleId, SaleReport};
 
 /// A load balancer wants to hear soon. This leaves time to replace a stale connection.
@@ -205,7 +207,9 @@ impl Ledger for MysqlLedger {
         };
         let work =
             async move { database.pool.persist(database.probes.try_until(deadline), probe).await };
-        self.thread.run_in(&self.probes, deadline, work).await
+        let answer =
+            timeout(PROBE_PATIENCE, self.thread.run_in(&self.probes, deadline, work)).await;
+        answer.unwrap_or(Err(LedgerError::TooSlow))
     }
 
     async fn close(&self) {

@@ -1,5 +1,7 @@
 //! A node's connections.
 
+use std::collections::VecDeque;
+
 use super::{
     Settings,
     fault::Result,
@@ -21,7 +23,7 @@ impl Pool {
     }
 
     pub async fn link(&self) -> Result<Link> {
-        if let Some(link) = Link::spare(&self.spares) {
+        if let Some(link) = Link::spare(&self.spares, VecDeque::pop_back) {
             return Ok(link);
         }
         let mut link = Link::connect(self.settings.address.0.clone(), self.spares.clone()).await?;
@@ -52,6 +54,15 @@ impl Pool {
                 Ok(value) => return Ok(tries.succeed(value)),
                 Err(fault) => tries.recover_from(fault).await?,
             }
+        }
+    }
+
+    /// The server drops silent connections, and may have no room for new ones when a rush comes.
+    pub async fn keep_spares_awake(&self) {
+        let count = self.spares.lock().len();
+        for _ in 0..count {
+            let Some(mut link) = Link::spare(&self.spares, VecDeque::pop_front) else { return };
+            let _closed_if_it_fails = link.query("DO 0").await;
         }
     }
 

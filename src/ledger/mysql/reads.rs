@@ -7,7 +7,7 @@ use super::{
     load::{self, Reading},
     pages,
     rows::SaleRow,
-    session,
+    transaction,
 };
 use crate::{
     domain::{Event, Facts, Needs, Order, SaleId, SaleReport},
@@ -23,7 +23,7 @@ impl Database {
     }
 
     pub async fn sales(&self, mut link: Link, range: Range) -> Result<Page<(SaleId, SaleReport)>> {
-        link.run(session::begin_snapshot()).await?;
+        link.run(transaction::begin_snapshot()).await?;
         let page = pages::sales(&mut link, range).await?;
         self.end_reading(link, None).await?;
         Ok(page)
@@ -75,7 +75,7 @@ impl Database {
 
     /// `told_of` is the sale's row, if orders that were read will be told to anyone.
     async fn end_reading(&self, mut link: Link, told_of: Option<SaleRow>) -> Result<()> {
-        session::end_snapshot(&mut link).await?;
+        transaction::roll_back(&mut link).await?;
         match told_of {
             Some(row) => self.synced.ensure(&mut link, row).await,
             None => Ok(()),

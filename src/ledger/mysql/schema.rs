@@ -4,7 +4,6 @@ use super::{
     fault::{Fault, Result},
     link::Link,
     rows::Cells,
-    session,
 };
 
 /// Each takes the tables from the format before it to its own. A released one never changes.
@@ -29,7 +28,6 @@ pub(super) async fn migrate(mut link: Link) -> Result<()> {
 }
 
 async fn migrate_alone(link: &mut Link) -> Result<()> {
-    link.query(session::limit_stalls()).await?;
     let mut waited = false;
     while link.query(format!("SELECT GET_LOCK({LOCK}, 1)")).await?.row()?.value::<u8>()? != 1 {
         if !std::mem::replace(&mut waited, true) {

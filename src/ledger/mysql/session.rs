@@ -6,7 +6,8 @@ use super::{
     script::Script,
 };
 
-/// A node that stalls this long in a write is dropped by the server, which frees its locks.
+/// The server drops a connection that is silent for this long, which frees a stalled node's locks.
+/// MySQL has no such limit for transactions alone, so the pool keeps its spares awake.
 const STALL_SECONDS: u32 = 3;
 const LOCK_WAIT_SECONDS: u32 = 2;
 /// The default of MariaDB. The largest row, an item's name in hexadecimal, takes 12 MiB.
@@ -16,8 +17,15 @@ const MIN_PACKET_BYTES: u64 = 16 << 20;
 ///
 /// Checked on every new connection, since a restart or a failover can bring another server.
 pub(super) async fn prepare(link: &mut Link, allow_unsynced_commits: bool) -> Result<()> {
-    let mut server = link.query("SELECT VERSION()").await?.row()?;
-    check_version(&server.value::<String>()?)?;
+    let version: String = link.query("SELECT VERSION()").await?.row()?.value()?;
+    check_version(&version)?;
+    let other_timeouts = if is_mariadb(&version) {
+        // In a transaction, any of these would take the place of wait_timeout.
+        "idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0,
+         idle_write_transaction_timeout = 0, max_statement_time = 0"
+    } else {
+        "max_execution_time = 0"
+    };
 
     let mut script = Script::default();
     script.add("SET NAMES utf8mb4");
@@ -28,7 +36,8 @@ pub(super) async fn prepare(link: &mut Link, allow_unsynced_commits: bool) -> Re
              completion_type = 'NO_CHAIN', unique_checks = 1, sql_safe_updates = 0,
              sql_big_selects = 1, sql_select_limit = {},
              innodb_lock_wait_timeout = {LOCK_WAIT_SECONDS}, lock_wait_timeout = {LOCK_WAIT_SECONDS},
-             net_read_timeout = {STALL_SECONDS}, net_write_timeout = {STALL_SECONDS}",
+             wait_timeout = {STALL_SECONDS}, net_read_timeout = {STALL_SECONDS},
+             net_write_timeout = {STALL_SECONDS}, {other_timeouts}",
         i64::MAX
     ));
     let settings = script.add(
@@ -45,8 +54,12 @@ pub(super) async fn prepare(link: &mut Link, allow_unsynced_commits: bool) -> Re
     check_durability(settings.value()?, settings.value::<u8>()? != 0, settings.value()?)
 }
 
+fn is_mariadb(version: &str) -> bool {
+    version.contains("MariaDB")
+}
+
 fn check_version(version: &str) -> Result<()> {
-    let oldest = if version.contains("MariaDB") { [10, 6, 0] } else { [8, 0, 16] };
+    let oldest = if is_mariadb(version) { [10, 6, 0] } else { [8, 0, 16] };
     let numbers = version.split(['.', '-']).take(3).map_while(|number| number.parse::<u32>().ok());
     if numbers.ge(oldest) {
         return Ok(());
@@ -70,44 +83,6 @@ fn check_durability(flush_log: u8, has_binlog: bool, sync_binlog: u32) -> Result
         "its {setting} is {value}, so a crash could lose orders that were told yes; \
          set {setting} = 1, or accept that with --allow-unsynced-commits"
     )))
-}
-
-/// Begins one view of all the tables, which takes no lock.
-pub(super) fn begin_snapshot() -> Script {
-    Script::of(["SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION READ ONLY"])
-}
-
-pub(super) async fn end_snapshot(link: &mut Link) -> Result<()> {
-    link.query("ROLLBACK").await.map(drop)
-}
-
-/// Ends any snapshot first. MySQL would pass its READ ONLY and its isolation level on.
-pub(super) fn begin_write() -> Script {
-    Script::of(["ROLLBACK", &limit_stalls(), "START TRANSACTION"])
-}
-
-/// MySQL has no timeout for idle transactions alone, so whoever takes locks borrows the connection's.
-pub(super) fn limit_stalls() -> String {
-    format!("SET SESSION wait_timeout = {STALL_SECONDS}")
-}
-
-pub(super) async fn commit(link: &mut Link, last_writes: Script) -> Result<()> {
-    end(link, last_writes, "COMMIT").await
-}
-
-/// Ends a write, or a snapshot that might have led to one.
-pub(super) async fn roll_back(link: &mut Link) -> Result<()> {
-    end(link, Script::default(), "ROLLBACK").await
-}
-
-async fn end(link: &mut Link, mut script: Script, ending: &str) -> Result<()> {
-    // The server stops at a statement that fails, but not at one that matches too few rows.
-    if script.has_conditions() {
-        link.run(std::mem::take(&mut script)).await?;
-    }
-    script.add("SET SESSION wait_timeout = DEFAULT");
-    script.add(ending);
-    link.run(script).await.map(drop)
 }
 
 #[cfg(test)]

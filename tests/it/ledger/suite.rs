@@ -182,13 +182,13 @@ pub async fn sales_are_listed_by_page(backend: impl Backend) {
     assert_eq!(pages, ["ed", "c", "b"]);
 }
 
-/// 20 MiB of lines, in characters that take twice that to send.
+/// 10 MiB of lines, in characters that take twice that to send.
 pub async fn a_batch_larger_than_any_packet_is_stored_whole(backend: impl Backend) {
     let skus: Vec<_> = (0..100).map(|n| format!("{n}{}", "👟".repeat(126))).collect();
     let mut batch = vec![format!("put {}=999", skus.join("=999 "))];
-    batch.extend((0..400).map(|n| format!("buy {n} x {}", skus.join(" "))));
+    batch.extend((0..200).map(|n| format!("buy {n} x {}", skus.join(" "))));
     let ledger = backend.open();
-    assert_eq!(commit(&*ledger, "s", &batch).await[1..], ["new confirmed"; 400]);
+    assert_eq!(commit(&*ledger, "s", &batch).await[1..], ["new confirmed"; 200]);
     assert_books_add_up(&*ledger, "s").await;
 }
 

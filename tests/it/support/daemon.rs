@@ -4,6 +4,7 @@ use std::{
     env,
     fs::{self, File},
     io::{BufRead, BufReader},
+    iter,
     net::TcpListener,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
@@ -48,7 +49,9 @@ impl Daemon {
         let installed = install.0.args(&common).args(install.1).output().unwrap();
         assert!(installed.status.success(), "{}", String::from_utf8_lossy(&installed.stderr));
 
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        // Below the ports that the system hands out, so that no connection takes it during a restart.
+        let mut ports = iter::repeat_with(|| fastrand::u16(10_000..32_768));
+        let port = ports.find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap();
         common.extend([format!("--port={port}"), format!("--socket={}/socket", folder.display())]);
         let settings = ["--bind-address=127.0.0.1", "--max-connections=1000", "--loose-mysqlx=OFF"];
         common.extend(settings.iter().chain(options).map(|&option| option.into()));

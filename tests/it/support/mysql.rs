@@ -60,6 +60,12 @@ impl Mysql {
         session
     }
 
+    /// The ids of the nodes' connections.
+    pub fn connections(&self) -> Vec<String> {
+        let select = "SELECT id FROM information_schema.processlist WHERE user =";
+        self.root().run(&format!("{select} '{}' ORDER BY id", self.name))
+    }
+
     pub fn try_open(&self, guard: Guard) -> anyhow::Result<Arc<dyn Ledger>> {
         let address = Address::parse(&self.url()).unwrap();
         let settings = Settings { address, guard, allow_unsynced_commits: false };

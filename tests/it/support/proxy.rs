@@ -48,7 +48,7 @@ impl Proxy {
         proxy
     }
 
-    /// For the next request that has `words` in it.
+    /// For the next request that has `words` in it. Each statement ends in `;`.
     pub fn trap(&self, words: &'static str) -> Trap {
         let (sender, caught) = mpsc::channel();
         self.traps.lock().push((words, sender));
@@ -92,7 +92,7 @@ fn relay(mut node: TcpStream, server_port: u16, traps: &Traps) -> io::Result<()>
     thread::spawn(move || relay_replies(from, to, &muted));
 
     while let Ok(packet) = read_packet(&mut node) {
-        let sql = String::from_utf8_lossy(&packet[4..]).into_owned();
+        let sql = format!("{};", String::from_utf8_lossy(&packet[4..]));
         let trap = traps.lock().extract_if(.., |(words, _)| sql.contains(*words)).next();
         let Some((_, trap)) = trap else {
             server.write_all(&packet)?;

@@ -17,7 +17,7 @@ use crate::{
             save::Writes,
             save_orders,
             script::Script,
-            session,
+            transaction,
         },
     },
 };
@@ -33,7 +33,8 @@ pub(super) async fn draft(link: &mut Link, rolls: &Rolls, batch: &Batch) -> Resu
         return optimistic::write_if_unchanged(link, &batch.sale, before, decision).await;
     };
 
-    let (mut script, events) = (session::begin_write(), decision.changes.events.len());
+    let (mut script, events) =
+        (transaction::begin_write_after_snapshot(), decision.changes.events.len());
     let raised = script.add(format_args!(
         "UPDATE stockgate_sales SET version = version + 1, last_seq = last_seq + {events}
          WHERE sale = {key} AND id IS NOT NULL AND revision = {} AND paused = {}",

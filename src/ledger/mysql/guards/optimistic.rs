@@ -10,7 +10,7 @@ use crate::{
             link::Link,
             load::{self, Reading},
             roll::Rolls,
-            save, session,
+            save, transaction,
         },
     },
 };
@@ -31,7 +31,7 @@ pub(super) async fn write_if_unchanged(
     if decision.changes.is_empty() {
         return Ok(Draft { before, decision, writes: None });
     }
-    let mut script = session::begin_write();
+    let mut script = transaction::begin_write_after_snapshot();
     if let Some(row) = before.row {
         let update = save::sale_row(row, &decision);
         let raised = script.add(format_args!("{update} AND version = {}", row.version));

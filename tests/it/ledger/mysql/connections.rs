@@ -7,13 +7,13 @@ use std::{
 
 use stockgate::{
     domain::Needs,
-    ledger::{Batch, LedgerError, OrderFilter, mysql::Guard},
+    ledger::{Batch, LedgerError, OrderFilter, PATIENCE, mysql::Guard},
 };
 
 use super::{ask, ask_meanwhile, assert_books_add_up};
 use crate::{
     ledger::{EVERYTHING, sale},
-    support::{commands::commands, eventually, mysql::Mysql, sql::wait_for},
+    support::{commands::commands, crowd, eventually, mysql::Mysql, sql::wait_for},
 };
 
 #[derive(Debug, Clone, Copy)]
@@ -43,7 +43,7 @@ fn a_cut_around_the_commit_changes_no_answer_and_stores_the_batch_once() {
             let (node, mut shop) = (database.ledger(guard), database.root());
             for [batch, answers] in STORY {
                 let receipts = shop.count("stockgate_receipts");
-                let (trap, asking) = (proxy.trap(";COMMIT"), ask_meanwhile(&node, batch));
+                let (trap, asking) = (proxy.trap("COMMIT;"), ask_meanwhile(&node, batch));
                 let commit = trap.wait();
                 commit.mute();
                 match cut {
@@ -83,7 +83,7 @@ fn a_connection_that_falls_silent_is_replaced_in_time() {
     let (database, proxy) = Mysql::default().proxied();
     let node = database.ledger(Guard::default());
     ask(&node, "put a=1");
-    let (trap, deadline) = (proxy.trap(";COMMIT"), Instant::now() + stockgate::ledger::PATIENCE);
+    let (trap, deadline) = (proxy.trap("COMMIT;"), Instant::now() + PATIENCE);
     let batch = Batch { sale: sale("s"), commands: commands(&["buy 1 x a"]).into(), deadline };
     thread::scope(|scope| {
         let asking = scope.spawn(|| wait_for(node.commit(batch)));
@@ -99,7 +99,7 @@ fn an_outcome_that_cannot_be_learned_is_a_failure_and_a_resend_finds_the_order()
     let (database, proxy) = Mysql::default().proxied();
     let (node, mut shop) = (database.ledger(Guard::default()), database.root());
     ask(&node, "put a=1");
-    let (trap, deadline) = (proxy.trap(";COMMIT"), Instant::now() + Duration::from_secs(5));
+    let (trap, deadline) = (proxy.trap("COMMIT;"), Instant::now() + Duration::from_secs(5));
     let batch = Batch { sale: sale("s"), commands: commands(&["buy 1 x a"]).into(), deadline };
     thread::scope(|scope| {
         let asking = scope.spawn(|| wait_for(node.commit(batch)));
@@ -154,4 +154,16 @@ fn no_order_is_told_of_before_it_is_known_to_be_on_disk() {
         assert_eq!(syncs(&|| drop(wait_for(seller.facts(&id, look_up("0"))))), 0, "its own");
         assert_eq!([syncs(read), syncs(read)], [1, 0], "read {n}");
     }
+}
+
+#[test]
+fn idle_connections_outlast_the_servers_patience() {
+    let database = Mysql::default();
+    let (node, mut shop) = (database.ledger(Guard::default()), database.root());
+    ask(&node, "put a=99");
+    crowd(32, |n| ask(&node, &format!("buy {n} x a")));
+    let connections = database.connections();
+    assert!((2..=20).contains(&connections.len()), "{connections:?}");
+    shop.run("DO SLEEP(4)");
+    assert!(database.connections().starts_with(&connections));
 }

@@ -101,7 +101,7 @@ fn another_nodes_sale_is_a_conflict_to_the_optimistic_guard_and_none_to_the_cond
 }
 
 #[test]
-fn rivals_wait_for_the_pessimistic_guard_and_losers_do_not() {
+fn rivals_wait_for_the_pessimistic_guard_and_reads_do_not() {
     let database = Mysql::default();
     let (slow_way, proxy) = database.proxied();
     let node = slow_way.ledger(Guard::Pessimistic);
