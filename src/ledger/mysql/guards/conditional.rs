@@ -26,9 +26,8 @@ pub(super) async fn draft(link: &mut Link, rolls: &Rolls, batch: &Batch) -> Resu
     let needs = Needs::of(batch.commands.iter());
     let before = load::from_snapshot(link, rolls, &batch.sale, &needs).await?;
     let mut decision = decide(before.facts.clone(), &batch.commands);
-    let only_moves_units = !needs.every_item && !decision.changes.is_empty() && !ran_out(&decision);
-    let (Some(SaleRow { key, .. }), Some(sale), true) =
-        (before.row, &before.facts.sale, only_moves_units)
+    let stored = before.row.zip(before.facts.sale.as_ref());
+    let Some((SaleRow { key, .. }, sale)) = stored.filter(|_| bears_other_sales(&needs, &decision))
     else {
         return optimistic::write_if_unchanged(link, &batch.sale, before, decision).await;
     };
@@ -66,8 +65,11 @@ pub(super) async fn draft(link: &mut Link, rolls: &Rolls, batch: &Batch) -> Resu
     Ok(Draft { before, decision, writes: Some(Writes { row, script }) })
 }
 
-/// Such a no rests on the exact counts, which a unit given back elsewhere would have changed.
-fn ran_out(decision: &Decision) -> bool {
-    let mut answers = decision.answers.iter();
-    answers.any(|answer| matches!(answer, Err(Refusal::SoldOut { .. } | Refusal::PaidTooLate)))
+/// Whether the decision has something to store that stays right whatever else has been sold.
+fn bears_other_sales(needs: &Needs, decision: &Decision) -> bool {
+    // These rest on the exact counts: a unit given back elsewhere would have turned them to yes.
+    let ran_out = |answer| matches!(answer, &Err(Refusal::SoldOut { .. } | Refusal::PaidTooLate));
+    // An edit rests on them too. All nodes expire the same holds, and the version says so soonest.
+    let is_exact = needs.every_item || needs.due_holds || decision.answers.iter().any(ran_out);
+    !is_exact && !decision.changes.is_empty()
 }
