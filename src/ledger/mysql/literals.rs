@@ -21,13 +21,13 @@ impl<S: AsRef<str>> Display for Text<S> {
     }
 }
 
-/// A DATETIME, in UTC.
+/// A DATETIME, in UTC. Written as a decimal, which the server takes faster than a string.
 #[derive(Clone, Copy)]
 pub(super) struct Time(pub Timestamp);
 
 impl Display for Time {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "'{}'", Offset::UTC.to_datetime(self.0))
+        Offset::UTC.to_datetime(self.0).strftime("%Y%m%d%H%M%S.%6f").fmt(f)
     }
 }
 

@@ -67,15 +67,9 @@ async fn read(
         ));
         (roll, tail)
     });
-    let mut put_off = needs.clone();
-    let first =
-        take_names(&mut put_off, |name| roll.as_ref().is_none_or(|(roll, _)| roll.may_have(name)));
-    let first = Needs {
-        due_holds: needs.due_holds,
-        every_item: needs.every_item,
-        skus: needs.skus.clone(),
-        ..first
-    };
+    let mut first = needs.clone();
+    let mut put_off =
+        take_names(&mut first, |name| roll.as_ref().is_some_and(|(roll, _)| !roll.may_have(name)));
     let lookups = Lookups::add(&mut script, sale, &first);
     let mut replies = link.run(script).await?;
 

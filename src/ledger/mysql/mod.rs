@@ -58,7 +58,7 @@ pub struct Settings {
     pub allow_unsynced_commits: bool,
 }
 
-/// With the chores, it uses at most 20 connections.
+/// With one for the chores, it uses at most 20 connections.
 pub struct MysqlLedger {
     database: Arc<Database>,
     thread: Thread,
@@ -98,7 +98,8 @@ impl MysqlLedger {
         let shared = database.clone();
         let prepare = thread.run(async move {
             schema::migrate(shared.pool.link().await?).await?;
-            // Shows now what would fail every order: a replica, or a missing privilege.
+            session::check_writable(shared.pool.link().await?).await?;
+            // Only a real write shows a binary log that cannot take ours.
             receipts::sync(&mut shared.pool.link().await?).await?;
             tokio::spawn(chores::run(shared));
             fault::Result::<()>::Ok(())
@@ -117,25 +118,26 @@ impl MysqlLedger {
         })
     }
 
-    /// Each try gets a connection and the same `question`.
-    async fn read<Q, T, F>(
+    /// Each try gets a connection, and a copy of `ask`.
+    async fn read<T, F>(
         &self,
         lane: &Lane,
-        question: Q,
-        ask: impl Fn(Arc<Database>, Link, Arc<Q>) -> F + Send + Sync + 'static,
+        ask: impl FnOnce(Arc<Database>, Link) -> F + Clone + Send + Sync + 'static,
     ) -> Result<T>
     where
-        Q: Send + Sync + 'static,
         T: Send + 'static,
         F: Future<Output = fault::Result<T>> + Send,
     {
-        let (database, question) = (self.database.clone(), Arc::new(question));
-        let deadline = Instant::now() + PATIENCE;
+        let (database, deadline) = (self.database.clone(), Instant::now() + PATIENCE);
         let work = async move {
-            let attempt = |link| ask(database.clone(), link, question.clone());
+            let attempt = |link| ask.clone()(database.clone(), link);
             database.pool.persist(database.reads.try_until(deadline), attempt).await
         };
         self.thread.run_in(lane, deadline, work).await
+    }
+
+    async fn read_facts(&self, lane: &Lane, sale: SaleId, needs: Needs) -> Result<Facts> {
+        self.read(lane, |db, link| async move { db.facts(link, &sale, &needs).await }).await
     }
 }
 
@@ -148,25 +150,16 @@ impl Ledger for MysqlLedger {
     }
 
     async fn facts(&self, sale: &SaleId, needs: Needs) -> Result<Facts> {
-        self.read(&self.lookups, (sale.clone(), needs), |database, link, asked| async move {
-            database.facts(link, &asked.0, &asked.1).await
-        })
-        .await
+        self.read_facts(&self.lookups, sale.clone(), needs).await
     }
 
     async fn sale(&self, sale: &SaleId) -> Result<Option<SaleReport>> {
-        let facts = self.read(&self.lists, sale.clone(), |database, link, sale| async move {
-            database.facts(link, &sale, &Needs::whole_sale()).await
-        });
-        let Facts { now, sale, .. } = facts.await?;
-        Ok(sale.map(|sale| sale.report(now)))
+        let facts = self.read_facts(&self.lists, sale.clone(), Needs::whole_sale()).await?;
+        Ok(facts.sale.map(|sale| sale.report(facts.now)))
     }
 
     async fn sales(&self, range: Range) -> Result<Page<(SaleId, SaleReport)>> {
-        self.read(&self.lists, range, |database, link, range| async move {
-            database.sales(link, *range).await
-        })
-        .await
+        self.read(&self.lists, move |db, link| async move { db.sales(link, range).await }).await
     }
 
     async fn orders(
@@ -175,41 +168,38 @@ impl Ledger for MysqlLedger {
         filter: OrderFilter,
         range: Range,
     ) -> Result<Option<Page<Order>>> {
-        self.read(&self.lists, (sale.clone(), filter), move |database, link, asked| async move {
-            database.orders(link, &asked.0, &asked.1, range).await
+        let sale = sale.clone();
+        self.read(&self.lists, move |db, link| async move {
+            db.orders(link, &sale, &filter, range).await
         })
         .await
     }
 
     async fn events(&self, sale: &SaleId, range: Range) -> Result<Option<Vec<Event>>> {
-        self.read(&self.lists, sale.clone(), move |database, link, sale| async move {
-            database.events(link, &sale, range).await
-        })
-        .await
+        let sale = sale.clone();
+        self.read(&self.lists, move |db, link| async move { db.events(link, &sale, range).await })
+            .await
     }
 
     async fn sales_with_due_holds(&self) -> Result<Vec<SaleId>> {
-        self.read(&self.hold_watch, (), |_, link, _| pages::sales_with_due_holds(link)).await
+        self.read(&self.hold_watch, |_, link| pages::sales_with_due_holds(link)).await
     }
 
     async fn audit(&self, sale: &SaleId) -> Result<Option<Vec<String>>> {
-        self.read(&self.audits, sale.clone(), |database, link, sale| async move {
-            database.audit(link, &sale).await
-        })
-        .await
+        let sale = sale.clone();
+        self.read(&self.audits, |db, link| async move { db.audit(link, &sale).await }).await
     }
 
     async fn check_ready(&self) -> Result<()> {
         let (database, deadline) = (self.database.clone(), Instant::now() + PROBE_PATIENCE);
-        // It costs no sync, and a read-only server refuses it all the same.
-        let probe = |mut link: Link| async move {
-            link.query("DELETE FROM stockgate_receipts WHERE FALSE").await.map(drop)
+        let work = async move {
+            database
+                .pool
+                .persist(database.probes.try_until(deadline), session::check_writable)
+                .await
         };
-        let work =
-            async move { database.pool.persist(database.probes.try_until(deadline), probe).await };
-        let answer =
-            timeout(PROBE_PATIENCE, self.thread.run_in(&self.probes, deadline, work)).await;
-        answer.unwrap_or(Err(LedgerError::TooSlow))
+        let answer = self.thread.run_in(&self.probes, deadline, work);
+        timeout(PROBE_PATIENCE, answer).await.unwrap_or(Err(LedgerError::TooSlow))
     }
 
     async fn close(&self) {

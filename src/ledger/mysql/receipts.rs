@@ -39,7 +39,8 @@ impl Receipt {
             sale.key
         ));
         let found = script.add(format_args!(
-            "SELECT 1 FROM stockgate_receipts WHERE issued_at = {} AND token = x'{}'",
+            "SELECT 1 FROM stockgate_receipts
+             WHERE issued_at = CAST({} AS DATETIME(6)) AND token = x'{}'",
             self.issued_at,
             self.token.simple()
         ));

@@ -54,6 +54,15 @@ pub(super) async fn prepare(link: &mut Link, allow_unsynced_commits: bool) -> Re
     check_durability(settings.value()?, settings.value::<u8>()? != 0, settings.value()?)
 }
 
+/// It costs no sync, and fails all the same on a read-only server or for a missing privilege.
+pub(super) async fn check_writable(mut link: Link) -> Result<()> {
+    let no_changes = [
+        "UPDATE stockgate_sales SET version = version WHERE FALSE",
+        "DELETE FROM stockgate_receipts WHERE FALSE",
+    ];
+    link.run(Script::of(no_changes)).await.map(drop)
+}
+
 fn is_mariadb(version: &str) -> bool {
     version.contains("MariaDB")
 }

@@ -35,6 +35,8 @@ fn nodes_that_start_together_migrate_once_and_leave_the_shops_tables_alone() {
 
     shop.run(&format!("REVOKE CREATE ON {0}.* FROM {0}", database.name));
     assert_eq!(ask(&database.ledger(Guard::default()), "buy 1 x a"), "new confirmed");
+    shop.run(&format!("REVOKE UPDATE ON {0}.* FROM {0}", database.name));
+    assert!(refusal(&database).contains("UPDATE command denied"));
 }
 
 #[test]
