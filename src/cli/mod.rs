@@ -12,7 +12,10 @@ use std::{
     process::ExitCode,
 };
 
-use clap::Parser;
+use clap::{
+    Parser,
+    error::{ContextKind, ContextValue},
+};
 
 /// Runs a web shop's flash sales, and never oversells.
 #[derive(Parser)]
@@ -26,7 +29,7 @@ enum Cli {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| hide_urls(error).exit());
     process::start_logging();
     match run(cli) {
         Ok(()) => ExitCode::SUCCESS,
@@ -35,6 +38,20 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// clap repeats an argument that it cannot place, and a URL may hold a password.
+fn hide_urls(mut error: clap::Error) -> clap::Error {
+    for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand]
+    {
+        if let Some(ContextValue::String(text)) = error.get(kind)
+            && let Some((scheme, _)) = text.split_once("://")
+        {
+            error.insert(kind, ContextValue::String(format!("{scheme}://…")));
+            error.remove(ContextKind::Suggested);
+        }
+    }
+    error
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {

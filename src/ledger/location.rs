@@ -25,11 +25,13 @@ impl Location {
                 Err("takes a path and no ?options".into())
             }
             Some(("sqlite", path)) if !path.is_empty() => Ok(Self::Sqlite(path.into())),
-            Some(("mysql", _)) => Ok(Self::Mysql(mysql::Settings {
-                address: Address::parse(url)?,
-                guard: Guard::default(),
-                allow_unsynced_commits: false,
-            })),
+            Some((scheme, _)) if scheme.trim_start() == "mysql" => {
+                Ok(Self::Mysql(mysql::Settings {
+                    address: Address::parse(url)?,
+                    guard: Guard::default(),
+                    allow_unsynced_commits: false,
+                }))
+            }
             _ => Err("must be sqlite://PATH or mysql://USER:PASSWORD@HOST:PORT/DATABASE".into()),
         }
     }

@@ -39,6 +39,8 @@ fn a_start_that_cannot_work_names_the_cause_and_no_secret() {
     for (setup, flag, cause) in [
         ("", &*same_file, "another stockgate is running on it"),
         ("", &*same_port, "cannot listen on 127.0.0.1:"),
+        ("", "mysql://shop:hunter2@db/shop", "unexpected argument 'mysql://…'"),
+        ("", "--guard=mysql://shop:hunter2@db/shop", "invalid value 'mysql://…'"),
         ("", "--listen=8080", "a port, such as 127.0.0.1:8080"),
         ("", "--database=postgres://shop:hunter2@db/shop", "--database must be sqlite://PATH"),
         ("", "--database=sqlite://:memory:", "would be lost"),

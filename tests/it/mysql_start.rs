@@ -37,7 +37,8 @@ fn a_url_that_cannot_work_names_the_cause_and_hides_the_password() {
         (url.replace(PASSWORD, "hunter2"), "Access denied for user"),
         (format!("{url}x"), "Access denied for user"),
         (format!("mysql://root@127.0.0.1:{port}/nope"), "Unknown database 'nope'"),
-        (format!("mysql://{name}:hunter2@127.0.0.1:{port}"), "must be mysql://USER:PASSWORD@"),
+        (format!("mysql://{name}:hunter2@127.0.0.1:{port}"), "must end in the database's name"),
+        (format!("{url};password=hunter2"), "must be mysql://USER:PASSWORD@"),
         (format!("mysql://localhost:1/hunter2@127.0.0.1:{port}/{name}"), "written as %40"),
         (format!("mysql://{name}:a@localhost/hunter2@127.0.0.1:{port}/{name}"), "written as %40"),
         (format!("mysql://{name}:hunter2#@127.0.0.1:{port}/{name}"), "written as %40"),
@@ -64,7 +65,7 @@ fn a_server_that_could_lose_or_refuse_orders_is_refused() {
     let daemon = Daemon::start(&["--log-bin", "--sync-binlog=1"]);
     let (database, mut root) = (Mysql::on(&daemon), daemon.root());
     let url = database.url();
-    assert_sells(&url, "");
+    assert_sells(&format!(" {url}/ "), "");
     for (setting, bad, good, cause) in [
         ("innodb_flush_log_at_trx_commit", "2", "1", "--allow-unsynced-commits"),
         ("innodb_flush_log_at_trx_commit", "0", "1", "innodb_flush_log_at_trx_commit is 0"),
@@ -115,8 +116,12 @@ fn tls_is_used_on_request_and_checks_the_server() {
 
     assert_sells(&format!("{url}?ssl-ca={ca}"), "");
     assert_sells(&format!("{url}?ssl-mode=required"), "");
-    assert_refused(&url, "Access denied");
-    assert_refused(&format!("{url}?ssl-mode=VERIFY_IDENTITY"), "invalid peer certificate");
+    assert_refused(&url, "whether the server requires TLS");
+    assert_refused(
+        &format!("{url}?ssl-ca={}", save("not-a.pem", key.serialize_pem())),
+        "no certificate in PEM",
+    );
+    assert_refused(&format!("{url}?ssl-mode=VERIFY_IDENTITY"), "UnknownIssuer; give the authority");
     assert_refused(
         &format!("{url}?ssl-ca={}", save("other.pem", authority().pem())),
         "invalid peer certificate",

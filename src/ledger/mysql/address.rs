@@ -1,6 +1,6 @@
 //! `mysql://USER:PASSWORD@HOST:PORT/DATABASE?ssl-mode=MODE&ssl-ca=FILE`
 
-use std::{fmt, fs, time::Duration};
+use std::{fmt, fs, io, time::Duration};
 
 use mysql_async::{Opts, OptsBuilder, SslOpts};
 use percent_encoding::percent_decode_str;
@@ -21,11 +21,14 @@ impl Address {
     /// The error never repeats the URL.
     pub fn parse(text: &str) -> Result<Self, String> {
         let url = Url::parse(text).map_err(|_| FORM)?;
-        let (user, database) = (url.username(), url.path().trim_start_matches('/'));
+        let (user, database) = (url.username(), url.path().trim_matches('/'));
         // Else a part of the password could be taken for the host or the database, and be logged.
         let login_is_whole = !url[url::Position::AfterPort..].contains(['@', '#']);
-        if !login_is_whole || user.is_empty() || database.is_empty() || database.contains('/') {
+        if !login_is_whole || user.is_empty() || database.contains(['/', ';', '&', '=']) {
             return Err(FORM.into());
+        }
+        if database.is_empty() {
+            return Err("must end in the database's name, as in mysql://…@HOST:PORT/shop".into());
         }
         let host = match url.host().ok_or(FORM)? {
             Host::Ipv6(address) => address.to_string(),
@@ -65,8 +68,8 @@ fn tls(url: &Url) -> Result<Option<SslOpts>, String> {
         (Some("REQUIRED"), None) => Ok(Some(checked.with_danger_accept_invalid_certs(true))),
         (Some("VERIFY_IDENTITY"), None) => Ok(Some(checked)),
         (None | Some("VERIFY_IDENTITY"), Some(file)) => {
-            let pem = fs::read(&file)
-                .map_err(|error| format!("has an ssl-ca, {file}, that cannot be read: {error}"))?;
+            let pem = read_certificates(&file)
+                .map_err(|cause| format!("has an ssl-ca, {file}, that cannot be read: {cause}"))?;
             Ok(Some(checked.with_root_certs(vec![pem.into()]).with_disable_built_in_roots(true)))
         }
         (Some("DISABLED" | "REQUIRED"), Some(_)) => {
@@ -74,6 +77,14 @@ fn tls(url: &Url) -> Result<Option<SslOpts>, String> {
         }
         _ => Err("must have an ssl-mode of VERIFY_IDENTITY, REQUIRED or DISABLED".into()),
     }
+}
+
+fn read_certificates(file: &str) -> io::Result<Vec<u8>> {
+    let pem = fs::read_to_string(file)?;
+    if !pem.contains("-----BEGIN CERTIFICATE-----") {
+        return Err(io::Error::other("it has no certificate in PEM form"));
+    }
+    Ok(pem.into())
 }
 
 impl fmt::Display for Address {

@@ -6,6 +6,7 @@ use mysql_async::{DriverError, Error};
 
 pub(super) type Result<T, E = Fault> = std::result::Result<T, E>;
 
+const ACCESS_DENIED: u16 = 1045;
 const DUPLICATE_KEY: u16 = 1062;
 
 /// The server's errors that pass by themselves.
@@ -59,6 +60,18 @@ impl Fault {
             self,
             Self::Driver(Error::Io(_) | Error::Driver(ConnectionClosed | PacketOutOfOrder))
         )
+    }
+
+    /// For a start that failed, where the server's own words leave several causes open.
+    pub fn with_advice(&self) -> String {
+        let advice = if self.server_code() == Some(ACCESS_DENIED) {
+            "; check the password, the user's host, and whether the server requires TLS"
+        } else if self.to_string().contains("UnknownIssuer") {
+            "; give the authority that signed it as ?ssl-ca=FILE"
+        } else {
+            ""
+        };
+        format!("{self}{advice}")
     }
 
     fn server_code(&self) -> Option<u16> {

@@ -104,7 +104,7 @@ impl MysqlLedger {
             tokio::spawn(chores::run(shared));
             fault::Result::<()>::Ok(())
         });
-        let prepared = prepare.await?.map_err(|fault| anyhow::anyhow!("{fault}"));
+        let prepared = prepare.await?.map_err(|fault| anyhow::anyhow!(fault.with_advice()));
         prepared.with_context(|| format!("cannot use {address}"))?;
         Ok(Self {
             database,

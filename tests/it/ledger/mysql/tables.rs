@@ -126,12 +126,16 @@ fn the_documented_queries_give_what_they_say() {
         ["put runner-42=9 cap=9", "buy cart-1 42 runner-42=2 cap", "buy cart-2 042 runner-42"];
     wait_for(try_commit(&*database.ledger(Guard::default()), "first-drop", commands(&orders)))
         .unwrap();
+    database.root().run("CREATE TABLE users (id BIGINT, email TEXT); INSERT INTO users VALUES (42, 'a@example.com')");
     let page = fs::read_to_string("docs/mysql.md").unwrap();
     let queries = page.split("```sql\n").skip(1).map(|rest| rest.split_once(";\n```").unwrap().0);
     let rows: Vec<_> = (queries.filter(|query| query.contains("FROM stockgate_")))
         .map(|query| database.root().run(query))
         .collect();
-    assert_eq!(rows, [[r#"cart-1 confirmed {"cap":1,"runner-42":2}"#], ["3"]]);
+    assert_eq!(
+        rows,
+        [[r#"cart-1 confirmed {"cap":1,"runner-42":2}"#], ["3"], ["cart-1 a@example.com"]]
+    );
 }
 
 #[test]
