@@ -115,6 +115,8 @@ fn tls_is_used_on_request_and_checks_the_server() {
     let (url, ca) = (database.url(), save("ca.pem", ours.pem()));
 
     assert_sells(&format!("{url}?ssl-ca={ca}"), "");
+    let from_notepad = format!("\u{feff}{}", ours.pem().replace('\n', "\r\n"));
+    assert_sells(&format!("{url}?ssl-ca={}", save("notepad.pem", from_notepad)), "");
     assert_sells(&format!("{url}?ssl-mode=required"), "");
     assert_refused(&url, "whether the server requires TLS");
     assert_refused(

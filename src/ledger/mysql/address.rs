@@ -80,11 +80,12 @@ fn tls(url: &Url) -> Result<Option<SslOpts>, String> {
 }
 
 fn read_certificates(file: &str) -> io::Result<Vec<u8>> {
-    let pem = fs::read_to_string(file)?;
+    let bytes = fs::read(file)?;
+    let (pem, ..) = encoding_rs::UTF_8.decode(&bytes);
     if !pem.contains("-----BEGIN CERTIFICATE-----") {
         return Err(io::Error::other("it has no certificate in PEM form"));
     }
-    Ok(pem.into())
+    Ok(pem.into_owned().into())
 }
 
 impl fmt::Display for Address {
