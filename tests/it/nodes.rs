@@ -111,8 +111,7 @@ fn a_node_that_freezes_with_the_lock_fails_no_other_nodes_buyer() {
             frozen.signal("STOP");
             there.buy("2", "y").expect(201);
             frozen.signal("CONT");
-            commit.deliver();
-            drop(commit);
+            commit.pass();
             first.join().unwrap().refused(409, "sold_out");
         });
     });
@@ -133,8 +132,7 @@ fn a_node_that_freezes_before_its_write_sells_nothing_on_what_it_read() {
             frozen.signal("STOP");
             eventually(|| database.connections().is_empty());
             frozen.signal("CONT");
-            write.deliver();
-            drop(write);
+            write.pass();
             buying.join().unwrap().refused(409, "ended");
         });
     });

@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 
 const DEFAULT_PORT: u16 = 3306;
-/// Keeps firewalls from forgetting an idle connection.
+/// The driver drains a dropped connection with no timeout. This ends that if the host is gone.
 const KEEPALIVE: Duration = Duration::from_secs(30);
 
 const FORM: &str = "must be mysql://USER:PASSWORD@HOST:PORT/DATABASE, with any @ : / ? # % in \

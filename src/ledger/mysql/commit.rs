@@ -69,13 +69,10 @@ async fn attempt(database: &Database, guard: Guard, batch: &Batch) -> Result<Att
     }
     let fault = match guard.draft(&mut link, &database.rolls, batch).await {
         Ok(Draft { before, decision, writes: None }) => {
-            transaction::roll_back(&mut link).await?;
             // A repeated confirm or pause, say, tells of another commit.
             let retells =
                 !before.facts.orders.is_empty() || decision.answers.iter().any(Result::is_ok);
-            if let Some(row) = before.row.filter(|_| retells) {
-                database.synced.ensure(&mut link, row).await?;
-            }
+            database.end_reading(link, before.row.filter(|_| retells)).await?;
             return Ok(Attempt::Done(decision));
         }
         Ok(Draft { decision, writes: Some(Writes { row, mut script }), .. }) => {
@@ -106,7 +103,7 @@ async fn has_committed(
     receipt: Receipt,
     row: SaleRow,
 ) -> ledger::Result<bool> {
-    let tries = database.reads.try_for(PATIENCE);
+    let tries = database.reads.try_until(Instant::now() + PATIENCE);
     let answer = database.pool.persist(tries, |link| receipt.is_stored(link, row)).await;
     answer.map_err(|_| LedgerError::Failed("the outcome of a commit is unknown".into()))
 }

@@ -74,7 +74,7 @@ impl Database {
     }
 
     /// `told_of` is the sale's row, if orders that were read will be told to anyone.
-    async fn end_reading(&self, mut link: Link, told_of: Option<SaleRow>) -> Result<()> {
+    pub async fn end_reading(&self, mut link: Link, told_of: Option<SaleRow>) -> Result<()> {
         transaction::roll_back(&mut link).await?;
         match told_of {
             Some(row) => self.synced.ensure(&mut link, row).await,

@@ -63,9 +63,7 @@ pub(super) async fn whole(
     if decision.changes.every_item {
         replace_items(&mut script, row.key, sale);
     } else {
-        for (change, skus) in counts::changes(&before.facts, decision) {
-            change.apply(&mut script, row.key, &skus, "TRUE");
-        }
+        counts::add(&mut script, row.key, &before.facts, decision, |_, _| "TRUE".into());
     }
     save_orders::add(&mut script, row, before, decision);
     Ok(Some(Writes { row, script }))

@@ -62,9 +62,7 @@ impl Script {
 
     /// Running the script is a conflict unless this step matches just so many rows.
     pub fn require(&mut self, step: Step, rows: usize) {
-        if rows > 0 {
-            self.conditions.push((step, rows));
-        }
+        self.conditions.push((step, rows));
     }
 
     pub fn has_conditions(&self) -> bool {

@@ -25,10 +25,6 @@ impl Health {
         Self { work, causes: Mutex::default() }
     }
 
-    pub fn try_for(&self, patience: Duration) -> Tries<'_> {
-        self.try_until(Instant::now() + patience)
-    }
-
     pub fn try_until(&self, deadline: Instant) -> Tries<'_> {
         Tries { health: self, deadline, backoff: Backoff::default(), is_first: true }
     }

@@ -30,7 +30,6 @@ pub(super) fn sales(
         let id = id?;
         let (key, sale) = load::sale(db, &id)?.expect("it is listed in this snapshot");
         let sale = load::whole(db, key, sale)?;
-
         last = key.0;
         entries.push((id, sale.report(now)));
     }

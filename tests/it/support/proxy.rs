@@ -67,6 +67,11 @@ impl Trap {
 }
 
 impl Caught {
+    /// Lets the request through, and the connection go on.
+    pub fn pass(self) {
+        self.deliver();
+    }
+
     pub fn deliver(&self) {
         let _the_server_may_have_hung_up = (&self.server).write_all(&self.packet);
     }
@@ -103,7 +108,7 @@ fn relay(mut node: TcpStream, server_port: u16, traps: &Traps) -> io::Result<()>
         if let Err(unwanted) =
             trap.send(Caught { sql, packet, node, server, is_muted, _resume: resume })
         {
-            unwanted.0.deliver();
+            unwanted.0.pass();
         }
         let _dropped = resumed.recv();
     }

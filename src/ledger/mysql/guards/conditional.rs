@@ -2,9 +2,11 @@
 //! terms are the same, enough is available, and these orders and buyers are untouched. What
 //! other nodes have sold meanwhile is no conflict.
 
+use foldhash::HashMap;
+
 use super::{Draft, optimistic};
 use crate::{
-    domain::{Decision, Needs, Refusal, decide},
+    domain::{Decision, Event, Facts, Needs, Refusal, Sku, Units, decide},
     ledger::{
         Batch,
         mysql::{
@@ -40,13 +42,13 @@ pub(super) async fn draft(link: &mut Link, rolls: &Rolls, batch: &Batch) -> Resu
         sale.revision.0, sale.paused
     ));
     script.require(raised, 1);
-    for (change, skus) in counts::changes(&before.facts, &decision) {
-        let CountChange { held, sold, needs_available } = change;
-        let enough = format_args!(
-            "stock - held - sold >= {needs_available} AND held + {held} >= 0 AND sold + {sold} >= 0"
-        );
-        let counted = change.apply(&mut script, key, &skus, enough);
-        script.require(counted, skus.len());
+    let needed = most_taken(&before.facts, &decision);
+    let enough = |sku: &Sku, CountChange { held, sold }| {
+        let needed = needed.get(sku).copied().unwrap_or_default();
+        format!("stock - held - sold >= {needed} AND held + {held} >= 0 AND sold + {sold} >= 0")
+    };
+    for (counted, items) in counts::add(&mut script, key, &before.facts, &decision, enough) {
+        script.require(counted, items);
     }
     let numbers = script.add(format_args!(
         "SELECT version, last_seq - {events} FROM stockgate_sales WHERE sale = {key}"
@@ -72,4 +74,21 @@ fn bears_other_sales(needs: &Needs, decision: &Decision) -> bool {
     // An edit rests on them too. All nodes expire the same holds, and the version says so soonest.
     let is_exact = needs.every_item || needs.due_holds || decision.answers.iter().any(ran_out);
     !is_exact && !decision.changes.is_empty()
+}
+
+/// The most of each item that the batch has taken at any point, beyond what it has given back by then.
+fn most_taken<'a>(before: &Facts, decision: &'a Decision) -> HashMap<&'a Sku, Units> {
+    let (mut has_units, mut taken) = (HashMap::default(), HashMap::<_, (Units, Units)>::default());
+    for Event { order, .. } in &decision.changes.events {
+        let has = order.status.has_units();
+        let stored = || before.orders.get(&order.id).is_some_and(|old| old.status.has_units());
+        if has_units.insert(order.number, has).unwrap_or_else(stored) != has {
+            for (sku, units) in order.lines.iter() {
+                let (so_far, most) = taken.entry(sku).or_default();
+                *so_far = if has { *so_far + units } else { *so_far - units };
+                *most = (*most).max(*so_far);
+            }
+        }
+    }
+    taken.into_iter().map(|(sku, (_, most))| (sku, most)).collect()
 }

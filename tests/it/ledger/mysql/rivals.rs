@@ -61,8 +61,7 @@ fn a_batch_that_is_overtaken_is_decided_as_if_it_came_second() {
             let (trap, asking) = (proxy.trap(WRITE), ask_meanwhile(&node, ours));
             let write = trap.wait();
             ask(&rival, theirs);
-            write.deliver();
-            drop(write);
+            write.pass();
             assert_eq!(asking.join().unwrap(), *answers, "{guard:?}: {ours} after {theirs}");
             // Makes the sale again, if it was deleted.
             ask(&rival, "put a=99 b=99");
@@ -83,10 +82,9 @@ fn another_nodes_sale_is_a_conflict_to_the_optimistic_guard_and_none_to_the_cond
         let write = trap.wait();
         ask(&rival, "buy theirs y a");
         let second_read = proxy.trap(READ);
-        write.deliver();
-        drop(write);
+        write.pass();
         if conflicts {
-            second_read.wait().deliver();
+            second_read.wait().pass();
         }
         assert_eq!(asking.join().unwrap(), "new confirmed, cancelled");
         assert!(second_read.try_take().is_none() && lock.try_take().is_none());
@@ -110,8 +108,7 @@ fn rivals_wait_for_the_pessimistic_guard_and_reads_do_not() {
     let write = trap.wait();
     assert!(database.root().try_run("SELECT 1 FROM stockgate_sales FOR UPDATE NOWAIT").is_err());
     assert!(wait_for(node.facts(&sale("s"), Needs::whole_sale())).unwrap().sale.is_some());
-    write.deliver();
-    drop(write);
+    write.pass();
     assert_eq!(asking.join().unwrap(), "new confirmed");
 }
 
@@ -127,9 +124,9 @@ fn a_batch_that_loses_every_race_takes_the_lock() {
         for (trap, id) in writes.iter().zip(1..) {
             let write = trap.wait();
             ask(&rival, &format!("buy {id} x a"));
-            write.deliver();
+            write.pass();
         }
-        lock.wait().deliver();
+        lock.wait().pass();
         assert_eq!(asking.join().unwrap(), "new confirmed");
         assert_books_add_up(&node);
     }
@@ -145,8 +142,7 @@ fn of_two_nodes_that_make_one_sale_the_second_finds_it_made() {
         let asking = ask_meanwhile(&node, "put a=2");
         let insert = trap.wait();
         assert_eq!(ask(&rival, "put a=1, buy 1 x a"), "new open, new confirmed");
-        insert.deliver();
-        drop(insert);
+        insert.pass();
         assert_eq!(asking.join().unwrap(), "open");
         assert_books_add_up(&node);
     }

@@ -194,8 +194,7 @@ fn a_crowd_of_strangers_is_not_looked_up() {
         let reading = scope.spawn(|| wait_for(node.facts(&sale("s"), needs)).unwrap());
         let lookup = trap.wait();
         assert!(lookup.sql.contains("o.id IN ('39')") && lookup.sql.contains("o.buyer IN ('b39')"));
-        lookup.deliver();
-        drop(lookup);
+        lookup.pass();
         assert_eq!(reading.join().unwrap().orders.len(), 1);
     });
 }
