@@ -10,3 +10,4 @@ pub mod domain;
 pub mod engine;
 pub mod http;
 pub mod ledger;
+mod plumbing;

@@ -21,8 +21,11 @@ pub(super) fn put(books: &mut Books, terms: &Terms, precondition: &Precondition)
             (sku.clone(), Item { offer: offer.clone(), ..counted })
         });
         sale.items = items.collect();
-        sale.rules = terms.rules;
         sale.revision = sale.revision.next(facts.now);
+        if sale.rules.cooldown != terms.rules.cooldown {
+            sale.cooldown_since = terms.rules.cooldown.map(|_| sale.revision).unwrap_or_default();
+        }
+        sale.rules = terms.rules;
         changes.sale = true;
         changes.every_item = true;
     }

@@ -87,7 +87,7 @@ pub struct Changes {
     pub deleted: bool,
     /// The sale is new, or its rules, revision, pause or `last_seq` changed.
     pub sale: bool,
-    /// The sale's items replace all the stored ones.
+    /// The terms changed, and the sale's items replace all the stored ones.
     pub every_item: bool,
     /// Items whose counts changed.
     pub skus: HashSet<Sku>,

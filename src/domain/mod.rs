@@ -21,7 +21,7 @@ pub use metadata::Metadata;
 pub use names::{BuyerId, OrderId, SaleId, Sku};
 pub use order::{Event, Order, Reason, Status};
 pub use refusal::Refusal;
-pub use sale::{Item, Offer, Revision, Rules, Sale, SaleReport, SaleState, Terms};
+pub use sale::{Cooldown, Item, Offer, Revision, Rules, Sale, SaleReport, SaleState, Terms};
 pub use units::{Basket, Units};
 
 /// Why a value cannot be used, worded to follow the name of its field.

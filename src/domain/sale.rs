@@ -13,11 +13,13 @@ pub struct Rules {
     pub ends_at: Option<Timestamp>,
     pub limit_per_buyer: Option<Units>,
     pub hold: Option<SignedDuration>,
+    /// How long a buyer waits between attempts at one item.
+    pub cooldown: Option<SignedDuration>,
 }
 
 impl Rules {
-    /// A year, leap or not.
-    pub const MAX_HOLD_SECONDS: i64 = 366 * 24 * 60 * 60;
+    /// The longest hold or cooldown: a year, leap or not.
+    pub const MAX_SECONDS: i64 = 366 * 24 * 60 * 60;
 }
 
 /// The terms of one item.
@@ -89,6 +91,8 @@ impl Revision {
 pub struct Sale {
     pub rules: Rules,
     pub revision: Revision,
+    /// The revision that set the present cooldown. The default if there is none.
+    pub cooldown_since: Revision,
     pub paused: bool,
     /// The `seq` of its latest event.
     pub last_seq: i64,
@@ -109,9 +113,21 @@ impl Sale {
         }
     }
 
+    pub fn cooldown(&self) -> Option<Cooldown> {
+        self.rules.cooldown.map(|length| Cooldown { length, since: self.cooldown_since })
+    }
+
     pub fn report(self, now: Timestamp) -> SaleReport {
         SaleReport { state: self.state(now), sale: self }
     }
+}
+
+/// Attempts count only under the cooldown in which they were made. So a mistyped length can be put
+/// right, and a new sale inherits nothing from a deleted one of its name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Cooldown {
+    pub length: SignedDuration,
+    pub since: Revision,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

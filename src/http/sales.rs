@@ -27,6 +27,8 @@ use crate::domain::{
     Command, Invalid, Offer, Outcome, Precondition, Refusal, Revision, Rules, Sku, Terms,
 };
 
+type Seconds = Whole<1, { Rules::MAX_SECONDS }>;
+
 /// The ignored fields are those that GET adds, so that its answer can be PUT back.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -35,7 +37,8 @@ pub(super) struct TermsBody {
     starts_at: Option<Moment>,
     ends_at: Option<Moment>,
     limit_per_buyer: Option<Quantity>,
-    hold_seconds: Option<Whole<1, { Rules::MAX_HOLD_SECONDS }>>,
+    hold_seconds: Option<Seconds>,
+    cooldown_seconds: Option<Seconds>,
     #[serde(rename = "id")]
     _id: Option<IgnoredAny>,
     #[serde(rename = "state")]
@@ -59,11 +62,13 @@ struct ItemBody {
 
 impl TermsBody {
     fn into_terms(self) -> Result<Terms, Invalid> {
+        let duration = |seconds: Seconds| SignedDuration::from_secs(seconds.0);
         let rules = Rules {
             starts_at: self.starts_at.map(|moment| moment.0),
             ends_at: self.ends_at.map(|moment| moment.0),
             limit_per_buyer: self.limit_per_buyer.map(Whole::units),
-            hold: self.hold_seconds.map(|seconds| SignedDuration::from_secs(seconds.0)),
+            hold: self.hold_seconds.map(duration),
+            cooldown: self.cooldown_seconds.map(duration),
         };
         let items = self.items.0.into_iter().map(|item| {
             let offer = Offer {

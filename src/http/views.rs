@@ -59,6 +59,7 @@ pub(super) struct SaleView<'a> {
     ends_at: Option<Time>,
     limit_per_buyer: Option<i64>,
     hold_seconds: Option<i64>,
+    cooldown_seconds: Option<i64>,
     items: Vec<ItemView<'a>>,
 }
 
@@ -91,6 +92,7 @@ impl<'a> SaleView<'a> {
             ends_at: sale.rules.ends_at.map(Time),
             limit_per_buyer: sale.rules.limit_per_buyer.map(|limit| limit.0),
             hold_seconds: sale.rules.hold.map(|hold| hold.as_secs()),
+            cooldown_seconds: sale.rules.cooldown.map(|cooldown| cooldown.as_secs()),
             items: items.collect(),
         }
     }

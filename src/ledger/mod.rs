@@ -46,6 +46,9 @@ impl LedgerError {
 /// such sale.
 #[async_trait]
 pub trait Ledger: Send + Sync {
+    /// Random, secret, and the same for all its nodes. It keeps two ledgers apart in one Redis.
+    fn id(&self) -> &str;
+
     /// Reads the batch's facts, runs [`decide`](crate::domain::decide), and stores the changes,
     /// all as one step among every writer. Returns once they are on disk.
     async fn commit(&self, batch: Batch) -> Result<Decision>;

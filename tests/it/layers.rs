@@ -6,13 +6,14 @@ use std::{
 };
 
 /// From the top down, each with the crates and calls that it must not know.
-const LAYERS: [(&str, &[&str]); 7] = [
+const LAYERS: [(&str, &[&str]); 8] = [
     ("cli", &["rusqlite", "mysql_async"]),
     ("bench", &["rusqlite", "mysql", "axum", "engine::", "ledger::"]),
     ("client", &["rusqlite", "mysql", "axum", "engine::", "ledger::"]),
     ("http", &["rusqlite", "mysql", "sqlite::"]),
     ("engine", &["rusqlite", "mysql", "sqlite::", "axum", "hyper"]),
     ("ledger", &["axum", "hyper"]),
+    ("plumbing", &["rusqlite", "mysql", "axum", "hyper", "domain::"]),
     (
         "domain",
         &["rusqlite", "mysql", "axum", "hyper", "tokio", "async ", "::now()", "fs::", "io::"],

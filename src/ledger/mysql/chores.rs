@@ -15,12 +15,13 @@ const BETWEEN_STEPS: Duration = Duration::from_millis(20);
 /// Well within the server's patience with a silent connection.
 const ROUND: Duration = Duration::from_secs(1);
 
-/// Each table, and the column after `sale` in its primary key.
-const TABLES: [(&str, &str); 4] = [
+/// Each table, and the last column of its primary key.
+const TABLES: [(&str, &str); 5] = [
     ("stockgate_orders", "number"),
     ("stockgate_buyers", "id"),
     ("stockgate_events", "seq"),
     ("stockgate_items", "sku"),
+    ("stockgate_cooldowns", "sale"),
 ];
 
 pub(super) async fn run(database: Arc<Database>) {

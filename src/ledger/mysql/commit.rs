@@ -10,11 +10,11 @@ use super::{
     rows::SaleRow,
     save::Writes,
     transaction,
-    tries::Backoff,
 };
 use crate::{
     domain::Decision,
     ledger::{self, Batch, LedgerError, PATIENCE},
+    plumbing::Backoff,
 };
 
 /// After so many conflicts a batch queues for the lock. Else a nearer node, or one with smaller

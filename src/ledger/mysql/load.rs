@@ -7,7 +7,7 @@ use super::{
     link::Link,
     literals::Text,
     roll::{ENTRY, Rolls},
-    rows::{ITEM, ORDER, SALE, SaleRow},
+    rows::{COOLDOWN_OF_SALE, ITEM, ORDER, SALE, SaleRow},
     script::{Replies, Script, Step},
     transaction,
 };
@@ -55,8 +55,9 @@ async fn read(
     needs: &Needs,
 ) -> Result<Reading> {
     let id = Text(sale.as_str());
-    let sale_step =
-        script.add(format_args!("SELECT {SALE} FROM stockgate_sales s WHERE s.id = {id} {lock}"));
+    let sale_step = script.add(format_args!(
+        "SELECT {SALE} FROM stockgate_sales s {COOLDOWN_OF_SALE} WHERE s.id = {id} {lock}"
+    ));
     // A statement's time is that of its start, and the one above may have waited.
     let time_step = script.add("SELECT UTC_TIMESTAMP(6)");
     let roll = rolls.borrow(sale, needs).map(|roll| {

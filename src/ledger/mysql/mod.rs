@@ -10,6 +10,7 @@ mod counts;
 mod events;
 mod fault;
 mod guards;
+mod lane;
 mod link;
 mod literals;
 mod load;
@@ -24,7 +25,6 @@ mod save_orders;
 mod schema;
 mod script;
 mod session;
-mod thread;
 mod transaction;
 mod tries;
 
@@ -37,16 +37,19 @@ pub use address::Address;
 use anyhow::Context;
 use async_trait::async_trait;
 pub use guards::Guard;
+use lane::Lane;
 use link::Link;
 use pool::Pool;
 use receipts::Synced;
 use roll::Rolls;
-use thread::{Lane, Thread};
 use tokio::time::timeout;
 use tries::Health;
 
 use super::{Batch, Ledger, LedgerError, OrderFilter, PATIENCE, Page, Range, Result};
-use crate::domain::{Decision, Event, Facts, Needs, Order, SaleId, SaleReport};
+use crate::{
+    domain::{Decision, Event, Facts, Needs, Order, SaleId, SaleReport},
+    plumbing::IoThread,
+};
 
 /// A load balancer wants to hear soon. This leaves time to replace a stale connection.
 const PROBE_PATIENCE: Duration = Duration::from_secs(1);
@@ -60,8 +63,9 @@ pub struct Settings {
 
 /// With one for the chores, it uses at most 20 connections.
 pub struct MysqlLedger {
+    id: String,
     database: Arc<Database>,
-    thread: Thread,
+    thread: IoThread,
     commits: Lane,
     lookups: Lane,
     lists: Lane,
@@ -84,7 +88,7 @@ struct Database {
 
 impl MysqlLedger {
     pub async fn open(settings: Settings) -> anyhow::Result<Self> {
-        let (address, thread) = (settings.address.clone(), Thread::start()?);
+        let (address, thread) = (settings.address.clone(), IoThread::start("ledger")?);
         let database = Arc::new(Database {
             guard: settings.guard,
             pool: Pool::new(settings),
@@ -101,12 +105,13 @@ impl MysqlLedger {
             session::check_writable(shared.pool.link().await?).await?;
             // Only a real write shows a binary log that cannot take ours.
             receipts::sync(&mut shared.pool.link().await?).await?;
+            let id = schema::ledger_id(shared.pool.link().await?).await?;
             tokio::spawn(chores::run(shared));
-            fault::Result::<()>::Ok(())
+            fault::Result::<_>::Ok(id)
         });
         let prepared = prepare.await?.map_err(|fault| anyhow::anyhow!(fault.with_advice()));
-        prepared.with_context(|| format!("cannot use {address}"))?;
         Ok(Self {
+            id: prepared.with_context(|| format!("cannot use {address}"))?,
             database,
             thread,
             commits: Lane::new(8),
@@ -133,7 +138,7 @@ impl MysqlLedger {
             let attempt = |link| ask.clone()(database.clone(), link);
             database.pool.persist(database.reads.try_until(deadline), attempt).await
         };
-        self.thread.run_in(lane, deadline, work).await
+        lane.run(&self.thread, deadline, work).await
     }
 
     async fn read_facts(&self, lane: &Lane, sale: SaleId, needs: Needs) -> Result<Facts> {
@@ -143,10 +148,14 @@ impl MysqlLedger {
 
 #[async_trait]
 impl Ledger for MysqlLedger {
+    fn id(&self) -> &str {
+        &self.id
+    }
+
     async fn commit(&self, batch: Batch) -> Result<Decision> {
         let (database, deadline) = (self.database.clone(), batch.deadline);
         let work = async move { commit::commit(&database, &batch).await };
-        self.thread.run_in(&self.commits, deadline, work).await
+        self.commits.run(&self.thread, deadline, work).await
     }
 
     async fn facts(&self, sale: &SaleId, needs: Needs) -> Result<Facts> {
@@ -198,7 +207,7 @@ impl Ledger for MysqlLedger {
                 .persist(database.probes.try_until(deadline), session::check_writable)
                 .await
         };
-        let answer = self.thread.run_in(&self.probes, deadline, work);
+        let answer = self.probes.run(&self.thread, deadline, work);
         timeout(PROBE_PATIENCE, answer).await.unwrap_or(Err(LedgerError::TooSlow))
     }
 

@@ -14,9 +14,10 @@ use crate::{
     ledger::baskets,
 };
 
-/// Of `stockgate_sales s`.
+/// Of `stockgate_sales s`, joined to [`COOLDOWN_OF_SALE`].
 pub(super) const SALE: &str = "s.sale, s.version, s.starts_at, s.ends_at, s.limit_per_buyer, \
-    s.hold_seconds, s.revision, s.paused, s.last_seq";
+    s.hold_seconds, c.seconds, c.since, s.revision, s.paused, s.last_seq";
+pub(super) const COOLDOWN_OF_SALE: &str = "LEFT JOIN stockgate_cooldowns c ON c.sale = s.sale";
 /// Of `stockgate_items i`.
 pub(super) const ITEM: &str = "i.sku, i.name, i.stock, i.limit_per_buyer, i.held, i.sold";
 /// Of `stockgate_orders o`.
@@ -69,9 +70,17 @@ impl Cells {
             ends_at: self.microseconds()?,
             limit_per_buyer: self.optional()?.map(Units),
             hold: self.optional()?.map(SignedDuration::from_secs),
+            cooldown: self.optional()?.map(SignedDuration::from_secs),
         };
-        let (revision, paused) = (Revision(self.value()?), self.value::<i8>()? != 0);
-        Ok((row, Sale { rules, revision, paused, last_seq: self.value()?, ..Sale::default() }))
+        let sale = Sale {
+            rules,
+            cooldown_since: self.optional()?.map(Revision).unwrap_or_default(),
+            revision: Revision(self.value()?),
+            paused: self.value::<i8>()? != 0,
+            last_seq: self.value()?,
+            ..Sale::default()
+        };
+        Ok((row, sale))
     }
 
     pub fn item(&mut self) -> Result<(Sku, Item)> {

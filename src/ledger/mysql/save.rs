@@ -10,7 +10,7 @@ use super::{
     save_orders,
     script::Script,
 };
-use crate::domain::{Decision, Facts, Sale, SaleId};
+use crate::domain::{Cooldown, Decision, Facts, Sale, SaleId};
 
 /// What is left to send of a transaction that holds the lock on a sale's row.
 pub(super) struct Writes {
@@ -61,6 +61,7 @@ pub(super) async fn whole(
         _ => (insert_sale(link, std::mem::take(&mut script), id, sale).await?, &nothing),
     };
     if decision.changes.every_item {
+        replace_cooldown(&mut script, row.key, sale);
         replace_items(&mut script, row.key, sale);
     } else {
         counts::add(&mut script, row.key, &before.facts, decision, |_, _| "TRUE".into());
@@ -80,6 +81,15 @@ async fn insert_sale(
     script.add(format_args!("INSERT INTO stockgate_sales SET id = {id}, version = 1, {columns}"));
     let key = script.add("SELECT LAST_INSERT_ID()");
     Ok(SaleRow { key: link.run(script).await?.row(key)?.value()?, version: 1 })
+}
+
+fn replace_cooldown(script: &mut Script, key: i64, sale: &Sale) {
+    script.add(format_args!("DELETE FROM stockgate_cooldowns WHERE sale = {key}"));
+    if let Some(Cooldown { length, since }) = sale.cooldown() {
+        let (seconds, since) = (length.as_secs(), since.0);
+        script
+            .add(format_args!("INSERT INTO stockgate_cooldowns VALUES ({key},{seconds},{since})"));
+    }
 }
 
 fn replace_items(script: &mut Script, key: i64, sale: &Sale) {

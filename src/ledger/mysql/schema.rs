@@ -7,7 +7,8 @@ use super::{
 };
 
 /// Each takes the tables from the format before it to its own. A released one never changes.
-const MIGRATIONS: [(u32, &str); 1] = [(1, include_str!("migrations/1.sql"))];
+const MIGRATIONS: [(u32, &str); 2] =
+    [(1, include_str!("migrations/1.sql")), (2, include_str!("migrations/2.sql"))];
 
 /// Made before any other table, so that it marks them all as ours.
 const FORMATS: &str = "CREATE TABLE IF NOT EXISTS stockgate_formats (format INT PRIMARY KEY)
@@ -25,6 +26,11 @@ pub(super) async fn migrate(mut link: Link) -> Result<()> {
     // The lock goes with the connection.
     link.close();
     migrated
+}
+
+/// The database's name is part of it, so that a copy beside the original is another ledger.
+pub(super) async fn ledger_id(mut link: Link) -> Result<String> {
+    link.query("SELECT CONCAT(token, DATABASE()) FROM stockgate_ledger").await?.row()?.value()
 }
 
 async fn migrate_alone(link: &mut Link) -> Result<()> {

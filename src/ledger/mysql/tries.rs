@@ -1,17 +1,17 @@
 //! Trying again: when, for how long, and what is logged.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use parking_lot::Mutex;
-use tokio::time::sleep;
 
 use super::fault::Fault;
-use crate::ledger::{self, LedgerError};
+use crate::{
+    ledger::{self, LedgerError},
+    plumbing::Backoff,
+};
 
 /// Some errors quote the row, and so never repeat.
 const MAX_CAUSES: usize = 8;
-const FIRST_PAUSE: Duration = Duration::from_millis(2);
-const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 /// Logs each cause for which one kind of work fails, and its recovery: once, not once a request.
 pub(super) struct Health {
@@ -65,21 +65,5 @@ impl Tries<'_> {
         }
         self.backoff.wait().await;
         if Instant::now() < self.deadline { Ok(()) } else { Err(LedgerError::TooSlow) }
-    }
-}
-
-/// Pauses that double, each cut at random so that rivals part ways.
-pub(super) struct Backoff(Duration);
-
-impl Default for Backoff {
-    fn default() -> Self {
-        Self(FIRST_PAUSE)
-    }
-}
-
-impl Backoff {
-    pub async fn wait(&mut self) {
-        sleep(self.0.mul_f32(fastrand::f32())).await;
-        self.0 = (self.0 * 2).min(LONGEST_PAUSE);
     }
 }

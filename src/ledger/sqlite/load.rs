@@ -95,7 +95,8 @@ pub(super) fn facts(
 /// A sale without its items.
 pub(super) fn sale(db: &Connection, id: &SaleId) -> Result<Option<(SaleKey, Sale)>> {
     let mut select = db.prepare_cached(
-        "SELECT sale, starts_at, ends_at, limit_per_buyer, hold_seconds, revision, paused, last_seq
+        "SELECT sale, starts_at, ends_at, limit_per_buyer, hold_seconds, cooldown_seconds,
+                cooldown_since, revision, paused, last_seq
          FROM stockgate_sales WHERE id = ?",
     )?;
     let sale_from = |row: &Row<'_>| {
@@ -103,10 +104,18 @@ pub(super) fn sale(db: &Connection, id: &SaleId) -> Result<Option<(SaleKey, Sale
             starts_at: time(row, 1)?,
             ends_at: time(row, 2)?,
             limit_per_buyer: row.get(3)?,
-            hold: row.get::<_, Option<i64>>(4)?.map(SignedDuration::from_secs),
+            hold: seconds(row, 4)?,
+            cooldown: seconds(row, 5)?,
         };
-        let (revision, paused, last_seq) = (Revision(row.get(5)?), row.get(6)?, row.get(7)?);
-        Ok((row.get(0)?, Sale { rules, revision, paused, last_seq, ..Sale::default() }))
+        let sale = Sale {
+            rules,
+            cooldown_since: Revision(row.get(6)?),
+            revision: Revision(row.get(7)?),
+            paused: row.get(8)?,
+            last_seq: row.get(9)?,
+            ..Sale::default()
+        };
+        Ok((row.get(0)?, sale))
     };
     select.query_row([id], sale_from).optional()
 }
@@ -168,4 +177,8 @@ fn item_from(row: &Row<'_>) -> Result<(Sku, Item)> {
 
 fn time(row: &Row<'_>, column: usize) -> Result<Option<Timestamp>> {
     Ok(row.get::<_, Option<Micros>>(column)?.map(|micros| micros.0))
+}
+
+fn seconds(row: &Row<'_>, column: usize) -> Result<Option<SignedDuration>> {
+    Ok(row.get::<_, Option<i64>>(column)?.map(SignedDuration::from_secs))
 }

@@ -40,6 +40,7 @@ pub struct OpenError {
 
 /// Audits and expiry have connections of their own, so that neither waits for slow reads.
 pub struct SqliteLedger {
+    id: String,
     readers: Readers,
     auditor: Readers,
     hold_watcher: Readers,
@@ -51,6 +52,7 @@ impl SqliteLedger {
         let open = || {
             let (file, db) = LedgerFile::claim(path)?;
             Ok(Self {
+                id: db.query_one("SELECT hex(salt) FROM stockgate_ledger", (), |row| row.get(0))?,
                 readers: Readers::open(&file, READERS)?,
                 auditor: Readers::open(&file, 1)?,
                 hold_watcher: Readers::open(&file, 1)?,
@@ -63,6 +65,10 @@ impl SqliteLedger {
 
 #[async_trait]
 impl Ledger for SqliteLedger {
+    fn id(&self) -> &str {
+        &self.id
+    }
+
     async fn commit(&self, batch: Batch) -> Result<Decision> {
         self.writer.commit(batch).await
     }

@@ -132,7 +132,8 @@ fn bad_terms_name_their_field_and_change_nothing() {
     let noon = "2027-01-01T12:00:00Z";
     for (change, cause) in [
         (json!({"limit_per_user": 1}), "unknown field `limit_per_user`"),
-        (json!({"cooldown_seconds": 1}), "unknown field `cooldown_seconds`"),
+        (json!({"cooldown_seconds": 0}), "cooldown_seconds: must be"),
+        (json!({"cooldown_seconds": 367 * 86_400}), "cooldown_seconds: must be"),
         (json!({"limit_per_buyer": 0}), "limit_per_buyer: must be"),
         (json!({"hold_seconds": 0}), "hold_seconds: must be"),
         (json!({"hold_seconds": 367 * 86_400}), "hold_seconds: must be"),

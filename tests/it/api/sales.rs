@@ -8,11 +8,12 @@ fn what_get_returns_can_be_put_back() {
     let sale = server.sale(&json!({
         "items": [{"sku": "z", "stock": 3, "name": "跑鞋 <b>", "limit_per_buyer": 1}, {"sku": "a", "stock": 2}],
         "starts_at": "2020-01-01T10:00:00.1234567+08:00", "limit_per_buyer": 2, "hold_seconds": 600,
+        "cooldown_seconds": 10,
     }));
     sale.buy("1", "x").expect(201);
     let expected = json!({
         "id": "drop", "state": "open", "starts_at": "2020-01-01T02:00:00.123456Z", "ends_at": null,
-        "limit_per_buyer": 2, "hold_seconds": 600,
+        "limit_per_buyer": 2, "hold_seconds": 600, "cooldown_seconds": 10,
         "items": [
             {"sku": "z", "name": "跑鞋 <b>", "stock": 3, "limit_per_buyer": 1, "available": 3, "held": 0, "sold": 0},
             {"sku": "a", "name": null, "stock": 2, "limit_per_buyer": null, "available": 1, "held": 1, "sold": 0},

@@ -8,7 +8,7 @@ use stockgate::domain::{
 
 /// Reads one of:
 ///
-/// - `put a=5 b=3/1 limit=2 hold=60 starts=10 ends=20 if=7`: `b` has a limit of 1 for each buyer
+/// - `put a=5 b=3/1 limit=2 hold=60 cooldown=5 starts=10 ends=20 if=7`: `b` has a limit of 1 for each buyer
 /// - `buy ID BUYER a b=2`
 /// - `confirm ID`, `confirm ID {"json":1}`, `cancel ID`, `refund ID`
 /// - `expire`, `pause`, `resume`, `delete`
@@ -57,6 +57,7 @@ fn put(words: &[&str]) -> Command {
         match name {
             "limit" => rules.limit_per_buyer = Some(units(value)),
             "hold" => rules.hold = Some(SignedDuration::from_secs(number())),
+            "cooldown" => rules.cooldown = Some(SignedDuration::from_secs(number())),
             "starts" => rules.starts_at = Some(Timestamp::from_second(number()).unwrap()),
             "ends" => rules.ends_at = Some(Timestamp::from_second(number()).unwrap()),
             "if" if value == "*" => precondition = Precondition::Exists,

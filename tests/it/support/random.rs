@@ -42,7 +42,7 @@ pub fn crowds() -> impl Strategy<Value = Vec<Vec<String>>> {
 }
 
 fn put() -> impl Strategy<Value = String> {
-    text("put a=[2-9](/[1-3])?( b=[0-6](/[12])?)?( limit=[1-4])?( hold=[0025])?")
+    text("put a=[2-9](/[1-3])?( b=[0-6](/[12])?)?( limit=[1-4])?( hold=[0025])?( cooldown=[12])?")
 }
 
 fn command() -> impl Strategy<Value = String> {

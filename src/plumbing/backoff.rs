@@ -1,0 +1,21 @@
+//! Pauses that double, each cut at random so that rivals part ways.
+
+use std::time::Duration;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(2);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+
+pub struct Backoff(Duration);
+
+impl Default for Backoff {
+    fn default() -> Self {
+        Self(FIRST_PAUSE)
+    }
+}
+
+impl Backoff {
+    pub async fn wait(&mut self) {
+        tokio::time::sleep(self.0.mul_f32(fastrand::f32())).await;
+        self.0 = (self.0 * 2).min(LONGEST_PAUSE);
+    }
+}

@@ -1,0 +1,63 @@
+//! The parts of a URL that names a server.
+
+use std::{fs, io};
+
+use percent_encoding::percent_decode_str;
+use url::{Host, Position, Url};
+
+pub struct ServerUrl {
+    pub user: Option<String>,
+    pub password: Option<String>,
+    /// An IPv6 address has no brackets.
+    pub host: String,
+    pub port: Option<u16>,
+    /// Without its slashes.
+    pub path: String,
+    pub options: Vec<(String, String)>,
+}
+
+impl ServerUrl {
+    /// For an error that gives the form of a URL.
+    pub const ESCAPES: &str =
+        "with any @ : / ? # % in the password written as %40 %3A %2F %3F %23 %25";
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let url = Url::parse(text).ok()?;
+        let path = url.path().trim_matches('/');
+        // Else a part of the password could be taken for the host or the path, and be logged.
+        if url[Position::AfterPort..].contains(['@', '#']) || path.contains(['/', ';', '&', '=']) {
+            return None;
+        }
+        let decode = |part| percent_decode_str(part).decode_utf8().ok().map(String::from);
+        let if_given = |part: String| Some(part).filter(|part| !part.is_empty());
+        Some(Self {
+            user: if_given(decode(url.username())?),
+            password: if_given(decode(url.password().unwrap_or_default())?),
+            host: match url.host()? {
+                Host::Ipv6(address) => address.to_string(),
+                host => host.to_string(),
+            },
+            port: url.port(),
+            path: decode(path)?,
+            options: url.query_pairs().into_owned().collect(),
+        })
+    }
+
+    /// As they are written in a URL.
+    pub fn host_and_port(host: &str, port: u16) -> String {
+        if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+    }
+}
+
+/// Reads the certificates that a URL's `ssl-ca` names. The error follows the name of the URL's flag.
+pub fn read_authority(file: &str) -> Result<Vec<u8>, String> {
+    let read = || {
+        let bytes = fs::read(file)?;
+        let (pem, ..) = encoding_rs::UTF_8.decode(&bytes);
+        if !pem.contains("-----BEGIN CERTIFICATE-----") {
+            return Err(io::Error::other("it has no certificate in PEM form"));
+        }
+        Ok(pem.into_owned().into())
+    };
+    read().map_err(|cause| format!("has an ssl-ca, {file}, that cannot be read: {cause}"))
+}
