@@ -3,6 +3,7 @@
 //! The modules are public for the binary, the tests and the benchmark. The stable interfaces are
 //! the command line and the HTTP API.
 
+pub mod admission;
 pub mod bench;
 pub mod cli;
 pub mod client;
@@ -11,3 +12,4 @@ pub mod engine;
 pub mod http;
 pub mod ledger;
 mod plumbing;
+pub mod redis;

@@ -14,6 +14,7 @@ use tokio::{runtime, task};
 
 use super::{credentials, node::Node, process};
 use crate::{
+    admission,
     bench::{Report, Rush},
     client::{Client, Target},
     domain::Units,
@@ -68,7 +69,13 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     let ledger = Location::Sqlite(folder.path().join("demo.db")).open().await?;
     let listener = http::listen((Ipv4Addr::LOCALHOST, 0).into())?;
     let target = Target { address: listener.local_addr()?, key: credentials::new_key() };
-    let node = Node::start(listener, ledger, Keys::new(&target.key, None), sockets);
+    let node = Node::start(
+        listener,
+        ledger,
+        admission::Settings::default(),
+        Keys::new(&target.key, None),
+        sockets,
+    );
 
     // The buyers get a thread of their own, so that the figures are the server's.
     let crowd = runtime::Builder::new_current_thread().enable_all().build()?;

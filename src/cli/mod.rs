@@ -2,6 +2,7 @@
 
 mod credentials;
 mod demo;
+mod front;
 mod node;
 mod process;
 mod serve;

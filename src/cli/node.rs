@@ -1,4 +1,4 @@
-//! A running server: a ledger, its engine and the HTTP API, wired together.
+//! A running server: a ledger, what stands in front of it, and the HTTP API, wired together.
 
 use std::sync::Arc;
 
@@ -6,13 +6,13 @@ use tokio::{net::TcpListener, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    engine::Engine,
+    admission::{self, Admission},
     http::{self, Keys, Routes},
     ledger::Ledger,
 };
 
 pub(super) struct Node {
-    engine: Engine,
+    admission: Admission,
     server: JoinHandle<()>,
     stop: CancellationToken,
 }
@@ -21,20 +21,21 @@ impl Node {
     pub fn start(
         listener: TcpListener,
         ledger: Arc<dyn Ledger>,
+        front: admission::Settings,
         keys: Keys,
         max_connections: usize,
     ) -> Self {
-        let (engine, stop) = (Engine::start(ledger), CancellationToken::new());
-        let routes = Routes::new(engine.clone(), keys);
+        let (admission, stop) = (Admission::start(ledger, front), CancellationToken::new());
+        let routes = Routes::new(admission.clone(), keys);
         let server = tokio::spawn(http::serve(listener, routes, max_connections, stop.clone()));
-        Self { engine, server, stop }
+        Self { admission, server, stop }
     }
 
     /// Answers what is in flight, then closes the ledger.
     pub async fn stop(self) -> anyhow::Result<()> {
         self.stop.cancel();
         self.server.await?;
-        self.engine.stop().await;
+        self.admission.stop().await;
         Ok(())
     }
 }

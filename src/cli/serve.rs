@@ -5,6 +5,7 @@ use std::{
     net::{SocketAddr, ToSocketAddrs},
     path,
     pin::pin,
+    sync::Arc,
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -12,13 +13,15 @@ use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 
 use super::{
     credentials::{self, ADMIN_KEY, SHOP_KEY},
+    front,
     node::Node,
     process,
     welcome::Welcome,
 };
 use crate::{
     http::{self, Keys},
-    ledger::{Location, mysql::Guard},
+    ledger::{Ledger, Location, mysql::Guard},
+    redis::{Address, Redis},
 };
 
 #[derive(clap::Args)]
@@ -42,6 +45,9 @@ pub(super) struct Flags {
     /// Use a MySQL that does not sync every commit. A crash can then lose orders that were told yes
     #[arg(long, env = "STOCKGATE_ALLOW_UNSYNCED_COMMITS", value_parser = BoolishValueParser::new())]
     allow_unsynced_commits: bool,
+
+    #[command(flatten)]
+    front: front::Flags,
 }
 
 impl Flags {
@@ -76,6 +82,8 @@ fn resolve(address: &str) -> Result<SocketAddr> {
 
 pub(super) async fn run(flags: Flags) -> Result<()> {
     let location = flags.location()?;
+    let redis = flags.front.redis_address(flags.guard == Some(Guard::RedisLock))?;
+    let redis_use = redis.as_ref().map(|address| flags.front.describe(address));
     let admin_key = credentials::from_environment(ADMIN_KEY)?;
     let shop_key = credentials::from_environment(SHOP_KEY)?;
     let (data, key_file) = match &location {
@@ -97,8 +105,8 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     let listener = http::listen(flags.listen)
         .with_context(|| format!("cannot listen on {}; choose another --listen", flags.listen))?;
 
-    let ledger = tokio::select! {
-        ledger = location.open() => ledger?,
+    let (ledger, redis) = tokio::select! {
+        opened = open(location, redis) => opened?,
         () = &mut stop_signal => return Ok(()),
     };
     let admin_key = match &key_file {
@@ -108,12 +116,27 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     ensure!(shop_key.as_ref() != Some(&admin_key), "{SHOP_KEY} must differ from the admin key");
 
     let address = listener.local_addr()?;
-    let welcome = Welcome { address, data, key_file, has_shop_key: shop_key.is_some() };
+    let welcome =
+        Welcome { address, data, redis: redis_use, key_file, has_shop_key: shop_key.is_some() };
     let keys = Keys::new(&admin_key, shop_key.as_deref());
-    let node = Node::start(listener, ledger, keys, max_connections);
+    let node = Node::start(listener, ledger, flags.front.settings(redis), keys, max_connections);
     let _selling_needs_no_terminal = io::stdout().write_all(welcome.text().as_bytes());
 
     stop_signal.await;
     tracing::info!("stopping");
     node.stop().await
+}
+
+async fn open(
+    mut location: Location,
+    redis: Option<Address>,
+) -> Result<(Arc<dyn Ledger>, Option<Redis>)> {
+    let redis = match redis {
+        Some(address) => Some(Redis::connect(address).await?),
+        None => None,
+    };
+    if let Location::Mysql(settings) = &mut location {
+        settings.redis.clone_from(&redis);
+    }
+    Ok((location.open().await?, redis))
 }

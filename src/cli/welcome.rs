@@ -10,6 +10,7 @@ use super::credentials::{ADMIN_KEY, SHOP_KEY};
 pub(super) struct Welcome {
     pub address: SocketAddr,
     pub data: String,
+    pub redis: Option<String>,
     /// Where the admin key is, unless it came from the environment.
     pub key_file: Option<PathBuf>,
     pub has_shop_key: bool,
@@ -17,7 +18,7 @@ pub(super) struct Welcome {
 
 impl Welcome {
     pub fn text(self) -> String {
-        let Self { address, data, key_file, has_shop_key } = self;
+        let Self { address, data, redis, key_file, has_shop_key } = self;
         let (admin_source, admin_in_shell) = match key_file {
             Some(file) => {
                 let file = file.display().to_string();
@@ -26,13 +27,14 @@ impl Welcome {
             None => (format!("from {ADMIN_KEY}"), format!("${ADMIN_KEY}")),
         };
         let shop_source = if has_shop_key { "from" } else { "none; to give your shop one, set" };
+        let redis = redis.map(|redis| format!("\n  redis      {redis}")).unwrap_or_default();
         let mut reachable = address;
         if address.ip().is_unspecified() {
             reachable.set_ip(Ipv4Addr::LOCALHOST.into());
         }
         format!(
             r#"stockgate {version} is listening on http://{address}
-  data       {data}
+  data       {data}{redis}
   admin key  {admin_source}
   shop key   {shop_source} {SHOP_KEY}
 

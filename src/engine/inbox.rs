@@ -9,7 +9,7 @@ use tokio::{
     time::Instant,
 };
 
-use super::NotNow;
+use super::{NotNow, local_copy::LocalCopy};
 use crate::{
     domain::{Answer, Command, SaleId},
     ledger::LedgerError,
@@ -21,13 +21,33 @@ const BATCH_COMMANDS: usize = 1024;
 
 /// Someone who waits for an answer.
 pub(super) struct Waiting {
-    pub reply: oneshot::Sender<Result<Answer, LedgerError>>,
+    pub reply: Reply,
     pub deadline: Instant,
+}
+
+pub(super) enum Reply {
+    Decided(oneshot::Sender<Result<Answer, LedgerError>>),
+    /// Of an order that goes no further than the losers' path.
+    Screened(oneshot::Sender<Result<Option<Answer>, LedgerError>>),
 }
 
 impl Waiting {
     pub fn tell(self, answer: Result<Answer, LedgerError>) {
-        let _hung_up = self.reply.send(answer);
+        let _has_given_up = match self.reply {
+            Reply::Decided(reply) => reply.send(answer).is_err(),
+            Reply::Screened(reply) => reply.send(answer.map(Some)).is_err(),
+        };
+    }
+
+    pub fn wants_only_screening(&self) -> bool {
+        matches!(self.reply, Reply::Screened(_))
+    }
+
+    /// For a command that the losers' path did not answer. Gives it back if it is to be decided.
+    pub fn pass_on(self) -> Option<Self> {
+        let Reply::Screened(reply) = self.reply else { return Some(self) };
+        let _has_given_up = reply.send(Ok(None));
+        None
     }
 }
 
@@ -36,7 +56,15 @@ struct Inbox {
     /// Payments, expiry and the operator's commands: a crowd of buyers must not shut them out.
     urgent: VecDeque<(Command, Waiting)>,
     orders: VecDeque<(Command, Waiting)>,
-    bell: Arc<Notify>,
+    counter: Arc<Counter>,
+}
+
+/// What a sale's task shares with those who bring it commands.
+#[derive(Default)]
+pub(super) struct Counter {
+    /// Rings when commands arrive.
+    pub bell: Notify,
+    pub copy: Mutex<LocalCopy>,
 }
 
 impl Inbox {
@@ -51,22 +79,22 @@ impl Inbox {
 pub(super) struct Inboxes(Mutex<HashMap<SaleId, Inbox>>);
 
 impl Inboxes {
-    /// Calls `start_task` if the sale has none, with the bell that rings when commands arrive.
+    /// Calls `start_task` if the sale has none.
     pub fn push(
         &self,
         sale: &SaleId,
         command: Command,
         waiting: Waiting,
-        start_task: impl FnOnce(Arc<Notify>),
+        start_task: impl FnOnce(Arc<Counter>),
     ) -> Result<(), NotNow> {
         let mut inboxes = self.0.lock();
         let inbox = inboxes.entry(sale.clone()).or_insert_with(|| {
             let inbox = Inbox::default();
-            start_task(inbox.bell.clone());
+            start_task(inbox.counter.clone());
             inbox
         });
         if inbox.is_empty() {
-            inbox.bell.notify_one();
+            inbox.counter.bell.notify_one();
         }
         let lane = match command {
             Command::Place(_) => &mut inbox.orders,
@@ -77,6 +105,11 @@ impl Inboxes {
         }
         lane.push_back((command, waiting));
         Ok(())
+    }
+
+    /// `None` if the sale has no task.
+    pub fn look_at_copy<T>(&self, sale: &SaleId, look: impl FnOnce(&LocalCopy) -> T) -> Option<T> {
+        self.0.lock().get(sale).map(|inbox| look(&inbox.counter.copy.lock()))
     }
 
     pub fn take_batch(&self, sale: &SaleId) -> Vec<(Command, Waiting)> {

@@ -1,14 +1,15 @@
-//! What this node last saw of a sale. It only picks the cheaper way to ask the ledger.
+//! What this node last saw of a sale. It says neither yes nor no to anyone.
 
 use foldhash::HashMap;
 
-use crate::domain::{Command, Facts, Revision, SaleState, Sku, Units};
+use crate::domain::{Cooldown, Facts, OrderRequest, Revision, SaleState, Sku, Units};
 
 #[derive(Default)]
 pub(super) struct LocalCopy {
     /// `None` until the ledger has been asked, and for a sale that does not exist.
     state: Option<SaleState>,
     revision: Revision,
+    pub cooldown: Option<Cooldown>,
     available: HashMap<Sku, Units>,
 }
 
@@ -22,6 +23,7 @@ impl LocalCopy {
             self.revision = sale.revision;
             self.available.clear();
         }
+        self.cooldown = sale.cooldown();
         self.state = Some(sale.state(facts.now));
         self.available.extend(sale.items.iter().map(|(sku, item)| (sku.clone(), item.available())));
     }
@@ -31,8 +33,7 @@ impl LocalCopy {
     }
 
     /// Also of any order in a sale that it knows nothing about.
-    pub fn may_lose(&self, command: &Command) -> bool {
-        let Command::Place(request) = command else { return false };
+    pub fn may_lose(&self, request: &OrderRequest) -> bool {
         let is_short = |(sku, units)| self.available.get(sku).is_some_and(|&left| left < units);
         self.state != Some(SaleState::Open) || request.lines.iter().any(is_short)
     }

@@ -8,12 +8,12 @@ mod seller;
 use std::sync::Arc;
 
 pub use inbox::INBOX_CAPACITY;
-use inbox::{Inboxes, Waiting};
+use inbox::{Inboxes, Reply, Waiting};
 use tokio::{sync::oneshot, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    domain::{Answer, Command, SaleId},
+    domain::{Answer, Command, Cooldown, OrderRequest, SaleId},
     ledger::{Ledger, LedgerError, PATIENCE},
 };
 
@@ -58,10 +58,50 @@ impl Engine {
         sale: &SaleId,
         command: Command,
     ) -> impl Future<Output = Result<Answer, NotNow>> + use<> {
-        let (reply, answer) = oneshot::channel();
-        let deadline = Instant::now() + PATIENCE;
-        let taken = self.0.inboxes.push(sale, command, Waiting { reply, deadline }, |bell| {
-            self.0.tasks.spawn(seller::run(self.0.clone(), sale.clone(), bell));
+        self.submit_by(sale, command, Instant::now() + PATIENCE)
+    }
+
+    /// For a command that has spent some of its time elsewhere.
+    pub fn submit_by(
+        &self,
+        sale: &SaleId,
+        command: Command,
+        deadline: Instant,
+    ) -> impl Future<Output = Result<Answer, NotNow>> + use<> {
+        self.push(sale, command, deadline, Reply::Decided)
+    }
+
+    /// The losers' path alone: a refusal, the order that was sent before, or `None` if it would win.
+    pub fn screen(
+        &self,
+        sale: &SaleId,
+        request: OrderRequest,
+        deadline: Instant,
+    ) -> impl Future<Output = Result<Option<Answer>, NotNow>> + use<> {
+        self.push(sale, Command::Place(request), deadline, Reply::Screened)
+    }
+
+    /// By what this node last saw of the sale. Also if it has seen nothing.
+    pub fn may_lose(&self, sale: &SaleId, request: &OrderRequest) -> bool {
+        self.0.inboxes.look_at_copy(sale, |copy| copy.may_lose(request)).unwrap_or(true)
+    }
+
+    /// As of this node's latest answer in the sale.
+    pub fn cooldown(&self, sale: &SaleId) -> Option<Cooldown> {
+        self.0.inboxes.look_at_copy(sale, |copy| copy.cooldown)?
+    }
+
+    fn push<T>(
+        &self,
+        sale: &SaleId,
+        command: Command,
+        deadline: Instant,
+        reply: fn(oneshot::Sender<Result<T, LedgerError>>) -> Reply,
+    ) -> impl Future<Output = Result<T, NotNow>> + use<T> {
+        let (sender, answer) = oneshot::channel();
+        let waiting = Waiting { reply: reply(sender), deadline };
+        let taken = self.0.inboxes.push(sale, command, waiting, |counter| {
+            self.0.tasks.spawn(seller::run(self.0.clone(), sale.clone(), counter));
         });
         async move {
             taken?;

@@ -2,9 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::{sync::Notify, time::Instant};
+use parking_lot::Mutex;
+use tokio::time::Instant;
 
-use super::{Shared, inbox::Waiting, local_copy::LocalCopy};
+use super::{
+    Shared,
+    inbox::{Counter, Waiting},
+    local_copy::LocalCopy,
+};
 use crate::{
     domain::{Command, Needs, SaleId, screen},
     ledger::{Batch, Ledger, LedgerError},
@@ -13,13 +18,9 @@ use crate::{
 /// How long a task outlives its last command, for the sake of its local copy.
 const LINGER: Duration = Duration::from_secs(5);
 
-pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, bell: Arc<Notify>) {
-    let mut seller = Seller {
-        ledger: &*engine.ledger,
-        sale: &sale,
-        copy: LocalCopy::default(),
-        commits_fail: false,
-    };
+pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, counter: Arc<Counter>) {
+    let mut seller =
+        Seller { ledger: &*engine.ledger, sale: &sale, copy: &counter.copy, commits_fail: false };
     let mut has_just_committed = false;
     loop {
         // Those who waited through a commit go at once, so that the ledger works on them while
@@ -37,9 +38,10 @@ pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, bell: Arc<Notify>) {
             continue;
         }
         // Made-up sale names get no time to pile up.
-        let rung = seller.copy.knows_the_sale()
+        let knows_the_sale = seller.copy.lock().knows_the_sale();
+        let rung = knows_the_sale
             && tokio::select! {
-                () = bell.notified() => true,
+                () = counter.bell.notified() => true,
                 () = tokio::time::sleep(LINGER) => false,
                 () = engine.stopping.cancelled() => false,
             };
@@ -58,7 +60,7 @@ fn drop_the_late(batch: &mut Vec<(Command, Waiting)>) {
 struct Seller<'a> {
     ledger: &'a dyn Ledger,
     sale: &'a SaleId,
-    copy: LocalCopy,
+    copy: &'a Mutex<LocalCopy>,
     /// Then every order is screened, so that resends and losers still get their answer.
     commits_fail: bool,
 }
@@ -66,10 +68,9 @@ struct Seller<'a> {
 impl Seller<'_> {
     /// The losers' path: one read, and no lock, for all orders that look like losers.
     /// Returns the commands that are still to be decided, in their order.
-    async fn answer_losers(&mut self, batch: Vec<(Command, Waiting)>) -> Vec<(Command, Waiting)> {
+    async fn answer_losers(&self, batch: Vec<(Command, Waiting)>) -> Vec<(Command, Waiting)> {
         let commands = || batch.iter().map(|(command, _)| command);
-        let losing: Vec<bool> =
-            commands().map(|command| self.commits_fail || self.copy.may_lose(command)).collect();
+        let losing = self.likely_losers(&batch);
         if !losing.contains(&true) {
             return batch;
         }
@@ -77,7 +78,7 @@ impl Seller<'_> {
             commands().zip(&losing).filter_map(|(command, loses)| loses.then_some(command));
         let snapshot = self.ledger.facts(self.sale, Needs::of(losers)).await;
         if let Ok(facts) = &snapshot {
-            self.copy.learn(facts);
+            self.copy.lock().learn(facts);
         }
 
         let mut contenders = Vec::new();
@@ -89,10 +90,20 @@ impl Seller<'_> {
             };
             match answer {
                 Some(answer) => waiting.tell(answer),
-                None => contenders.push((command, waiting)),
+                None => contenders.extend(waiting.pass_on().map(|waiting| (command, waiting))),
             }
         }
         contenders
+    }
+
+    fn likely_losers(&self, batch: &[(Command, Waiting)]) -> Vec<bool> {
+        let copy = self.copy.lock();
+        let loses = |(command, waiting): &(Command, Waiting)| {
+            self.commits_fail
+                || waiting.wants_only_screening()
+                || matches!(command, Command::Place(request) if copy.may_lose(request))
+        };
+        batch.iter().map(loses).collect()
     }
 
     async fn commit(&mut self, mut batch: Vec<(Command, Waiting)>) {
@@ -106,7 +117,7 @@ impl Seller<'_> {
             match self.ledger.commit(attempt).await {
                 Ok(decision) => {
                     self.commits_fail = false;
-                    self.copy.learn(&decision.facts);
+                    self.copy.lock().learn(&decision.facts);
                     for (waiting, answer) in waiting.into_iter().zip(decision.answers) {
                         waiting.tell(Ok(answer));
                     }

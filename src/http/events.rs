@@ -26,7 +26,7 @@ pub(super) async fn list(
     SalePath(sale): SalePath,
     Query(paging): Query<Paging>,
 ) -> Reply {
-    let events = in_time(api.engine.ledger().events(&sale, paging.range())).await?;
+    let events = in_time(api.admission.ledger().events(&sale, paging.range())).await?;
     let events = events.ok_or(Refusal::UnknownSale)?;
     let events = events.iter().map(|event| EventView::new(&sale, event)).collect();
     Ok(views::json(StatusCode::OK, &EventPage { events }))

@@ -22,21 +22,21 @@ pub use routes::Routes;
 pub use server::{listen, serve};
 
 use crate::{
+    admission::Admission,
     domain::{Command, SaleId},
-    engine::Engine,
     ledger::{self, LedgerError, PATIENCE},
 };
 
 type Reply = Result<Response, Problem>;
 
 struct Api {
-    engine: Engine,
+    admission: Admission,
     keys: Keys,
 }
 
 impl Api {
     async fn run(&self, sale: &SaleId, command: Command) -> Reply {
-        Ok(views::outcome(sale, &self.engine.submit(sale, command).await??))
+        Ok(views::outcome(sale, &self.admission.submit(sale, command).await??))
     }
 }
 

@@ -144,7 +144,7 @@ pub(super) async fn show(
     OrderPath(sale, id): OrderPath,
 ) -> Reply {
     let needs = Needs { orders: vec![id.clone()], ..Needs::default() };
-    let facts = in_time(api.engine.ledger().facts(&sale, needs)).await?;
+    let facts = in_time(api.admission.ledger().facts(&sale, needs)).await?;
     Ok(views::outcome(&sale, &Outcome::Order(facts.order(&id)?)))
 }
 
@@ -177,7 +177,8 @@ pub(super) async fn list(
     Query(ListQuery { status, buyer, after, limit }): Query<ListQuery>,
 ) -> Reply {
     let filter = OrderFilter { status: status.map(|status| status.0), buyer };
-    let page = in_time(api.engine.ledger().orders(&sale, filter, Paging { after, limit }.range()));
+    let page =
+        in_time(api.admission.ledger().orders(&sale, filter, Paging { after, limit }.range()));
     let page = page.await?.ok_or(Refusal::UnknownSale)?;
     let orders = page.entries.iter().map(|order| OrderView::new(&sale, order)).collect();
     Ok(views::json(

@@ -1,6 +1,6 @@
 //! Errors, as RFC 9457 problems.
 
-use std::{borrow::Cow, fmt::Display};
+use std::{borrow::Cow, fmt::Display, time::Duration};
 
 use axum::{
     http::{HeaderValue, StatusCode, header},
@@ -10,8 +10,9 @@ use serde::Serialize;
 
 use super::views;
 use crate::{
+    admission::NotNow,
     domain::{Refusal, Sku},
-    engine::NotNow,
+    engine,
     ledger::LedgerError,
 };
 
@@ -22,6 +23,7 @@ pub(super) struct Problem {
     detail: Cow<'static, str>,
     sku: Option<Sku>,
     held: Option<i64>,
+    retry_after: Option<Duration>,
 }
 
 impl Problem {
@@ -30,7 +32,7 @@ impl Problem {
         code: &'static str,
         detail: impl Into<Cow<'static, str>>,
     ) -> Self {
-        Self { status, code, detail: detail.into(), sku: None, held: None }
+        Self { status, code, detail: detail.into(), sku: None, held: None, retry_after: None }
     }
 
     /// The request cannot be read at all.
@@ -81,17 +83,27 @@ impl From<Refusal> for Problem {
 
 impl From<NotNow> for Problem {
     fn from(cause: NotNow) -> Self {
-        let code = match cause {
-            NotNow::Overloaded => "overloaded",
-            NotNow::Unavailable(_) => "unavailable",
+        let (too_many, unavailable) =
+            (StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE);
+        let (status, code, wait) = match cause {
+            NotNow::OverMaxRate { wait } | NotNow::CoolingDown { wait } => {
+                (too_many, "rate_limited", wait)
+            }
+            NotNow::Engine(engine::NotNow::Overloaded) => {
+                (unavailable, "overloaded", Duration::ZERO)
+            }
+            NotNow::Engine(engine::NotNow::Unavailable(_)) => {
+                (unavailable, "unavailable", Duration::ZERO)
+            }
         };
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, code, format!("{cause}; send the request again"))
+        let detail = format!("{cause}; send the request again");
+        Self { retry_after: Some(wait), ..Self::new(status, code, detail) }
     }
 }
 
 impl From<LedgerError> for Problem {
     fn from(error: LedgerError) -> Self {
-        NotNow::from(error).into()
+        NotNow::Engine(error.into()).into()
     }
 }
 
@@ -118,12 +130,15 @@ impl IntoResponse for Problem {
             held: self.held,
         };
         let mut response = views::json_as("application/problem+json", self.status, &view);
-        let (name, value) = match self.status {
-            StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
-            StatusCode::SERVICE_UNAVAILABLE => (header::RETRY_AFTER, "1"),
-            _ => return response,
-        };
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        let headers = response.headers_mut();
+        if self.status == StatusCode::UNAUTHORIZED {
+            headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        if let Some(wait) = self.retry_after {
+            // Rounded up, so that a client that obeys it is not refused again.
+            let seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
+            headers.insert(header::RETRY_AFTER, seconds.max(1).into());
+        }
         response
     }
 }

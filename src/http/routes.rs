@@ -15,7 +15,7 @@ use tokio_util::either::Either;
 use tower_service::Service;
 
 use super::{Api, Keys, Problem, events, health, orders, sales};
-use crate::engine::Engine;
+use crate::admission::Admission;
 
 #[derive(Clone)]
 pub struct Routes {
@@ -24,8 +24,8 @@ pub struct Routes {
 }
 
 impl Routes {
-    pub fn new(engine: Engine, keys: Keys) -> Self {
-        let api = Arc::new(Api { engine, keys });
+    pub fn new(admission: Admission, keys: Keys) -> Self {
+        let api = Arc::new(Api { admission, keys });
         let router = Router::new()
             .route("/healthz", get(health::alive))
             .route("/readyz", get(health::ready))

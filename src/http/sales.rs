@@ -137,7 +137,7 @@ pub(super) async fn resume(
 }
 
 pub(super) async fn show(_: Shop, State(api): State<Arc<Api>>, SalePath(sale): SalePath) -> Reply {
-    let report = in_time(api.engine.ledger().sale(&sale)).await?.ok_or(Refusal::UnknownSale)?;
+    let report = in_time(api.admission.ledger().sale(&sale)).await?.ok_or(Refusal::UnknownSale)?;
     Ok(views::outcome(&sale, &Outcome::Sale(Box::new(report))))
 }
 
@@ -152,7 +152,7 @@ pub(super) async fn list(
     State(api): State<Arc<Api>>,
     Query(paging): Query<Paging>,
 ) -> Reply {
-    let page = in_time(api.engine.ledger().sales(paging.range())).await?;
+    let page = in_time(api.admission.ledger().sales(paging.range())).await?;
     let sales = page.entries.iter().map(|(id, report)| SaleView::new(id, report)).collect();
     Ok(views::json(
         StatusCode::OK,
@@ -166,6 +166,6 @@ pub(super) async fn audit(
     State(api): State<Arc<Api>>,
     SalePath(sale): SalePath,
 ) -> Reply {
-    let problems = api.engine.ledger().audit(&sale).await?.ok_or(Refusal::UnknownSale)?;
+    let problems = api.admission.ledger().audit(&sale).await?.ok_or(Refusal::UnknownSale)?;
     Ok(views::json(StatusCode::OK, &json!({"ok": problems.is_empty(), "problems": problems})))
 }

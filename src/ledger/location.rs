@@ -30,6 +30,7 @@ impl Location {
                     address: Address::parse(url)?,
                     guard: Guard::default(),
                     allow_unsynced_commits: false,
+                    redis: None,
                 }))
             }
             _ => Err("must be sqlite://PATH or mysql://USER:PASSWORD@HOST:PORT/DATABASE".into()),

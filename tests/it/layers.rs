@@ -6,13 +6,15 @@ use std::{
 };
 
 /// From the top down, each with the crates and calls that it must not know.
-const LAYERS: [(&str, &[&str]); 8] = [
+const LAYERS: [(&str, &[&str]); 10] = [
     ("cli", &["rusqlite", "mysql_async"]),
     ("bench", &["rusqlite", "mysql", "axum", "engine::", "ledger::"]),
     ("client", &["rusqlite", "mysql", "axum", "engine::", "ledger::"]),
-    ("http", &["rusqlite", "mysql", "sqlite::"]),
-    ("engine", &["rusqlite", "mysql", "sqlite::", "axum", "hyper"]),
+    ("http", &["rusqlite", "mysql", "sqlite::", "redis"]),
+    ("admission", &["rusqlite", "mysql", "sqlite::", "axum", "hyper"]),
+    ("engine", &["rusqlite", "mysql", "sqlite::", "redis", "axum", "hyper"]),
     ("ledger", &["axum", "hyper"]),
+    ("redis", &["rusqlite", "mysql", "axum", "hyper"]),
     ("plumbing", &["rusqlite", "mysql", "axum", "hyper", "domain::"]),
     (
         "domain",

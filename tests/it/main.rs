@@ -1,5 +1,6 @@
 //! All tests of public behaviour, in one binary so that they link once.
 
+mod admission;
 mod api;
 mod cli;
 mod decide;
@@ -10,4 +11,6 @@ mod layers;
 mod ledger;
 mod mysql_start;
 mod nodes;
+mod redis_faults;
+mod redis_start;
 mod support;

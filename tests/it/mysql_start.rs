@@ -1,13 +1,12 @@
 //! Starting on MySQL, and refusing to.
 
-use std::{fs, net::TcpListener};
-
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use std::net::TcpListener;
 
 use crate::support::{
     daemon::Daemon,
     mysql::{Mysql, PASSWORD},
     server::{Server, assert_start_refused, stock},
+    tls::Certificates,
 };
 
 fn assert_refused(url: &str, cause: &str) {
@@ -55,7 +54,7 @@ fn a_url_that_cannot_work_names_the_cause_and_hides_the_password() {
     assert_start_refused(
         "export STOCKGATE_GUARD=hopeful",
         &flag,
-        "conditional, pessimistic, optimistic",
+        "conditional, pessimistic, optimistic, redis-lock",
     );
     assert_eq!(database.root().run("SHOW TABLES"), [""; 0]);
 }
@@ -93,41 +92,22 @@ fn a_server_that_could_lose_or_refuse_orders_is_refused() {
 
 #[test]
 fn tls_is_used_on_request_and_checks_the_server() {
-    let folder = tempfile::tempdir().unwrap();
-    let save = |name: &str, pem: String| {
-        fs::write(folder.path().join(name), pem).unwrap();
-        folder.path().join(name).display().to_string()
-    };
-    let authority = || {
-        let mut params = CertificateParams::default();
-        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        params.distinguished_name.push(DnType::CommonName, "the tests' authority");
-        CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
-    };
-    let (ours, key) = (authority(), KeyPair::generate().unwrap());
-    let certificate = CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &ours);
+    let (ours, others) = (Certificates::default(), Certificates::default());
     let daemon = Daemon::start(&[
-        &format!("--ssl-cert={}", save("cert.pem", certificate.unwrap().pem())),
-        &format!("--ssl-key={}", save("key.pem", key.serialize_pem())),
+        &format!("--ssl-cert={}", ours.certificate),
+        &format!("--ssl-key={}", ours.key),
     ]);
     let database = Mysql::on(&daemon);
     daemon.root().run(&format!("ALTER USER {} REQUIRE SSL", database.name));
-    let (url, ca) = (database.url(), save("ca.pem", ours.pem()));
+    let (url, ca) = (database.url(), &ours.authority);
 
     assert_sells(&format!("{url}?ssl-ca={ca}"), "");
-    let from_notepad = format!("\u{feff}{}", ours.pem().replace('\n', "\r\n"));
-    assert_sells(&format!("{url}?ssl-ca={}", save("notepad.pem", from_notepad)), "");
+    assert_sells(&format!("{url}?ssl-ca={}", ours.authority_from_notepad()), "");
     assert_sells(&format!("{url}?ssl-mode=required"), "");
     assert_refused(&url, "whether the server requires TLS");
-    assert_refused(
-        &format!("{url}?ssl-ca={}", save("not-a.pem", key.serialize_pem())),
-        "no certificate in PEM",
-    );
+    assert_refused(&format!("{url}?ssl-ca={}", ours.key), "no certificate in PEM");
     assert_refused(&format!("{url}?ssl-mode=VERIFY_IDENTITY"), "UnknownIssuer; give the authority");
-    assert_refused(
-        &format!("{url}?ssl-ca={}", save("other.pem", authority().pem())),
-        "invalid peer certificate",
-    );
+    assert_refused(&format!("{url}?ssl-ca={}", others.authority), "invalid peer certificate");
     assert_refused(
         &format!("{}?ssl-ca={ca}", url.replace("127.0.0.1", "localhost")),
         "not valid for name",

@@ -1,10 +1,6 @@
 //! Several real processes on one MySQL.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::atomic::{AtomicUsize, Ordering},
-    thread,
-};
+use std::thread;
 
 use serde_json::json;
 use stockgate::ledger::mysql::Guard;
@@ -14,46 +10,14 @@ use crate::support::{
     daemon::Daemon,
     eventually,
     mysql::Mysql,
-    server::{Api, Server, stock, with},
+    rush::rush_through,
+    server::{Server, stock, with},
 };
-
-const STOCK: usize = 400;
-const ORDERS: usize = 1000;
-
-/// Each buyer sends two orders at once, to two nodes, and resends each to the next node until the
-/// answer is final. `fault` comes in mid-rush.
-fn rush_through(sales: &[Api], fault: impl FnOnce()) {
-    sales[0].put("", &with(stock(STOCK as u64), json!({"limit_per_buyer": 1}))).expect(201);
-    let answered = AtomicUsize::new(0);
-    let buy = |n: usize| {
-        let (id, buyer) = (n.to_string(), (n / 2).to_string());
-        let (mut nodes, mut last) = (sales.iter().cycle().skip(n), None);
-        eventually(|| {
-            last = nodes.next().unwrap().try_buy(&id, &buyer).ok();
-            last.as_ref().is_some_and(|reply| reply.status != 503)
-        });
-        answered.fetch_add(1, Ordering::Relaxed);
-        let status = last.unwrap().status;
-        assert!([200, 201, 409].contains(&status), "{status}");
-        (status < 300).then_some((buyer, id))
-    };
-    let winners: BTreeMap<_, _> = thread::scope(|scope| {
-        let rush = scope.spawn(|| crowd(ORDERS, buy));
-        while answered.load(Ordering::Relaxed) < ORDERS / 3 && !rush.is_finished() {
-            thread::yield_now();
-        }
-        fault();
-        rush.join().unwrap().into_iter().flatten().collect()
-    });
-    assert_eq!(winners.len(), STOCK);
-    let stored: BTreeSet<_> = sales[0].order_ids("limit=1000").into_iter().collect();
-    assert_eq!(stored, winners.into_values().collect());
-}
 
 #[test]
 fn nodes_under_every_guard_sell_exactly_the_stock_though_one_is_killed() {
     let database = Mysql::default();
-    let mut nodes = crowd(6, |n| database.node(Guard::ALL[n % 3]));
+    let mut nodes = crowd(6, |n| database.node(Guard::ALL[n % 4]));
     let sales: Vec<_> = nodes.iter().map(Server::the_sale).collect();
     rush_through(&sales, || nodes[5].kill());
 }
@@ -100,7 +64,7 @@ fn a_node_that_freezes_with_the_lock_fails_no_other_nodes_buyer() {
     let patient =
         ["--loose-idle-transaction-timeout=600", "--loose-idle-write-transaction-timeout=600"];
     let daemon = Daemon::start(&patient);
-    crowd(3, |n| {
+    crowd(Guard::ALL.len(), |n| {
         let database = Mysql::on(&daemon);
         let (slow_way, proxy) = database.proxied();
         let (frozen, other) = (slow_way.node(Guard::ALL[n]), database.node(Guard::ALL[n]));

@@ -1,6 +1,6 @@
 //! The ledger in MySQL or MariaDB, for any number of nodes.
 //!
-//! `guards` has the three ways to commit, and `commit` what surrounds them all.
+//! `guards` has the four ways to commit, and `commit` what surrounds them all.
 
 mod address;
 mod audit;
@@ -37,6 +37,7 @@ pub use address::Address;
 use anyhow::Context;
 use async_trait::async_trait;
 pub use guards::Guard;
+use guards::RedisLocks;
 use lane::Lane;
 use link::Link;
 use pool::Pool;
@@ -49,6 +50,7 @@ use super::{Batch, Ledger, LedgerError, OrderFilter, PATIENCE, Page, Range, Resu
 use crate::{
     domain::{Decision, Event, Facts, Needs, Order, SaleId, SaleReport},
     plumbing::IoThread,
+    redis::{Keyspace, Redis},
 };
 
 /// A load balancer wants to hear soon. This leaves time to replace a stale connection.
@@ -59,11 +61,14 @@ pub struct Settings {
     pub address: Address,
     pub guard: Guard,
     pub allow_unsynced_commits: bool,
+    /// For [`Guard::RedisLock`].
+    pub redis: Option<Redis>,
 }
 
 /// With one for the chores, it uses at most 20 connections.
 pub struct MysqlLedger {
     id: String,
+    locks: Option<RedisLocks>,
     database: Arc<Database>,
     thread: IoThread,
     commits: Lane,
@@ -89,6 +94,9 @@ struct Database {
 impl MysqlLedger {
     pub async fn open(settings: Settings) -> anyhow::Result<Self> {
         let (address, thread) = (settings.address.clone(), IoThread::start("ledger")?);
+        let redis = (settings.guard == Guard::RedisLock)
+            .then(|| settings.redis.clone().context("the redis-lock guard needs Redis"))
+            .transpose()?;
         let database = Arc::new(Database {
             guard: settings.guard,
             pool: Pool::new(settings),
@@ -110,8 +118,10 @@ impl MysqlLedger {
             fault::Result::<_>::Ok(id)
         });
         let prepared = prepare.await?.map_err(|fault| anyhow::anyhow!(fault.with_advice()));
+        let id = prepared.with_context(|| format!("cannot use {address}"))?;
         Ok(Self {
-            id: prepared.with_context(|| format!("cannot use {address}"))?,
+            locks: redis.map(|redis| RedisLocks { redis, keys: Keyspace::of(&id) }),
+            id,
             database,
             thread,
             commits: Lane::new(8),
@@ -153,8 +163,15 @@ impl Ledger for MysqlLedger {
     }
 
     async fn commit(&self, batch: Batch) -> Result<Decision> {
-        let (database, deadline) = (self.database.clone(), batch.deadline);
-        let work = async move { commit::commit(&database, &batch).await };
+        let (database, locks, deadline) =
+            (self.database.clone(), self.locks.clone(), batch.deadline);
+        let work = async move {
+            let commit = Box::pin(commit::commit(&database, &batch));
+            match locks {
+                Some(locks) => locks.around(&batch, commit).await,
+                None => commit.await,
+            }
+        };
         self.commits.run(&self.thread, deadline, work).await
     }
 

@@ -5,7 +5,7 @@ pub mod suite;
 use std::time::Instant;
 
 use stockgate::{
-    domain::{Command, Decision, SaleId},
+    domain::{Command, Cooldown, Decision, SaleId},
     ledger::{Batch, Ledger, Range, Result},
 };
 
@@ -28,6 +28,19 @@ async fn try_commit(ledger: &dyn Ledger, name: &str, commands: Vec<Command>) -> 
 /// Commits one batch, and gives its answers in words.
 pub async fn commit(ledger: &dyn Ledger, name: &str, texts: &[impl AsRef<str>]) -> Vec<String> {
     try_commit(ledger, name, commands(texts)).await.unwrap().answers.iter().map(told).collect()
+}
+
+/// The fixtures of both backends hold the same.
+async fn assert_holds_format_2(ledger: &dyn Ledger) {
+    assert_books_add_up(ledger, "s").await;
+    let sales = ledger.sales(EVERYTHING).await.unwrap().entries;
+    let (cooled, plain) = (&sales[0].1.sale, &sales[1].1.sale);
+    let cooldown = Cooldown { length: jiff::SignedDuration::from_secs(30), since: cooled.revision };
+    assert_eq!([cooled.cooldown(), plain.cooldown()], [Some(cooldown), None]);
+    assert_eq!(
+        commit(ledger, "s", &["buy 1 x a", "buy 2 x a"]).await,
+        ["confirmed", "limit_exceeded"]
+    );
 }
 
 pub async fn problems(ledger: &dyn Ledger, name: &str) -> Vec<String> {

@@ -9,7 +9,7 @@ use stockgate::ledger::{
 };
 
 use super::{
-    EVERYTHING, assert_books_add_up, commit, problems, sale,
+    EVERYTHING, assert_books_add_up, assert_holds_format_2, commit, problems, sale,
     suite::{Backend, ledger_suite},
     try_commit,
 };
@@ -116,6 +116,13 @@ async fn a_ledger_of_format_1_opens_whole() {
     let paid = &orders.unwrap().unwrap().entries[0];
     assert_eq!(paid.metadata.as_json(), r#"{"price":"59.00","payment":"p1"}"#);
     assert_finds_the_orders_of_format_1(&*ledger).await;
+}
+
+#[tokio::test]
+async fn a_ledger_of_format_2_opens_whole() {
+    let file = Sqlite::default();
+    file.tamper(include_str!("../../fixtures/format-2.sql"));
+    assert_holds_format_2(&*file.open()).await;
 }
 
 /// The last order and its buyer are not in `stockgate_names` yet.

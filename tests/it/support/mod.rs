@@ -1,11 +1,15 @@
 pub mod commands;
 pub mod daemon;
+pub mod kept;
 pub mod mysql;
 pub mod proxy;
 pub mod random;
+pub mod redis;
+pub mod rush;
 pub mod server;
 pub mod sql;
 pub mod sqlite;
+pub mod tls;
 
 use std::{
     process::Command,

@@ -11,6 +11,7 @@ use uuid::Uuid;
 use super::{
     daemon::{Daemon, SHARED},
     proxy::Proxy,
+    redis::SINGLE,
     server::Server,
     sql::{Session, wait_for},
 };
@@ -68,7 +69,8 @@ impl Mysql {
 
     pub fn try_open(&self, guard: Guard) -> anyhow::Result<Arc<dyn Ledger>> {
         let address = Address::parse(&self.url()).unwrap();
-        let settings = Settings { address, guard, allow_unsynced_commits: false };
+        let redis = (guard == Guard::RedisLock).then(|| SINGLE.connect());
+        let settings = Settings { address, guard, allow_unsynced_commits: false, redis };
         Ok(Arc::new(wait_for(MysqlLedger::open(settings))?))
     }
 
@@ -78,7 +80,12 @@ impl Mysql {
 
     /// A real process.
     pub fn node(&self, guard: Guard) -> Server {
-        let (url, guard) = (self.url(), guard.as_str());
-        Server::start_after(&format!("export STOCKGATE_DATABASE={url} STOCKGATE_GUARD={guard}"))
+        let redis =
+            (guard == Guard::RedisLock).then(|| format!("STOCKGATE_REDIS={}", SINGLE.url()));
+        self.node_with(&format!("STOCKGATE_GUARD={} {}", guard.as_str(), redis.unwrap_or_default()))
+    }
+
+    pub fn node_with(&self, variables: &str) -> Server {
+        Server::start_after(&format!("export STOCKGATE_DATABASE={} {variables}", self.url()))
     }
 }

@@ -1,4 +1,4 @@
-//! Three ways to make a batch one step among all writers, around the same `decide`.
+//! Four ways to make a batch one step among all writers, around the same `decide`.
 //!
 //! Each raises the version on the sale's row before it writes anything else, and so holds that
 //! row's lock until it commits. That makes them safe side by side, and numbers the events.
@@ -6,8 +6,11 @@
 mod conditional;
 mod optimistic;
 mod pessimistic;
+mod redis_lock;
 
 use std::str::FromStr;
+
+pub(super) use redis_lock::RedisLocks;
 
 use super::{fault::Result, link::Link, load::Reading, roll::Rolls, save::Writes};
 use crate::{
@@ -21,6 +24,7 @@ pub enum Guard {
     #[default]
     Pessimistic,
     Optimistic,
+    RedisLock,
 }
 
 /// A decided batch, short of its COMMIT.
@@ -32,13 +36,15 @@ pub(super) struct Draft {
 }
 
 impl Guard {
-    pub const ALL: [Self; 3] = [Self::Conditional, Self::Pessimistic, Self::Optimistic];
+    pub const ALL: [Self; 4] =
+        [Self::Conditional, Self::Pessimistic, Self::Optimistic, Self::RedisLock];
 
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Conditional => "conditional",
             Self::Pessimistic => "pessimistic",
             Self::Optimistic => "optimistic",
+            Self::RedisLock => "redis-lock",
         }
     }
 
@@ -52,7 +58,7 @@ impl Guard {
         match self {
             Self::Conditional => conditional::draft(link, rolls, batch).await,
             Self::Pessimistic => pessimistic::draft(link, rolls, batch).await,
-            Self::Optimistic => optimistic::draft(link, rolls, batch).await,
+            Self::Optimistic | Self::RedisLock => optimistic::draft(link, rolls, batch).await,
         }
     }
 }

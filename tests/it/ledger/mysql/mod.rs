@@ -1,6 +1,7 @@
 //! The suite under each guard, and what is particular to MySQL.
 
 mod connections;
+mod lock;
 mod rivals;
 mod tables;
 
@@ -47,6 +48,7 @@ macro_rules! suite_under {
 suite_under!(conditional, Guard::Conditional);
 suite_under!(pessimistic, Guard::Pessimistic);
 suite_under!(optimistic, Guard::Optimistic);
+suite_under!(redis_lock, Guard::RedisLock);
 
 /// Commits a batch to the sale `s`: commands with commas between, and likewise the answers.
 fn ask(ledger: &Arc<dyn Ledger>, batch: &str) -> String {

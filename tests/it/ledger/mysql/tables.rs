@@ -9,7 +9,7 @@ use stockgate::{
 
 use super::{ask, assert_books_add_up};
 use crate::{
-    ledger::{EVERYTHING, problems, sale, try_commit},
+    ledger::{EVERYTHING, assert_holds_format_2, problems, sale, try_commit},
     support::{commands::commands, crowd, eventually, mysql::Mysql, sql::wait_for},
 };
 
@@ -31,6 +31,7 @@ fn nodes_that_start_together_migrate_once_and_leave_the_shops_tables_alone() {
     assert_eq!(shop.run("SELECT format FROM stockgate_formats"), ["1", "2"]);
     let others = shop.run("SHOW TABLES").into_iter().filter(|name| !name.starts_with("stockgate_"));
     assert_eq!(others.collect::<Vec<_>>(), ["orders"]);
+    assert!(nodes.iter().all(|node| node.id() == nodes[0].id()));
     assert_eq!(ask(&nodes[7], "put a=1"), "new open");
 
     shop.run(&format!("REVOKE CREATE ON {0}.* FROM {0}", database.name));
@@ -105,6 +106,17 @@ fn a_mysql_ledger_of_format_1_opens_whole() {
         "confirmed, limit_exceeded, limit_exceeded, new confirmed"
     );
     assert_books_add_up(&node);
+}
+
+#[test]
+fn a_mysql_ledger_of_format_2_opens_whole_and_a_copy_of_it_is_another_ledger() {
+    let [original, copy] = [(); 2].map(|()| {
+        let database = Mysql::default();
+        database.root().run(include_str!("../../../fixtures/mysql-format-2.sql").trim_end());
+        database.ledger(Guard::default())
+    });
+    wait_for(assert_holds_format_2(&*original));
+    assert_ne!(original.id(), copy.id());
 }
 
 #[test]

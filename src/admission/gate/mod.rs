@@ -1,0 +1,152 @@
+//! Stock counted down in Redis, so that about as many orders as there are units go on to be written.
+//!
+//! It is a hint. `entrance` only ever takes from it, and `reconciler` alone gives, by what the ledger
+//! says. So a cancel, an expiry, a crash and a lost Redis all need the same repair.
+
+mod entrance;
+mod lua;
+mod reading;
+mod reconciler;
+mod repair;
+mod segment;
+mod shares;
+mod watch;
+
+use std::{num::NonZero, sync::Arc, time::Duration};
+
+use entrance::Call;
+use reconciler::Doubt;
+pub(super) use reconciler::Recheck;
+use segment::{Claim, Segment};
+use tokio::{sync::oneshot, time::timeout};
+
+use super::desk::{Crew, Desks};
+use crate::{
+    domain::{BuyerId, OrderRequest, SaleId, Sku},
+    ledger::Ledger,
+    redis::{Keyspace, Redis},
+};
+
+/// How long an edit's answer waits for the gate. A large sale goes on loading after that.
+const PREHEAT_PATIENCE: Duration = Duration::from_secs(1);
+/// So that a large sale is loaded in many short rounds.
+const SKUS_A_DOUBT: usize = 128;
+
+#[derive(Clone)]
+pub struct Settings {
+    pub redis: Redis,
+    pub method: Method,
+    pub segments: NonZero<u8>,
+}
+
+impl Settings {
+    pub const MAX_SEGMENTS: u8 = 64;
+}
+
+/// How a segment checks and deducts as one step.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    Lua,
+    Watch,
+}
+
+pub(super) enum Entry {
+    /// There is no gate just now.
+    Open,
+    Passed(Pass),
+    /// This id has passed before.
+    Known,
+    Stopped {
+        others_in_flight: bool,
+    },
+}
+
+/// The units that an order has taken from the gate, until the ledger has decided it.
+pub(super) struct Pass {
+    gate: Gate,
+    sale: SaleId,
+    segment: usize,
+    id: String,
+}
+
+#[derive(Clone)]
+pub(super) struct Gate(Arc<Parts>);
+
+struct Parts {
+    settings: Settings,
+    keys: Keyspace,
+    ledger: Arc<dyn Ledger>,
+    entrances: Desks<Call>,
+    reconcilers: Desks<Doubt>,
+}
+
+impl Gate {
+    pub fn new(settings: Settings, keys: Keyspace, ledger: Arc<dyn Ledger>, crew: &Crew) -> Self {
+        let (entrances, reconcilers) = (Desks::new(crew), Desks::new(crew));
+        Self(Arc::new(Parts { settings, keys, ledger, entrances, reconcilers }))
+    }
+
+    pub async fn enter(&self, sale: &SaleId, order: &OrderRequest) -> Entry {
+        if !self.redis().is_up() {
+            return Entry::Open;
+        }
+        let (entry, entered) = oneshot::channel();
+        self.call(sale, Call::Enter(Claim::of(&self.0.keys, order), entry));
+        entered.await.unwrap_or(Entry::Open)
+    }
+
+    /// Has the gate's counts for this order overwritten from the ledger. `None` if that fails.
+    pub async fn recheck(&self, sale: &SaleId, order: &OrderRequest) -> Option<Recheck> {
+        self.doubt_order(sale, order).await.ok()
+    }
+
+    /// Loads these items from the ledger, or removes the gate of a sale that is gone.
+    pub async fn preheat(&self, sale: &SaleId, skus: Vec<Sku>) {
+        let _only_a_head_start = timeout(PREHEAT_PATIENCE, self.doubt_items(sale, &skus)).await;
+    }
+
+    fn call(&self, sale: &SaleId, call: Call) {
+        self.0.entrances.hand_in(sale, call, |desk| entrance::serve(desk, self.clone()));
+    }
+
+    /// Tells when the last of them is done.
+    fn doubt_items(&self, sale: &SaleId, skus: &[Sku]) -> oneshot::Receiver<Recheck> {
+        let parts = skus.chunks(SKUS_A_DOUBT).map(|skus| self.doubt(sale, skus.to_vec(), None));
+        parts.reduce(|_, last| last).unwrap_or_else(|| self.doubt(sale, Vec::new(), None))
+    }
+
+    fn doubt_order(&self, sale: &SaleId, order: &OrderRequest) -> oneshot::Receiver<Recheck> {
+        let skus = order.lines.iter().map(|(sku, _)| sku.clone()).collect();
+        self.doubt(sale, skus, Some(order.buyer.clone()))
+    }
+
+    fn doubt(
+        &self,
+        sale: &SaleId,
+        skus: Vec<Sku>,
+        buyer: Option<BuyerId>,
+    ) -> oneshot::Receiver<Recheck> {
+        let (done, recheck) = oneshot::channel();
+        let serve = |desk| reconciler::serve(desk, self.clone());
+        self.0.reconcilers.hand_in(sale, Doubt { skus, buyer, done }, serve);
+        recheck
+    }
+
+    fn segments(&self, sale: &SaleId) -> Vec<Segment> {
+        let tags = self.0.keys.spread_tags(sale, "gate", self.0.settings.segments.get());
+        tags.into_iter().map(Segment::new).collect()
+    }
+
+    fn redis(&self) -> &Redis {
+        &self.0.settings.redis
+    }
+}
+
+impl Pass {
+    /// If this is never called, the reconciler takes the pass for abandoned.
+    pub fn settle(self, order: &OrderRequest, has_won: bool) {
+        let Self { gate, sale, segment, id } = self;
+        let lost = (!has_won).then(|| order.clone());
+        gate.call(&sale, Call::Settle { segment, id, lost });
+    }
+}

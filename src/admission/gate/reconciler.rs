@@ -1,0 +1,80 @@
+//! The task that overwrites one sale's gate from the ledger, while orders go on.
+//!
+//! A round reads the gate, then the ledger, and leaves in the gate what the ledger has, less what was
+//! in flight. An order that lands between the two readings is counted twice, until the next round.
+//! So a round errs only low, which holds buyers up for a moment and lets no crowd through.
+
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use tokio::{sync::oneshot, time::sleep};
+
+use super::{Gate, reading::Reading, repair::Repair, segment::Segment};
+use crate::{
+    admission::desk::{BATCH_LINES, Desk, Errand},
+    domain::{BuyerId, Needs, SaleId, Sku},
+};
+
+/// Between rounds that can only find the same orders in flight: time for a commit.
+const PAUSE: Duration = Duration::from_millis(10);
+
+/// Counts that may be wrong: of some items, and of what a buyer has of them.
+pub(super) struct Doubt {
+    pub skus: Vec<Sku>,
+    pub buyer: Option<BuyerId>,
+    pub done: oneshot::Sender<Recheck>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Recheck {
+    /// Nothing was in flight, so the gate has all that the ledger has.
+    pub is_exact: bool,
+}
+
+impl Errand for Doubt {
+    fn lines(&self) -> usize {
+        self.skus.len()
+    }
+}
+
+pub(super) async fn serve(mut desk: Desk<Doubt>, gate: Gate) {
+    let segments = gate.segments(&desk.sale);
+    // Each line is a few fields in every segment.
+    let most_lines = BATCH_LINES / segments.len().div_ceil(8);
+    while let Some(doubts) = desk.next_batch(most_lines).await {
+        let Some(recheck) = round(&gate, &desk.sale, &segments, &doubts).await else { continue };
+        let may_come_again = !recheck.is_exact && doubts.iter().all(|doubt| doubt.buyer.is_some());
+        for doubt in doubts {
+            let _nobody_waits = doubt.done.send(recheck);
+        }
+        if may_come_again {
+            sleep(PAUSE).await;
+        }
+    }
+}
+
+/// `None` if Redis or the ledger fails. Each logs that itself.
+async fn round(
+    gate: &Gate,
+    id: &SaleId,
+    segments: &[Segment],
+    doubts: &[Doubt],
+) -> Option<Recheck> {
+    let needs = Needs {
+        skus: doubts.iter().flat_map(|doubt| doubt.skus.clone()).collect(),
+        buyers: doubts.iter().filter_map(|doubt| doubt.buyer.clone()).collect(),
+        ..Needs::default()
+    };
+    let (redis, skus) = (gate.redis(), needs.skus.iter().cloned().collect::<Vec<_>>());
+    let readings = segments.iter().map(|segment| Reading::take(redis, segment, &skus));
+    let readings = try_join_all(readings).await.ok()?;
+    let facts = gate.0.ledger.facts(id, needs).await.ok()?;
+
+    let repair =
+        Repair { keys: &gate.0.keys, readings: &readings, skus: &skus, doubts, facts: &facts };
+    let writes = segments.iter().zip(repair.writes());
+    try_join_all(writes.map(|(segment, writes)| redis.ask::<()>(&segment.tag, writes)))
+        .await
+        .ok()?;
+    Some(Recheck { is_exact: readings.iter().all(|reading| reading.in_flight.is_empty()) })
+}

@@ -1,0 +1,135 @@
+//! The writes that make a gate agree with the ledger. Each is safe to repeat.
+
+use redis::Pipeline;
+
+use super::{
+    reading::Reading,
+    reconciler::Doubt,
+    segment::{Claim, LIFE_SECONDS, SALE_LIMIT, Segment, cap, holding, item_limit},
+    shares,
+};
+use crate::{
+    domain::{Basket, Facts, Sale, Sku, Units},
+    redis::Keyspace,
+};
+
+/// Past this a segment forgets its winners, since Redis stalls while it frees a large hash.
+const MAX_WINNER_FIELDS: usize = 100_000;
+/// The gate of a later sale is loaded again by its first order.
+const MAX_SECONDS_TO_START: i64 = 7 * 24 * 3600;
+
+pub(super) struct Repair<'a> {
+    pub keys: &'a Keyspace,
+    pub doubts: &'a [Doubt],
+    /// Those of the doubts, in the order of each reading's levels.
+    pub skus: &'a [Sku],
+    pub readings: &'a [Reading<'a>],
+    /// Read after them.
+    pub facts: &'a Facts,
+}
+
+type Fields = Vec<(String, i64)>;
+
+impl Repair<'_> {
+    /// For each segment.
+    pub fn writes(&self) -> Vec<Pipeline> {
+        let Some(sale) = &self.facts.sale else {
+            return self.readings.iter().map(|reading| removal(reading.segment)).collect();
+        };
+        let to_start =
+            sale.rules.starts_at.map_or(0, |at| at.duration_since(self.facts.now).as_secs());
+        let life = LIFE_SECONDS + to_start.clamp(0, MAX_SECONDS_TO_START);
+        let holdings = self.holdings(sale);
+        let writes = |(at, (reading, counts)): (usize, (&Reading, Fields))| {
+            let (segment, mut writes) = (reading.segment, redis::pipe());
+            writes
+                .atomic()
+                .cmd("HSET")
+                .arg(&segment.counts)
+                .arg(counts)
+                .expire(&segment.counts, life);
+            let abandoned: Vec<_> = reading.abandoned.iter().collect();
+            segment.end_passes(&mut writes, &abandoned, &abandoned);
+            if reading.winner_fields > MAX_WINNER_FIELDS {
+                writes.unlink(&segment.winners);
+            }
+            write_holdings(&mut writes, reading, at, &holdings);
+            writes
+        };
+        self.readings.iter().zip(self.counts(sale)).enumerate().map(writes).collect()
+    }
+
+    fn counts(&self, sale: &Sale) -> Vec<Fields> {
+        let or_none = |limit: Option<Units>| limit.map_or(0, |limit| limit.0);
+        let mut counts = vec![
+            vec![(SALE_LIMIT.into(), or_none(sale.rules.limit_per_buyer))];
+            self.readings.len()
+        ];
+        for (at, sku) in self.skus.iter().enumerate() {
+            let Some(item) = sale.items.get(sku) else { continue };
+            let (sku, levels) =
+                (sku.as_str(), self.readings.iter().map(|reading| &reading.levels[at]));
+            let in_flight: i64 =
+                self.readings.iter().filter_map(|reading| reading.in_flight.by_sku.get(sku)).sum();
+            let mut left: Vec<_> = levels.clone().map(|level| level.cap - level.taken).collect();
+            shares::adjust(&mut left, item.available().0 - in_flight);
+            for ((fields, level), left) in counts.iter_mut().zip(levels).zip(left) {
+                fields.push((cap(sku), level.taken + left));
+                fields.push((item_limit(sku), or_none(item.offer.limit_per_buyer)));
+            }
+        }
+        counts
+    }
+
+    /// Of the doubted buyers, wherever a limit counts them.
+    fn holdings(&self, sale: &Sale) -> Vec<Holding> {
+        let (mut holdings, nothing) = (Vec::new(), Basket::default());
+        for Doubt { skus, buyer, .. } in self.doubts {
+            let Some(buyer) = buyer else { continue };
+            let has = self.facts.holdings.get(buyer).unwrap_or(&nothing);
+            let buyer = Claim::buyer(self.keys, buyer);
+            let home = Claim::home(&buyer, self.readings.len());
+            for sku in skus {
+                if sale.items.get(sku).is_some_and(|item| item.offer.limit_per_buyer.is_some()) {
+                    holdings.push(Holding {
+                        field: holding(&buyer, sku.as_str()),
+                        home,
+                        units: has.get(sku),
+                    });
+                }
+            }
+            if sale.rules.limit_per_buyer.is_some() {
+                holdings.push(Holding { field: buyer, home, units: has.total() });
+            }
+        }
+        holdings
+    }
+}
+
+/// What the ledger has for one field of `winners`.
+struct Holding {
+    field: String,
+    home: usize,
+    units: Units,
+}
+
+fn write_holdings(writes: &mut Pipeline, reading: &Reading, at: usize, holdings: &[Holding]) {
+    let units = holdings.iter().map(|Holding { field, home, units }| {
+        let in_flight = reading.in_flight.by_holding.get(field).unwrap_or(&0);
+        (field, in_flight + if *home == at { units.0 } else { 0 })
+    });
+    let (some, none): (Vec<_>, Vec<_>) = units.partition(|&(_, units)| units > 0);
+    let winners = &reading.segment.winners;
+    if !some.is_empty() {
+        writes.cmd("HSET").arg(winners).arg(some).expire(winners, LIFE_SECONDS);
+    }
+    if !none.is_empty() {
+        writes.hdel(winners, none.into_iter().map(|(field, _)| field).collect::<Vec<_>>());
+    }
+}
+
+fn removal(Segment { counts, winners, passes, .. }: &Segment) -> Pipeline {
+    let mut writes = redis::pipe();
+    writes.unlink(&[counts, winners, passes]);
+    writes
+}

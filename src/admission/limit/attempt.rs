@@ -1,0 +1,69 @@
+//! What the cooldown knows of an order, and the shape of the tables that remember it.
+
+use crate::{
+    domain::{Answer, Cooldown, OrderRequest, Outcome, Refusal, SaleId},
+    redis::Keyspace,
+};
+
+/// A table has 65,536 buckets of this many marks. A full bucket forgets the cooldown that would end
+/// first, so a table's size is bounded however many buyers come.
+pub(super) const BUCKET_MARKS: usize = 32;
+
+/// `cooldown.lua` has the same numbers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// It was no attempt after all. Its beginning is forgotten.
+    Void = 0,
+    Begun = 1,
+    Won = 2,
+    /// Its id is a new attempt if it comes again.
+    Refused = 3,
+}
+
+impl Stage {
+    pub(crate) fn after(answer: &Answer) -> Self {
+        match answer {
+            Ok(Outcome::NewOrder(_)) => Self::Won,
+            Err(Refusal::Ended | Refusal::LimitExceeded { .. } | Refusal::SoldOut { .. }) => {
+                Self::Refused
+            }
+            // A resend, a click before the start or in a pause, or a faulty request.
+            _ => Self::Void,
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Attempt {
+    /// One for each line. It stands for the buyer, the item, the sale and its cooldown.
+    pub marks: Vec<u64>,
+    /// Stands for the order's id.
+    pub holder: u32,
+    pub stage: Stage,
+    pub cooldown_ms: u64,
+}
+
+#[expect(clippy::cast_possible_truncation, reason = "any bits of a fingerprint will do")]
+impl Attempt {
+    pub(super) fn new(
+        keys: &Keyspace,
+        sale: &SaleId,
+        cooldown: Cooldown,
+        order: &OrderRequest,
+        stage: Stage,
+    ) -> Self {
+        let (sale, since) = (sale.as_str().as_bytes(), cooldown.since.0.to_le_bytes());
+        let buyer = order.buyer.as_str().as_bytes();
+        let skus = order.lines.iter().map(|(sku, _)| sku.as_str().as_bytes());
+        Self {
+            marks: skus.map(|sku| keys.fingerprint(&[sale, &since, buyer, sku])).collect(),
+            holder: keys.fingerprint(&[order.id.as_str().as_bytes()]) as u32,
+            stage,
+            cooldown_ms: cooldown.length.as_secs().unsigned_abs() * 1000,
+        }
+    }
+
+    pub(super) fn bucket_of(mark: u64) -> u16 {
+        mark as u16
+    }
+}

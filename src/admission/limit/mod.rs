@@ -1,0 +1,58 @@
+//! How often orders may come: from one buyer for one item, and to one node in all.
+
+mod attempt;
+mod local;
+mod max_rate;
+mod shared;
+
+use std::time::Duration;
+
+pub use attempt::{Attempt, Stage};
+pub use local::LocalCooldowns;
+pub use max_rate::MaxRate;
+use parking_lot::Mutex;
+use shared::SharedCooldowns;
+pub use shared::note_in_redis;
+use tokio::time::Instant;
+
+use super::desk::Crew;
+use crate::{
+    domain::{Cooldown, OrderRequest, SaleId},
+    redis::{Down, Keyspace, Redis},
+};
+
+pub(super) struct Cooldowns {
+    keys: Keyspace,
+    shared: Option<SharedCooldowns>,
+    local: Mutex<LocalCooldowns>,
+    started: Instant,
+}
+
+impl Cooldowns {
+    pub fn new(keys: Keyspace, redis: Option<Redis>, crew: &Crew) -> Self {
+        let shared = redis.map(|redis| SharedCooldowns::new(redis, keys.clone(), crew));
+        Self { keys, shared, local: Mutex::default(), started: Instant::now() }
+    }
+
+    /// Records how far an order has come. If an earlier attempt stands in its way, it records
+    /// nothing, and gives the time until that one's cooldown ends.
+    pub async fn note(
+        &self,
+        sale: &SaleId,
+        cooldown: Cooldown,
+        order: &OrderRequest,
+        stage: Stage,
+    ) -> Option<Duration> {
+        let attempt = Attempt::new(&self.keys, sale, cooldown, order, stage);
+        let shared = match &self.shared {
+            Some(shared) => shared.note(sale, &attempt).await,
+            None => Err(Down),
+        };
+        if let Ok(Some(wait)) = shared {
+            return Some(wait);
+        }
+        // Also while Redis works, so that an outage does not end the running cooldowns.
+        let local = self.local.lock().note(&attempt, self.started.elapsed());
+        shared.unwrap_or(local)
+    }
+}

@@ -1,0 +1,77 @@
+//! The cooldowns that nodes share through Redis, a table for each sale.
+
+use std::time::Duration;
+
+use tokio::sync::oneshot;
+
+use super::attempt::{Attempt, BUCKET_MARKS};
+use crate::{
+    admission::desk::{BATCH_LINES, Crew, Desk, Desks, Errand},
+    domain::SaleId,
+    redis::{Down, Keyspace, Redis, Tag, script},
+};
+
+const SCRIPT: &str = include_str!("cooldown.lua");
+
+pub(super) struct SharedCooldowns {
+    redis: Redis,
+    keys: Keyspace,
+    desks: Desks<Note>,
+}
+
+struct Note {
+    attempt: Attempt,
+    wait: oneshot::Sender<Option<Duration>>,
+}
+
+impl Errand for Note {
+    fn lines(&self) -> usize {
+        self.attempt.marks.len()
+    }
+}
+
+impl SharedCooldowns {
+    pub fn new(redis: Redis, keys: Keyspace, crew: &Crew) -> Self {
+        Self { redis, keys, desks: Desks::new(crew) }
+    }
+
+    pub async fn note(&self, sale: &SaleId, attempt: &Attempt) -> Result<Option<Duration>, Down> {
+        if !self.redis.is_up() {
+            return Err(Down);
+        }
+        let (wait, noted) = oneshot::channel();
+        self.desks.hand_in(sale, Note { attempt: attempt.clone(), wait }, |desk| {
+            serve(desk, self.redis.clone(), self.keys.clone())
+        });
+        noted.await.map_err(|_| Down)
+    }
+}
+
+async fn serve(mut desk: Desk<Note>, redis: Redis, keys: Keyspace) {
+    let tag = keys.tag(&desk.sale, "cooldown");
+    while let Some(notes) = desk.next_batch(BATCH_LINES).await {
+        let (attempts, replies): (Vec<_>, Vec<_>) =
+            notes.into_iter().map(|note| (note.attempt, note.wait)).unzip();
+        let waits = note_in_redis(&redis, &tag, &attempts).await.unwrap_or_default();
+        for (reply, wait) in replies.into_iter().zip(waits) {
+            let _has_given_up = reply.send(wait);
+        }
+    }
+}
+
+pub async fn note_in_redis(
+    redis: &Redis,
+    table: &Tag,
+    attempts: &[Attempt],
+) -> Result<Vec<Option<Duration>>, Down> {
+    let marks = attempts.iter().flat_map(|attempt| &attempt.marks);
+    let buckets: Vec<_> = marks.map(|&mark| table.key(Attempt::bucket_of(mark))).collect();
+    let mut call = script(SCRIPT, &buckets);
+    call.arg(BUCKET_MARKS);
+    for attempt in attempts {
+        let marks: Vec<u8> = attempt.marks.iter().flat_map(|mark| mark.to_le_bytes()).collect();
+        call.arg(marks).arg(attempt.holder).arg(attempt.stage as u8).arg(attempt.cooldown_ms);
+    }
+    let (waits_ms,): (Vec<u64>,) = redis.ask(table, call).await?;
+    Ok(waits_ms.into_iter().map(|ms| (ms > 0).then(|| Duration::from_millis(ms))).collect())
+}

@@ -1,0 +1,85 @@
+//! The flags for what stands in front of the ledger.
+
+use std::num::NonZero;
+
+use anyhow::{Result, anyhow, bail};
+use clap::{ValueEnum, builder::TypedValueParser, value_parser};
+
+use crate::{
+    admission::{self, gate},
+    redis::{Address, Redis},
+};
+
+#[derive(clap::Args)]
+pub(super) struct Flags {
+    /// Shares cooldowns between nodes, and holds the gate: redis://:PASSWORD@HOST:PORT, or
+    /// redis+cluster://…, with rediss for TLS. Selling goes on while it is down
+    // Checked after clap, whose errors would repeat a password in it.
+    #[arg(long, env = "STOCKGATE_REDIS", hide_env_values = true, value_name = "URL")]
+    redis: Option<String>,
+
+    /// Count stock down in Redis first, so that few more orders than units go on to be written
+    #[arg(long, env = "STOCKGATE_GATE", value_enum, default_value_t = Gate::None)]
+    gate: Gate,
+
+    /// Split each item's stock over this many keys, to spread a Lua gate over a Cluster [default: 1]
+    #[arg(long, env = "STOCKGATE_SEGMENTS", value_name = "N")]
+    #[arg(value_parser = value_parser!(u8).range(1..=i64::from(gate::Settings::MAX_SEGMENTS)).try_map(NonZero::try_from))]
+    segments: Option<NonZero<u8>>,
+
+    /// The most new orders a second that this node lets in. The rest get 429
+    #[arg(long, env = "STOCKGATE_MAX_RATE", value_name = "N")]
+    #[arg(value_parser = value_parser!(u32).range(1..=1_000_000).try_map(NonZero::try_from))]
+    max_rate: Option<NonZero<u32>>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Gate {
+    None,
+    Lua,
+    Watch,
+}
+
+impl Flags {
+    /// Also checks that the flags can work together.
+    pub fn redis_address(&self, guard_needs_redis: bool) -> Result<Option<Address>> {
+        if self.segments.is_some() && self.gate != Gate::Lua {
+            bail!("--segments is for the Lua gate; use --gate lua, or leave it out");
+        }
+        let needs_redis = |flag| bail!("{flag} needs Redis; add --redis redis://HOST:PORT");
+        match &self.redis {
+            Some(url) => Address::parse(url).map(Some).map_err(|cause| anyhow!("--redis {cause}")),
+            None if self.gate != Gate::None => needs_redis("--gate"),
+            None if guard_needs_redis => needs_redis("--guard redis-lock"),
+            None => Ok(None),
+        }
+    }
+
+    pub fn settings(&self, redis: Option<Redis>) -> admission::Settings {
+        let gate = self.method().zip(redis.clone()).map(|(method, redis)| gate::Settings {
+            redis,
+            method,
+            segments: self.segments.unwrap_or(NonZero::<u8>::MIN),
+        });
+        admission::Settings { max_rate: self.max_rate, redis, gate }
+    }
+
+    pub fn describe(&self, redis: &Address) -> String {
+        match (self.gate, self.segments) {
+            (Gate::None, _) => format!("{redis}, with no gate"),
+            (Gate::Lua, None) => format!("{redis}, with the lua gate"),
+            (Gate::Lua, Some(segments)) => {
+                format!("{redis}, with the lua gate in {segments} segments")
+            }
+            (Gate::Watch, _) => format!("{redis}, with the watch gate"),
+        }
+    }
+
+    fn method(&self) -> Option<gate::Method> {
+        match self.gate {
+            Gate::None => None,
+            Gate::Lua => Some(gate::Method::Lua),
+            Gate::Watch => Some(gate::Method::Watch),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! A connection to one server or to a Cluster: the only code that tells them apart.
+
+use std::time::Duration;
+
+use redis::{
+    AsyncConnectionConfig, Client, ConnectionAddr, ConnectionInfo, FromRedisValue,
+    IntoConnectionInfo, Pipeline, RedisConnectionInfo, RedisResult, TlsCertificates, Value,
+    aio::MultiplexedConnection, cluster::ClusterClient, cluster_async::ClusterConnection,
+    io::tcp::TcpSettings,
+};
+use tokio::time::timeout;
+
+use super::{
+    Address,
+    fault::{Fault, Result},
+};
+
+/// Selling without Redis is quicker than waiting longer for it.
+pub(super) const PATIENCE: Duration = Duration::from_millis(250);
+/// For one host. A Cluster gets time to give up on a dead one, and to find the others.
+const CONNECT_PATIENCE: Duration = Duration::from_secs(1);
+/// Enough to follow a slot that has moved.
+const CLUSTER_RETRIES: u32 = 2;
+const CLUSTER_RETRY_MILLIS: (u64, u64) = (5, 20);
+
+/// Its clones share its sockets.
+#[derive(Clone)]
+pub(super) enum Connection {
+    Single(MultiplexedConnection),
+    Cluster(ClusterConnection),
+}
+
+impl Connection {
+    pub async fn open(address: &Address) -> Result<Self> {
+        if !address.is_cluster {
+            return Self::to_host(address, &address.hosts[0]).await;
+        }
+        let hosts = address.hosts.iter().map(|host| settings(address, host));
+        let mut builder = ClusterClient::builder(hosts.collect::<RedisResult<Vec<_>>>()?)
+            .tcp_settings(tcp_settings())
+            .connection_timeout(CONNECT_PATIENCE)
+            .retries(CLUSTER_RETRIES)
+            .min_retry_wait(CLUSTER_RETRY_MILLIS.0)
+            .max_retry_wait(CLUSTER_RETRY_MILLIS.1);
+        if let Some(certificates) = certificates(address) {
+            builder = builder.certs(certificates);
+        }
+        within(3 * CONNECT_PATIENCE, builder.build()?.get_async_connection())
+            .await
+            .map(Self::Cluster)
+    }
+
+    /// Follows no redirection, even if the host is in a Cluster.
+    pub async fn to_host(address: &Address, host: &(String, u16)) -> Result<Self> {
+        let client = match certificates(address) {
+            Some(certificates) => Client::build_with_tls(settings(address, host)?, certificates)?,
+            None => Client::open(settings(address, host)?)?,
+        };
+        let untimed =
+            AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
+        let opening = client.get_multiplexed_async_connection_with_config(&untimed);
+        within(CONNECT_PATIENCE, opening).await.map(Self::Single)
+    }
+
+    pub async fn query<T: FromRedisValue>(&mut self, commands: &Pipeline) -> Result<T> {
+        match self {
+            Self::Single(server) => within(PATIENCE, commands.query_async(server)).await,
+            Self::Cluster(cluster) => within(PATIENCE, commands.query_async(cluster)).await,
+        }
+    }
+
+    /// Checks that every primary answers. Gives the members of a Cluster.
+    pub async fn call_the_roll(&mut self) -> Result<Vec<(String, u16)>> {
+        let Self::Cluster(cluster) = self else {
+            return self.query(redis::pipe().ping()).await.map(|()| Vec::new());
+        };
+        within(PATIENCE, redis::cmd("PING").exec_async(cluster)).await?;
+        let (ranges,): (Vec<Vec<Value>>,) =
+            self.query(redis::pipe().cmd("CLUSTER").arg("SLOTS")).await?;
+        // Each range is its first slot, its last, and its members, which begin with a host and a port.
+        let members = ranges.iter().flatten().filter_map(|member| match member.as_sequence()? {
+            [host, port, ..] => {
+                String::from_redis_value_ref(host).ok().zip(u16::from_redis_value_ref(port).ok())
+            }
+            _ => None,
+        });
+        Ok(members.filter(|(host, _)| !host.is_empty()).collect())
+    }
+}
+
+fn settings(address: &Address, (host, port): &(String, u16)) -> RedisResult<ConnectionInfo> {
+    let (host, port) = (host.clone(), *port);
+    let host = if address.has_tls {
+        ConnectionAddr::TcpTls { host, port, insecure: false, tls_params: None }
+    } else {
+        ConnectionAddr::Tcp(host, port)
+    };
+    let mut login =
+        RedisConnectionInfo::default().set_db(address.database.into()).set_skip_set_lib_name();
+    if let Some(user) = &address.user {
+        login = login.set_username(user);
+    }
+    if let Some(password) = &address.password {
+        login = login.set_password(password);
+    }
+    Ok(host.into_connection_info()?.set_redis_settings(login).set_tcp_settings(tcp_settings()))
+}
+
+fn tcp_settings() -> TcpSettings {
+    TcpSettings::default().set_nodelay(true)
+}
+
+fn certificates(address: &Address) -> Option<TlsCertificates> {
+    address.authority.clone().map(|pem| TlsCertificates { client_tls: None, root_cert: Some(pem) })
+}
+
+async fn within<T>(patience: Duration, call: impl Future<Output = RedisResult<T>>) -> Result<T> {
+    Ok(timeout(patience, call).await.map_err(|_| Fault::Silence)??)
+}

@@ -1,0 +1,80 @@
+//! What can go wrong in talking to Redis.
+
+use redis::{ErrorKind, RedisError};
+
+pub(super) type Result<T, E = Fault> = std::result::Result<T, E>;
+
+/// The errors of a server that is starting, full, busy or in a failover.
+const PASSING: [&str; 10] = [
+    "BUSY",
+    "CLUSTERDOWN",
+    "LOADING",
+    "MASTERDOWN",
+    "MISCONF",
+    "MOVED",
+    "NOREPLICAS",
+    "OOM",
+    "READONLY",
+    "TRYAGAIN",
+];
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Fault {
+    #[error("{code}: {detail}")]
+    Refused { code: String, detail: String },
+    #[error("{0}")]
+    Driver(RedisError),
+    #[error("it did not answer in time")]
+    Silence,
+    #[error("{0}")]
+    Unfit(String),
+}
+
+impl Fault {
+    pub fn code(&self) -> Option<&str> {
+        if let Self::Refused { code, .. } = self { Some(code) } else { None }
+    }
+
+    /// Whether it may end with no change to the node's settings.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Self::Refused { code, detail } => {
+                PASSING.contains(&code.as_str()) || detail.contains("max number of clients")
+            }
+            Self::Driver(error) => {
+                matches!(error.kind(), ErrorKind::Io | ErrorKind::ClusterConnectionNotFound)
+                    && !error.to_string().contains("certificate")
+            }
+            Self::Silence => true,
+            Self::Unfit(_) => false,
+        }
+    }
+
+    /// For the start, where Redis's own words leave several causes open.
+    pub fn with_advice(&self) -> String {
+        let advice = match self {
+            _ if self.code() == Some("NOAUTH") => "; give it as redis://:PASSWORD@HOST:PORT",
+            Self::Driver(error) if error.to_string().contains("UnknownIssuer") => {
+                "; give the authority that signed it as ?ssl-ca=FILE"
+            }
+            Self::Driver(_) | Self::Silence if self.may_pass() => {
+                "; check the address, and whether it takes TLS (rediss://)"
+            }
+            _ => "",
+        };
+        format!("{self}{advice}")
+    }
+}
+
+/// Of a pipeline's errors, the first is the cause.
+impl From<RedisError> for Fault {
+    fn from(error: RedisError) -> Self {
+        match error.clone().into_server_errors().as_deref() {
+            Some([(_, first), ..]) => Self::Refused {
+                code: first.code().into(),
+                detail: first.details().unwrap_or_default().into(),
+            },
+            _ => Self::Driver(error),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The names of keys. Each begins with `stockgate:`, and has a hash tag for Cluster.
+
+use std::{hash::Hasher, sync::Arc};
+
+use sha2::{Digest, Sha256};
+use siphasher::sip::SipHasher13;
+
+use crate::domain::SaleId;
+
+const CLUSTER_SLOTS: u32 = 16_384;
+
+/// The keys of one ledger.
+#[derive(Clone)]
+pub struct Keyspace {
+    name: Arc<str>,
+    hasher: SipHasher13,
+}
+
+/// Keys that share a shard, so that one script or transaction can use them all.
+#[derive(Debug, Clone)]
+pub struct Tag(Arc<str>);
+
+impl Keyspace {
+    pub fn of(ledger_id: &str) -> Self {
+        let digest = Sha256::digest(ledger_id);
+        let (secret, name) = digest.split_first_chunk().expect("a digest has 32 bytes");
+        Self { name: hex::encode(&name[..6]).into(), hasher: SipHasher13::new_with_key(secret) }
+    }
+
+    pub fn tag(&self, sale: &SaleId, purpose: &str) -> Tag {
+        Tag(format!("{}:{sale}:{purpose}", self.name).into())
+    }
+
+    /// Tags that lie evenly over a Cluster's slots. Left to chance, two would often share a shard.
+    pub fn spread_tags(&self, sale: &SaleId, purpose: &str, count: u8) -> Vec<Tag> {
+        let tags = (0_u32..).map(|n| self.tag(sale, &format!("{purpose}:{count}:{n}")));
+        let first = self.tag(sale, purpose).slot();
+        // Half as wide as their spacing, so that neighbours cannot lie side by side.
+        let range_of = |tag: &Tag| {
+            (tag.slot() + CLUSTER_SLOTS - first) % CLUSTER_SLOTS * 2 * u32::from(count)
+                / CLUSTER_SLOTS
+        };
+        (0..u32::from(count))
+            .filter_map(|n| tags.clone().find(|tag| range_of(tag) == 2 * n))
+            .collect()
+    }
+
+    /// Stands for a shop's names, so that Redis holds no buyer's id, and entries have one size.
+    pub fn fingerprint(&self, parts: &[&[u8]]) -> u64 {
+        let mut hasher = self.hasher;
+        for part in parts {
+            hasher.write(&(part.len() as u64).to_le_bytes());
+            hasher.write(part);
+        }
+        hasher.finish()
+    }
+}
+
+impl Tag {
+    pub(super) fn any() -> Self {
+        Self("any".into())
+    }
+
+    pub fn key(&self, name: impl std::fmt::Display) -> String {
+        format!("stockgate:{{{}}}:{name}", self.0)
+    }
+
+    fn slot(&self) -> u32 {
+        u32::from(crc16::State::<crc16::XMODEM>::calculate(self.0.as_bytes())) % CLUSTER_SLOTS
+    }
+}

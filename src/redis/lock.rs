@@ -1,0 +1,50 @@
+//! A lock with a lease. It only saves work: its holder may outlive it, and Redis may forget it.
+
+use std::time::{Duration, Instant};
+
+use tokio::time::sleep;
+use uuid::Uuid;
+
+use super::{Down, Redis, Tag, script};
+
+/// How long a stalled holder can keep the others waiting.
+const LEASE: Duration = Duration::from_secs(2);
+const POLL: Duration = Duration::from_millis(1);
+/// How long the next in line keeps its place without asking again.
+const PLACE: Duration = Duration::from_millis(50);
+
+const ACQUIRE: &str = include_str!("lock_acquire.lua");
+const RELEASE: &str = include_str!("lock_release.lua");
+
+pub struct Lock {
+    redis: Redis,
+    tag: Tag,
+    token: String,
+}
+
+impl Lock {
+    /// `None` if Redis is down, or if the wait reaches `deadline` or outlasts a dead holder's lease.
+    pub async fn acquire(redis: &Redis, tag: Tag, deadline: Instant) -> Option<Self> {
+        let deadline = deadline.min(Instant::now() + LEASE + PLACE);
+        let lock = Self { redis: redis.clone(), tag, token: Uuid::new_v4().to_string() };
+        while !lock.try_acquire().await.ok()? {
+            if Instant::now() >= deadline {
+                return None;
+            }
+            sleep(POLL).await;
+        }
+        Some(lock)
+    }
+
+    pub async fn release(self) {
+        let mut call = script(RELEASE, &[self.tag.key("holder")]);
+        call.arg(&self.token);
+        let _or_its_lease_ends = self.redis.ask::<()>(&self.tag, call).await;
+    }
+
+    async fn try_acquire(&self) -> Result<bool, Down> {
+        let mut call = script(ACQUIRE, &[self.tag.key("holder"), self.tag.key("next")]);
+        call.arg(&self.token).arg(LEASE.as_millis()).arg(PLACE.as_millis());
+        self.redis.ask(&self.tag, call).await.map(|(is_ours,)| is_ours)
+    }
+}

@@ -1,0 +1,104 @@
+//! Redis, one server or a Cluster. Nothing that it holds is needed: every caller can go on without.
+//!
+//! After one failure, calls fail at once until `recovery` has seen Redis work again. So a Redis
+//! that is slow or away costs one wait, not one for each request.
+
+mod address;
+mod connection;
+mod fault;
+mod keys;
+mod lock;
+mod recovery;
+mod server;
+mod start;
+
+use std::sync::Arc;
+
+pub use address::Address;
+use anyhow::Context;
+pub use keys::{Keyspace, Tag};
+pub use lock::Lock;
+use redis::{FromRedisValue, Pipeline};
+use server::Server;
+
+use crate::plumbing::IoThread;
+
+/// Redis cannot be used now, and the log says why. The commands may have been carried out, even twice.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Down;
+
+#[derive(Clone)]
+pub struct Redis {
+    thread: Arc<IoThread>,
+    server: Arc<Server>,
+}
+
+impl Redis {
+    /// Fails for a wrong setting. A Redis that is merely away must not keep a node from selling.
+    pub async fn connect(address: Address) -> anyhow::Result<Self> {
+        let (thread, name) = (Arc::new(IoThread::start("redis")?), address.to_string());
+        let started = thread.run(start::start(address)).await?;
+        let server = started.with_context(|| format!("cannot use {name}"))?;
+        thread.run(recovery::watch_over(server.clone()));
+        Ok(Self { thread, server })
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.server.is_up()
+    }
+
+    /// Sends the commands at once, whether or not the caller waits. All their keys are of `tag`.
+    pub fn ask<T: FromRedisValue + Send + 'static>(
+        &self,
+        tag: &Tag,
+        commands: Pipeline,
+    ) -> impl Future<Output = Result<T, Down>> + use<T> {
+        let (server, tag) = (self.server.clone(), tag.clone());
+        let reply = self.thread.run(async move { server.ask(&tag, &commands).await });
+        async { reply.await.unwrap_or(Err(Down)) }
+    }
+
+    /// One optimistic transaction, begun at once. `decide` turns the replies to `read` into writes,
+    /// and a result that is given only if `watched` has not changed meanwhile.
+    pub fn transact<R, T, F>(
+        &self,
+        tag: &Tag,
+        watched: &str,
+        read: &Pipeline,
+        decide: F,
+    ) -> impl Future<Output = Result<Option<T>, Down>> + use<R, T, F>
+    where
+        R: FromRedisValue + Send + 'static,
+        T: Send + 'static,
+        F: FnOnce(R) -> (Pipeline, T) + Send + 'static,
+    {
+        let (server, tag, watched) = (self.server.clone(), tag.clone(), watched.to_owned());
+        let mut begin = redis::pipe();
+        begin.cmd("WATCH").arg(&watched).ignore();
+        for command in read.cmd_iter() {
+            begin.add_command(command.clone());
+        }
+        let reply = self.thread.run(async move {
+            let transaction = async move |own: &mut connection::Connection| {
+                let (mut writes, result) = decide(own.query(&begin).await?);
+                let only_read = writes.is_empty();
+                // A Cluster finds the shard by a key, also where there is only the watch to end.
+                let done: Option<()> = own.query(writes.atomic().exists(&watched)).await?;
+                Ok((only_read || done.is_some()).then_some(result))
+            };
+            server.alone(&tag, transaction).await
+        });
+        async { reply.await.unwrap_or(Err(Down)) }
+    }
+}
+
+/// A call of a Lua script, to which the caller adds the arguments. The text goes with every call:
+/// that costs little beside a batch, and no restart or failover can have lost it.
+pub fn script(text: &str, keys: &[impl AsRef<str>]) -> Pipeline {
+    let mut call = redis::pipe();
+    call.cmd("EVAL").arg(text).arg(keys.len());
+    for key in keys {
+        call.arg(key.as_ref());
+    }
+    call
+}

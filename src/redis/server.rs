@@ -1,0 +1,129 @@
+//! The connections in use, and whether Redis is up.
+
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use redis::{FromRedisValue, Pipeline};
+use tokio::sync::{Notify, Semaphore};
+
+use super::{
+    Address, Down, Tag,
+    connection::Connection,
+    fault::{Fault, Result},
+};
+
+const MAX_OWN_CONNECTIONS: usize = 8;
+/// Servers and firewalls close an idle connection, and its next use would look like an outage.
+const MAX_IDLE: Duration = Duration::from_secs(20);
+
+pub(super) struct Failure {
+    /// Of the call that failed. In a Cluster, that is the shard to wait for.
+    pub tag: Tag,
+    pub cause: String,
+}
+
+pub(super) struct Server {
+    address: Address,
+    /// Of a Cluster. They lead back to it when the hosts in the address are gone.
+    members: Mutex<Vec<(String, u16)>>,
+    /// `None` while Redis is down.
+    shared: Mutex<Option<Connection>>,
+    /// For `alone`, each with the time of its last use.
+    spares: Mutex<Vec<(Connection, Instant)>>,
+    seats: Semaphore,
+    failure: Mutex<Option<Failure>>,
+    alarm: Notify,
+}
+
+impl Server {
+    /// It is down until [`Self::reconnect`].
+    pub fn new(address: Address) -> Self {
+        Self {
+            address,
+            members: Mutex::default(),
+            shared: Mutex::default(),
+            spares: Mutex::default(),
+            seats: Semaphore::new(MAX_OWN_CONNECTIONS),
+            failure: Mutex::default(),
+            alarm: Notify::new(),
+        }
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.shared.lock().is_some()
+    }
+
+    pub async fn ask<T: FromRedisValue>(&self, tag: &Tag, commands: &Pipeline) -> Result<T, Down> {
+        let mut shared = self.shared.lock().clone().ok_or(Down)?;
+        shared.query(commands).await.map_err(|fault| self.fail(tag, &fault))
+    }
+
+    /// Lends a connection that nothing else uses: any `EXEC` on it would end a `WATCH`.
+    pub async fn alone<T>(
+        &self,
+        tag: &Tag,
+        work: impl AsyncFnOnce(&mut Connection) -> Result<T>,
+    ) -> Result<T, Down> {
+        let _seat = self.seats.acquire().await;
+        if !self.is_up() {
+            return Err(Down);
+        }
+        let spare = self.spares.lock().pop().filter(|(_, used)| used.elapsed() < MAX_IDLE);
+        let mut own = match spare {
+            Some((spare, _)) => spare,
+            None => self.open().await.map_err(|fault| self.fail(tag, &fault))?,
+        };
+        let result = work(&mut own).await.map_err(|fault| self.fail(tag, &fault))?;
+        self.spares.lock().push((own, Instant::now()));
+        Ok(result)
+    }
+
+    /// Keeps the shared connection from being idle, and finds an outage before a buyer does.
+    pub async fn take_pulse(&self) -> Result<(), Down> {
+        let mut shared = self.shared.lock().clone().ok_or(Down)?;
+        let members = shared.call_the_roll().await;
+        *self.members.lock() = members.map_err(|fault| self.fail(&Tag::any(), &fault))?;
+        Ok(())
+    }
+
+    /// Puts a new connection in use, if it can write under `tag`. A full server answers reads.
+    pub async fn reconnect(&self, tag: &Tag) -> Result<()> {
+        let mut shared = self.open().await?;
+        *self.members.lock() = shared.call_the_roll().await?;
+        shared
+            .query::<()>(redis::pipe().cmd("SET").arg(tag.key("probe")).arg(&["", "EX", "1"]))
+            .await?;
+        self.spares.lock().clear();
+        *self.shared.lock() = Some(shared);
+        Ok(())
+    }
+
+    pub async fn next_failure(&self) -> Failure {
+        loop {
+            if let Some(failure) = self.failure.lock().take() {
+                return failure;
+            }
+            self.alarm.notified().await;
+        }
+    }
+
+    pub fn report(&self, failure: Failure) {
+        *self.failure.lock() = Some(failure);
+        self.alarm.notify_one();
+    }
+
+    fn fail(&self, tag: &Tag, fault: &Fault) -> Down {
+        if self.shared.lock().take().is_some() {
+            self.report(Failure { tag: tag.clone(), cause: fault.to_string() });
+        }
+        Down
+    }
+
+    async fn open(&self) -> Result<Connection> {
+        let mut address = self.address.clone();
+        address.hosts.extend_from_slice(&self.members.lock());
+        address.hosts.sort_unstable();
+        address.hosts.dedup();
+        Connection::open(&address).await
+    }
+}

@@ -1,0 +1,6 @@
+//! What stands in front of the ledger.
+
+mod cooldown;
+mod gate;
+mod shop;
+mod tables;

@@ -1,0 +1,101 @@
+//! A server's process and folder, which go when the tests end, however they end.
+
+use std::{
+    env,
+    fs::{self, File},
+    io::{BufRead, BufReader},
+    iter,
+    net::TcpListener,
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+};
+
+use super::signal;
+
+/// Ends the server when the tests' end of the pipe closes.
+const KEEPER: &str = r#""$@" >&2 & server=$!; echo $server; read -r _; kill -9 $server; wait"#;
+
+pub struct Folder {
+    pub path: PathBuf,
+    /// Removes it as the keeper ends the server, since a static is never dropped.
+    sweeper: Child,
+}
+
+impl Folder {
+    pub fn new(prefix: &str) -> Self {
+        let path = tempfile::Builder::new().prefix(prefix).tempdir().unwrap().keep();
+        let mut sweeper = Command::new("/bin/sh");
+        sweeper.args(["-c", r#"read -r _; rm -rf "$0""#]).arg(&path).stdin(Stdio::piped());
+        Self { path, sweeper: sweeper.spawn().unwrap() }
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        self.sweeper.wait().unwrap();
+    }
+}
+
+pub struct Kept {
+    program: PathBuf,
+    options: Vec<String>,
+    keeper: Child,
+    process_id: u32,
+    folder: Folder,
+}
+
+impl Kept {
+    pub fn start(program: PathBuf, options: Vec<String>, folder: Folder) -> Self {
+        let (keeper, process_id) = launch(&program, &options, &folder.path);
+        Self { program, options, keeper, process_id, folder }
+    }
+
+    /// kill -9. The data stays.
+    pub fn kill(&mut self) {
+        drop(self.keeper.stdin.take());
+        self.keeper.wait().unwrap();
+    }
+
+    pub fn restart(&mut self) {
+        self.kill();
+        (self.keeper, self.process_id) = launch(&self.program, &self.options, &self.folder.path);
+    }
+
+    pub fn signal(&self, name: &str) {
+        signal(self.process_id, name);
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.folder.path.join("log")).unwrap()
+    }
+}
+
+impl Drop for Kept {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+fn launch(program: &Path, options: &[String], folder: &Path) -> (Child, u32) {
+    let mut keeper = Command::new("/bin/sh");
+    keeper.args(["-c", KEEPER, "keeper"]).arg(program).args(options);
+    keeper.stderr(File::create(folder.join("log")).unwrap());
+    let mut keeper = keeper.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let line = BufReader::new(keeper.stdout.take().unwrap()).lines().next();
+    (keeper, line.unwrap().unwrap().parse().unwrap())
+}
+
+/// Below the ports that the system hands out, so that no connection takes it during a restart.
+/// So is the port 10,000 above it, on which the members of a Redis Cluster talk.
+pub fn free_port() -> u16 {
+    let is_free = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
+    let mut ports = iter::repeat_with(|| fastrand::u16(12_768..22_768));
+    ports.find(|&port| is_free(port) && is_free(port + 10_000)).unwrap()
+}
+
+pub fn installed(program: &str) -> PathBuf {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let folders = env::split_paths(&path).chain(["/usr/sbin".into()]);
+    let found = folders.map(|folder| folder.join(program)).find(|file| file.is_file());
+    found.unwrap_or_else(|| panic!("{program} is missing; scripts/test installs it"))
+}

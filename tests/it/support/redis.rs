@@ -1,0 +1,191 @@
+//! Real Redis servers on free ports: one, or a Cluster of three shards.
+
+use std::{collections::BTreeMap, sync::LazyLock};
+
+use redis::{Client, FromRedisValue, RedisResult, TlsCertificates};
+use stockgate::redis::{Address, Redis};
+
+use super::{
+    eventually,
+    kept::{Folder, Kept, free_port, installed},
+    sql::wait_for,
+    tls::Certificates,
+};
+
+/// For the tests that leave the servers themselves alone.
+pub static SINGLE: LazyLock<Servers> = LazyLock::new(|| Servers::start(Shape::Single));
+pub static CLUSTER: LazyLock<Servers> = LazyLock::new(|| Servers::start(Shape::Cluster));
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Shape {
+    Single,
+    Cluster,
+}
+
+impl Shape {
+    pub const BOTH: [Self; 2] = [Self::Single, Self::Cluster];
+
+    pub fn shared(self) -> &'static Servers {
+        if self == Self::Single { &SINGLE } else { &CLUSTER }
+    }
+}
+
+pub struct Shard {
+    pub port: u16,
+    pub process: Kept,
+    client: Client,
+}
+
+impl Shard {
+    /// It stores nothing unless it is told to `SAVE`.
+    fn start(shape: Shape, tls: Option<&Certificates>) -> Self {
+        let (folder, port) = (Folder::new("stockgate-redis-"), free_port());
+        let mut options =
+            vec![format!("--dir {}", folder.path.display()), "--bind 127.0.0.1".into()];
+        if shape == Shape::Cluster {
+            options.push("--cluster-enabled yes --repl-diskless-sync no".into());
+        }
+        options.push(match tls {
+            None => format!("--port {port}"),
+            Some(Certificates { authority, certificate, key, .. }) => format!(
+                "--port 0 --tls-port {port} --tls-cluster yes --tls-auth-clients no
+                 --tls-ca-cert-file {authority} --tls-cert-file {certificate} --tls-key-file {key}"
+            ),
+        });
+        let options =
+            options.iter().flat_map(|words| words.split_whitespace()).chain(["--save", ""]);
+        let process =
+            Kept::start(installed("redis-server"), options.map(Into::into).collect(), folder);
+
+        let client = match tls {
+            None => Client::open(("127.0.0.1", port)),
+            Some(tls) => Client::build_with_tls(
+                format!("rediss://127.0.0.1:{port}"),
+                TlsCertificates {
+                    client_tls: None,
+                    root_cert: Some(tls.authority_pem.clone().into()),
+                },
+            ),
+        };
+        let shard = Self { port, process, client: client.unwrap() };
+        shard.wait_until_up();
+        shard
+    }
+
+    /// The words of one command, with spaces between.
+    pub fn try_run<T: FromRedisValue>(&self, command: &str) -> RedisResult<T> {
+        let words: Vec<_> = command.split_whitespace().collect();
+        redis::cmd(words[0]).arg(&words[1..]).query(&mut self.client.get_connection()?)
+    }
+
+    #[track_caller]
+    pub fn run<T: FromRedisValue>(&self, command: &str) -> T {
+        self.try_run(command).unwrap()
+    }
+
+    pub fn restart(&mut self) {
+        self.process.restart();
+        self.wait_until_up();
+    }
+
+    fn wait_until_up(&self) {
+        eventually(|| {
+            let log = self.process.log();
+            assert!(
+                !log.contains("FATAL") && !log.contains("Failed"),
+                "Redis did not start:\n{log}"
+            );
+            self.try_run::<()>("PING").is_ok()
+        });
+    }
+}
+
+pub struct Servers {
+    pub shape: Shape,
+    pub shards: Vec<Shard>,
+}
+
+impl Servers {
+    pub fn start(shape: Shape) -> Self {
+        Self::start_with(shape, None)
+    }
+
+    pub fn start_with(shape: Shape, tls: Option<&Certificates>) -> Self {
+        let count = if shape == Shape::Single { 1 } else { 3 };
+        let servers =
+            Self { shape, shards: (0..count).map(|_| Shard::start(shape, tls)).collect() };
+        if shape == Shape::Cluster {
+            for (n, shard) in servers.shards.iter().enumerate() {
+                let slots: Vec<_> =
+                    (n * 16_384 / 3..(n + 1) * 16_384 / 3).map(|slot| slot.to_string()).collect();
+                shard.run::<()>(&format!("CLUSTER ADDSLOTS {}", slots.join(" ")));
+                shard.run::<()>(&format!("CLUSTER SET-CONFIG-EPOCH {}", n + 1));
+            }
+            servers.shards.iter().for_each(|shard| servers.introduce(shard));
+            servers.wait_for_cluster("cluster_state:ok");
+        }
+        servers
+    }
+
+    /// Of the first shard. It takes over soon after that one dies.
+    pub fn add_replica(&mut self) {
+        let (replica, primary) = (Shard::start(self.shape, None), &self.shards[0]);
+        self.introduce(&replica);
+        let id: String = primary.run("CLUSTER MYID");
+        eventually(|| replica.try_run::<()>(&format!("CLUSTER REPLICATE {id}")).is_ok());
+        eventually(|| replica.run::<String>("INFO replication").contains("master_link_status:up"));
+        self.shards.push(replica);
+        self.run_everywhere("CONFIG SET cluster-node-timeout 1000");
+        for shard in &self.shards {
+            eventually(|| shard.run::<String>("CLUSTER NODES").contains(&format!("slave {id}")));
+        }
+    }
+
+    fn introduce(&self, newcomer: &Shard) {
+        for shard in &self.shards {
+            newcomer.run::<()>(&format!("CLUSTER MEET 127.0.0.1 {}", shard.port));
+        }
+    }
+
+    fn wait_for_cluster(&self, state: &str) {
+        for shard in &self.shards {
+            eventually(|| shard.run::<String>("CLUSTER INFO").contains(state));
+        }
+    }
+
+    pub fn url(&self) -> String {
+        let kind = if self.shape == Shape::Cluster { "+cluster" } else { "" };
+        format!("redis{kind}://127.0.0.1:{}", self.shards[0].port)
+    }
+
+    pub fn connect(&self) -> Redis {
+        let redis = wait_for(Redis::connect(Address::parse(&self.url()).unwrap())).unwrap();
+        eventually(|| redis.is_up());
+        redis
+    }
+
+    pub fn run_everywhere(&self, command: &str) {
+        self.shards.iter().for_each(|shard| shard.run(command));
+    }
+
+    /// Each with its shard. A shard that is down has none.
+    pub fn keys(&self, pattern: &str) -> Vec<(&Shard, String)> {
+        let of = |shard: &Shard| shard.try_run::<Vec<String>>(&format!("KEYS {pattern}"));
+        let keys = self.shards.iter().map(|shard| (shard, of(shard).unwrap_or_default()));
+        keys.flat_map(|(shard, keys)| keys.into_iter().map(move |key| (shard, key))).collect()
+    }
+
+    /// The fields of the hashes that match, added up.
+    pub fn totals(&self, pattern: &str) -> BTreeMap<String, i64> {
+        let mut totals = BTreeMap::new();
+        for (shard, key) in self.keys(pattern) {
+            // A replica has the key, and sends its readers to the primary.
+            let fields: Vec<(String, i64)> =
+                shard.try_run(&format!("HGETALL {key}")).unwrap_or_default();
+            for (field, count) in fields {
+                *totals.entry(field).or_default() += count;
+            }
+        }
+        totals
+    }
+}
