@@ -11,6 +11,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub(super) struct Flags {
     /// Shares cooldowns between nodes, and holds the gate: redis://:PASSWORD@HOST:PORT, or
     /// redis+cluster://…, with rediss for TLS. Selling goes on while it is down

@@ -69,12 +69,30 @@ impl Fault {
 /// Of a pipeline's errors, the first is the cause.
 impl From<RedisError> for Fault {
     fn from(error: RedisError) -> Self {
-        match error.clone().into_server_errors().as_deref() {
-            Some([(_, first), ..]) => Self::Refused {
-                code: first.code().into(),
-                detail: first.details().unwrap_or_default().into(),
-            },
+        let refused = |code: &str, detail: Option<&str>| Self::Refused {
+            code: code.into(),
+            // An unknown command is quoted with its arguments, and AUTH's is the password.
+            detail: detail
+                .and_then(|text| text.split(", with args").next())
+                .unwrap_or_default()
+                .into(),
+        };
+        match (error.clone().into_server_errors().as_deref(), error.code()) {
+            (Some([(_, first), ..]), _) => refused(first.code(), first.details()),
+            (_, Some(code)) => refused(code, error.detail()),
             _ => Self::Driver(error),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_does_not_quote_a_password() {
+        let reply = b"-ERR unknown command 'AUTH', with args beginning with: 'hunter2'\r\n";
+        let error = redis::parse_redis_value(reply).unwrap().extract_error().unwrap_err();
+        assert_eq!(Fault::from(error).to_string(), "ERR: unknown command 'AUTH'");
     }
 }

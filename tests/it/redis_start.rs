@@ -103,8 +103,8 @@ fn the_documented_user_has_every_right_that_a_node_needs() {
         redis.run_everywhere(&grant);
         let login = |login: &str| redis.url().replace("//", &format!("//{login}@"));
         assert_uses(&login("stockgate:hunter2%40%2F%3A"), &redis);
-        assert_refused(&login("stockgate:hunter2"), "authentication failed");
-        assert_refused(&login(":hunter2"), "authentication failed");
+        assert_refused(&login("stockgate:hunter2"), "WRONGPASS: invalid username-password pair");
+        assert_refused(&login(":hunter2"), "without any password configured");
 
         redis.run_everywhere("CONFIG SET requirepass hunter2");
         assert_refused(&redis.url(), "give it as redis://:PASSWORD@");

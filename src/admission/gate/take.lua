@@ -1,83 +1,102 @@
 -- Checks a batch of claims against a segment's stock and the buyers' limits, deducts for those that
 -- fit, and records them. segment.rs describes the keys, and watch.rs does the same without a script.
 --
--- ARGV: the seconds that a key lives, then each claim as JSON.
-local passes, life_seconds, now = KEYS[3], ARGV[1], redis.call('TIME')[1]
+-- ARGV: the seconds that a key lives, then each claim as JSON. A batch has few enough fields for
+-- unpack, which fails at 8,000 values.
+local counts_key, winners_key, passes_key = KEYS[1], KEYS[2], KEYS[3]
+local life_seconds, now = ARGV[1], redis.call('TIME')[1]
+
+local function read(key, fields)
+  local numbers = {}
+  for at, value in ipairs(redis.call('HMGET', key, unpack(fields))) do
+    numbers[fields[at]] = value and tonumber(value) or 0
+  end
+  return numbers
+end
+
+local items = {}
+local function item_of(sku)
+  if not items[sku] then
+    local fields = { 'cap:' .. sku, 'taken:' .. sku, 'limit:' .. sku }
+    local counts = read(counts_key, fields)
+    items[sku] = { cap = counts[fields[1]], taken = counts[fields[2]], limit = counts[fields[3]] }
+  end
+  return items[sku]
+end
+
+local sale_limit = read(counts_key, { 'limit' }).limit
+local claims, fields = {}, {}
+for at = 2, #ARGV do
+  local claim = cjson.decode(ARGV[at])
+  claims[at - 1] = claim
+  fields[#fields + 1] = claim.id
+  if sale_limit > 0 then
+    fields[#fields + 1] = claim.buyer
+  end
+  for _, line in ipairs(claim.lines) do
+    if item_of(line[1]).limit > 0 then
+      fields[#fields + 1] = claim.buyer .. ':' .. line[1]
+    end
+  end
+end
+local winners = read(winners_key, fields)
 
 -- A script cannot be rolled back, so all writes wait until every claim has been judged.
-local function hash(key)
-  local values, changed = {}, {}
-  local function get(field)
-    values[field] = values[field] or tonumber(redis.call('HGET', key, field)) or 0
-    return values[field]
-  end
-  local function add(field, units)
-    values[field] = get(field) + units
-    changed[field] = values[field]
-  end
-  return { key = key, get = get, add = add, changed = changed }
+local taken, winners_writes, passes_writes = {}, {}, {}
+local function record(field, units)
+  winners[field] = winners[field] + units
+  winners_writes[#winners_writes + 1] = field
+  winners_writes[#winners_writes + 1] = winners[field]
 end
-local counts, winners, passed = hash(KEYS[1]), hash(KEYS[2]), {}
 
 local function judge(claim)
-  if winners.get(claim.id) > 0 then
+  if winners[claim.id] > 0 then
     return 'K'
   end
-  local holdings, total = {}, 0
+  local total, is_short = 0, false
   for _, line in ipairs(claim.lines) do
-    holdings[#holdings + 1] = { claim.buyer .. ':' .. line[1], line[2], counts.get('limit:' .. line[1]) }
-    total = total + line[2]
-  end
-  holdings[#holdings + 1] = { claim.buyer, total, counts.get('limit') }
-
-  for _, holding in ipairs(holdings) do
-    local field, units, limit = unpack(holding)
-    if limit > 0 and winners.get(field) + units > limit then
+    local item, units = items[line[1]], line[2]
+    if item.limit > 0 and winners[claim.buyer .. ':' .. line[1]] + units > item.limit then
       return 'L'
     end
+    total, is_short = total + units, is_short or item.taken + units > item.cap
   end
-  for _, line in ipairs(claim.lines) do
-    if counts.get('taken:' .. line[1]) + line[2] > counts.get('cap:' .. line[1]) then
-      return 'S'
-    end
+  if sale_limit > 0 and winners[claim.buyer] + total > sale_limit then
+    return 'L'
+  elseif is_short then
+    return 'S'
   end
 
-  for _, holding in ipairs(holdings) do
-    local field, units, limit = unpack(holding)
-    if limit > 0 then
-      winners.add(field, units)
+  for _, line in ipairs(claim.lines) do
+    local item, units = items[line[1]], line[2]
+    item.taken = item.taken + units
+    taken[line[1]] = item.taken
+    if item.limit > 0 then
+      record(claim.buyer .. ':' .. line[1], units)
     end
   end
-  for _, line in ipairs(claim.lines) do
-    counts.add('taken:' .. line[1], line[2])
+  if sale_limit > 0 then
+    record(claim.buyer, total)
   end
-  winners.add(claim.id, 1)
+  record(claim.id, 1)
   return 'P'
 end
 
--- A batch has few enough fields for unpack, which fails at 8,000 values.
-local function store(key, fields)
-  local arguments = {}
-  for field, value in pairs(fields) do
-    arguments[#arguments + 1] = field
-    arguments[#arguments + 1] = value
-  end
-  redis.call('HSET', key, unpack(arguments))
-end
-
 local verdicts = {}
-for at = 2, #ARGV do
-  local claim = cjson.decode(ARGV[at])
-  verdicts[at - 1] = judge(claim)
-  if verdicts[at - 1] == 'P' then
-    passed[claim.id] = now .. ' ' .. ARGV[at]
+for at, claim in ipairs(claims) do
+  verdicts[at] = judge(claim)
+  if verdicts[at] == 'P' then
+    passes_writes[#passes_writes + 1] = claim.id
+    passes_writes[#passes_writes + 1] = now .. ' ' .. ARGV[at + 1]
   end
 end
-if next(passed) then
-  store(counts.key, counts.changed)
-  store(winners.key, winners.changed)
-  store(passes, passed)
-  redis.call('EXPIRE', winners.key, life_seconds)
-  redis.call('EXPIRE', passes, life_seconds)
+if #passes_writes > 0 then
+  for sku, units in pairs(taken) do
+    redis.call('HSET', counts_key, 'taken:' .. sku, units)
+  end
+  redis.call('HSET', winners_key, unpack(winners_writes))
+  redis.call('HSET', passes_key, unpack(passes_writes))
+  redis.call('EXPIRE', winners_key, life_seconds)
+  redis.call('EXPIRE', passes_key, life_seconds)
 end
-return { table.concat(verdicts), redis.call('EXISTS', passes) }
+return { table.concat(verdicts), redis.call('EXISTS', passes_key) }

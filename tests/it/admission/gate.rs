@@ -18,7 +18,7 @@ use crate::support::{
 
 macro_rules! gate_suite {
     ($module:ident, $method:expr, $shape:expr, $segments:expr) => {
-        gate_suite!($module, Setup { method: Some($method), shape: $shape, segments: $segments };
+        gate_suite!($module, Setup { method: $method, shape: $shape, segments: $segments };
             few_more_orders_than_units_reach_the_write_path,
             a_greedy_buyer_deducts_nothing,
             a_resend_deducts_once,
@@ -83,7 +83,7 @@ fn a_resend_deducts_once(setup: Setup) {
     assert_eq!(shop.rush(64, |_| stranger(1), ["new", "confirmed"]), [1, 63]);
     eventually(|| !shop.has_passes());
     shop.written();
-    assert_eq!([shop.ask(0, "buy 1 1 a"), shop.ask(1, "buy 1 y a")], ["confirmed", "id_reused"]);
+    assert_eq!([shop.ask(0, "buy 1 1 a"), shop.ask(1, "buy 1 1 a=2")], ["confirmed", "id_reused"]);
     assert_eq!((shop.taken("a"), shop.written()), (1, 0));
 }
 
@@ -203,23 +203,13 @@ fn the_gate_changes_no_answer(setup: Setup) {
 }
 
 #[test]
-fn without_a_gate_a_crowd_reaches_the_write_path() {
-    let shop = Shop::new(Setup { method: None, shape: Shape::Single, segments: 1 }, "put a=100");
-    assert_eq!(shop.rush(10_000, stranger, WON_AND_LOST), [100, 9900]);
-    assert!(shop.redis.keys(&shop.pattern("*")).is_empty());
-    eprintln!("WRITTEN {}", shop.written());
-}
-
-#[test]
-fn as_many_segments_as_shards_leave_no_shard_with_all_the_work() {
+fn segments_spread_over_the_shards() {
     for segments in [2, 3, 6, 64] {
-        let shop = Shop::new(
-            Setup { method: Some(Method::Lua), shape: Shape::Cluster, segments },
-            "put a=64",
-        );
+        let shop =
+            Shop::new(Setup { method: Method::Lua, shape: Shape::Cluster, segments }, "put a=64");
         let keys = shop.redis.keys(&shop.pattern("counts"));
         let shards: BTreeSet<_> = keys.iter().map(|(shard, _)| shard.port).collect();
-        assert_eq!(keys.len(), usize::from(shop.setup.segments));
+        assert_eq!(keys.len(), usize::from(segments));
         assert!(shards.len() >= if segments < 6 { 2 } else { 3 }, "{segments} on {shards:?}");
         assert_eq!(shop.rush(200, stranger, WON_AND_LOST), [64, 136]);
     }

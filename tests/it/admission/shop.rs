@@ -31,13 +31,12 @@ use crate::{
 #[derive(Clone, Copy)]
 pub struct Setup {
     pub shape: Shape,
-    pub method: Option<gate::Method>,
+    pub method: gate::Method,
     pub segments: u8,
 }
 
 pub struct Shop {
     pub redis: &'static Servers,
-    pub setup: Setup,
     pub ledgers: [Arc<Watched>; 2],
     nodes: [Admission; 2],
     runtime: Runtime,
@@ -53,12 +52,12 @@ impl Shop {
         let start = |ledger: Arc<Watched>| {
             let (redis, segments) =
                 (setup.shape.shared().connect(), NonZero::new(setup.segments).unwrap());
-            let gate = setup.method.map(|method| gate::Settings { redis, method, segments });
+            let gate = Some(gate::Settings { redis, method: setup.method, segments });
             let _inside = runtime.enter();
             Admission::start(ledger, Settings { gate, ..Settings::default() })
         };
         let nodes = ledgers.clone().map(start);
-        let shop = Self { redis: setup.shape.shared(), setup, ledgers, nodes, runtime };
+        let shop = Self { redis: setup.shape.shared(), ledgers, nodes, runtime };
         assert!(shop.ask(0, terms).starts_with("new"));
         shop
     }
