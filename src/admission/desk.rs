@@ -43,9 +43,9 @@ pub(super) struct Desks<T> {
 
 pub(super) struct Desk<T> {
     pub sale: SaleId,
+    pub stopping: CancellationToken,
     queue: mpsc::Receiver<T>,
     queues: Queues<T>,
-    stopping: CancellationToken,
 }
 
 impl<T: Errand> Desks<T> {

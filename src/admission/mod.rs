@@ -21,6 +21,9 @@ use crate::{
     redis::{Keyspace, Redis},
 };
 
+/// The longest that a request waits for the gate, or for a shared cooldown, before it goes on without.
+const PATIENCE_WITH_HINTS: Duration = Duration::from_secs(1);
+
 #[derive(Clone, Default)]
 pub struct Settings {
     /// New orders a second.

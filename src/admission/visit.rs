@@ -5,17 +5,14 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
 use super::{
-    NotNow, Parts,
+    NotNow, PATIENCE_WITH_HINTS, Parts,
     gate::{Entry, Gate},
     limit::Stage,
 };
 use crate::{
-    domain::{Answer, Command, Cooldown, OrderRequest, SaleId},
+    domain::{Answer, Command, Cooldown, OrderRequest, Outcome, SaleId},
     ledger::PATIENCE,
 };
-
-/// The longest that the gate delays an order for which the ledger has units.
-const GATE_PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) struct Visit<'a> {
     parts: &'a Parts,
@@ -30,10 +27,21 @@ impl<'a> Visit<'a> {
     }
 
     pub async fn place(self) -> Result<Answer, NotNow> {
-        if let Some(wait) = self.parts.max_rate.as_ref().and_then(|rate| rate.admit(Instant::now()))
-        {
+        let rate = self.parts.max_rate.as_ref();
+        if let Some(wait) = rate.and_then(|rate| rate.admit(Instant::now())) {
             return Err(NotNow::OverMaxRate { wait });
         }
+        let answer = self.past_cooldown().await;
+        // These are no new orders, and one impatient buyer must not use up everybody's rate.
+        if let (Some(rate), Ok(Ok(Outcome::Order(_))) | Err(NotNow::CoolingDown { .. })) =
+            (rate, &answer)
+        {
+            rate.refund();
+        }
+        answer
+    }
+
+    async fn past_cooldown(&self) -> Result<Answer, NotNow> {
         // Most of a rush ends here, and never reaches the gate. The read also brings the terms.
         if self.parts.engine.may_lose(self.sale, &self.order)
             && let Some(answer) = self.screen().await?
@@ -62,31 +70,27 @@ impl<'a> Visit<'a> {
     }
 
     async fn through(&self, gate: &Gate) -> Result<Answer, NotNow> {
-        let (give_up, mut gate_is_exact) = (Instant::now() + GATE_PATIENCE, false);
+        let give_up = Instant::now() + PATIENCE_WITH_HINTS;
         loop {
-            let worth_waiting = match gate.enter(self.sale, &self.order).await {
-                Entry::Open => break,
-                Entry::Passed(pass) => {
+            let is_stopped = match timeout_at(give_up, gate.enter(self.sale, &self.order)).await {
+                Ok(Entry::Open) => return self.decide().await,
+                Ok(Entry::Passed(pass)) => {
                     let answer = self.decide().await;
-                    pass.settle(&self.order, matches!(answer, Ok(Ok(_))));
+                    pass.settle((!matches!(answer, Ok(Ok(_)))).then(|| self.order.clone()));
                     return answer;
                 }
-                Entry::Known => false,
-                Entry::Stopped { others_in_flight } => others_in_flight || !gate_is_exact,
+                Ok(Entry::Stopped) => true,
+                Ok(Entry::Known) | Err(_) => false,
             };
             if let Some(answer) = self.screen().await? {
                 return Ok(answer);
             }
-            if !worth_waiting {
-                break;
+            if !is_stopped || Instant::now() >= give_up {
+                return self.decide().await;
             }
             // The ledger has units. Either they are on their way to others, or the gate is wrong.
-            match timeout_at(give_up, gate.recheck(self.sale, &self.order)).await {
-                Ok(Some(recheck)) => gate_is_exact = recheck.is_exact,
-                Ok(None) | Err(_) => break,
-            }
+            let _or_too_late = timeout_at(give_up, gate.recheck(self.sale, &self.order)).await;
         }
-        self.decide().await
     }
 
     /// Before the buyer hears, so that their next attempt finds it on any node.

@@ -56,12 +56,12 @@ struct Inbox {
     /// Payments, expiry and the operator's commands: a crowd of buyers must not shut them out.
     urgent: VecDeque<(Command, Waiting)>,
     orders: VecDeque<(Command, Waiting)>,
-    counter: Arc<Counter>,
+    handle: Arc<Handle>,
 }
 
 /// What a sale's task shares with those who bring it commands.
 #[derive(Default)]
-pub(super) struct Counter {
+pub(super) struct Handle {
     /// Rings when commands arrive.
     pub bell: Notify,
     pub copy: Mutex<LocalCopy>,
@@ -85,16 +85,16 @@ impl Inboxes {
         sale: &SaleId,
         command: Command,
         waiting: Waiting,
-        start_task: impl FnOnce(Arc<Counter>),
+        start_task: impl FnOnce(Arc<Handle>),
     ) -> Result<(), NotNow> {
         let mut inboxes = self.0.lock();
         let inbox = inboxes.entry(sale.clone()).or_insert_with(|| {
             let inbox = Inbox::default();
-            start_task(inbox.counter.clone());
+            start_task(inbox.handle.clone());
             inbox
         });
         if inbox.is_empty() {
-            inbox.counter.bell.notify_one();
+            inbox.handle.bell.notify_one();
         }
         let lane = match command {
             Command::Place(_) => &mut inbox.orders,
@@ -109,7 +109,7 @@ impl Inboxes {
 
     /// `None` if the sale has no task.
     pub fn look_at_copy<T>(&self, sale: &SaleId, look: impl FnOnce(&LocalCopy) -> T) -> Option<T> {
-        self.0.lock().get(sale).map(|inbox| look(&inbox.counter.copy.lock()))
+        self.0.lock().get(sale).map(|inbox| look(&inbox.handle.copy.lock()))
     }
 
     pub fn take_batch(&self, sale: &SaleId) -> Vec<(Command, Waiting)> {

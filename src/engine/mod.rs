@@ -100,8 +100,8 @@ impl Engine {
     ) -> impl Future<Output = Result<T, NotNow>> + use<T> {
         let (sender, answer) = oneshot::channel();
         let waiting = Waiting { reply: reply(sender), deadline };
-        let taken = self.0.inboxes.push(sale, command, waiting, |counter| {
-            self.0.tasks.spawn(seller::run(self.0.clone(), sale.clone(), counter));
+        let taken = self.0.inboxes.push(sale, command, waiting, |handle| {
+            self.0.tasks.spawn(seller::run(self.0.clone(), sale.clone(), handle));
         });
         async move {
             taken?;

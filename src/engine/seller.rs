@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::{
     Shared,
-    inbox::{Counter, Waiting},
+    inbox::{Handle, Waiting},
     local_copy::LocalCopy,
 };
 use crate::{
@@ -18,9 +18,9 @@ use crate::{
 /// How long a task outlives its last command, for the sake of its local copy.
 const LINGER: Duration = Duration::from_secs(5);
 
-pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, counter: Arc<Counter>) {
+pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, handle: Arc<Handle>) {
     let mut seller =
-        Seller { ledger: &*engine.ledger, sale: &sale, copy: &counter.copy, commits_fail: false };
+        Seller { ledger: &*engine.ledger, sale: &sale, copy: &handle.copy, commits_fail: false };
     let mut has_just_committed = false;
     loop {
         // Those who waited through a commit go at once, so that the ledger works on them while
@@ -41,7 +41,7 @@ pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, counter: Arc<Counter>
         let knows_the_sale = seller.copy.lock().knows_the_sale();
         let rung = knows_the_sale
             && tokio::select! {
-                () = counter.bell.notified() => true,
+                () = handle.bell.notified() => true,
                 () = tokio::time::sleep(LINGER) => false,
                 () = engine.stopping.cancelled() => false,
             };

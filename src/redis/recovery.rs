@@ -4,7 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::time::{sleep, timeout};
 
-use super::{connection::PATIENCE, server::Server};
+use super::{
+    connection::PATIENCE,
+    server::{Failure, Server},
+};
 
 const PULSE: Duration = Duration::from_secs(1);
 /// Calls from before the failure have ended by then, and cannot be blamed on the new connection.
@@ -28,9 +31,18 @@ pub(super) async fn watch_over(server: Arc<Server>) {
             tracing::warn!("selling without Redis until it works: {}", failure.cause);
         }
         pulses_to_recover = PULSES_TO_RECOVER;
+        reconnect(&server, failure).await;
+    }
+}
+
+async fn reconnect(server: &Server, Failure { tag, cause: mut logged }: Failure) {
+    loop {
         sleep(BETWEEN_PROBES).await;
-        while server.reconnect(&failure.tag).await.is_err() {
-            sleep(BETWEEN_PROBES).await;
+        let Err(fault) = server.reconnect(&tag).await else { return };
+        // Such as a Redis that has come back with another password. Waiting will not cure that.
+        if !fault.may_pass() && fault.to_string() != logged {
+            logged = fault.to_string();
+            tracing::error!("Redis is back, and cannot be used: {}", fault.with_advice());
         }
     }
 }

@@ -10,11 +10,14 @@ use super::{
     Address, Down, Tag,
     connection::Connection,
     fault::{Fault, Result},
+    script,
 };
 
 const MAX_OWN_CONNECTIONS: usize = 8;
 /// Servers and firewalls close an idle connection, and its next use would look like an outage.
 const MAX_IDLE: Duration = Duration::from_secs(20);
+/// It needs what our scripts need: the right to run, the time, and room to write.
+const PROBE: &str = "redis.call('SET', KEYS[1], redis.call('TIME')[1], 'EX', 1)";
 
 pub(super) struct Failure {
     /// Of the call that failed. In a Cluster, that is the shard to wait for.
@@ -90,9 +93,7 @@ impl Server {
     pub async fn reconnect(&self, tag: &Tag) -> Result<()> {
         let mut shared = self.open().await?;
         *self.members.lock() = shared.call_the_roll().await?;
-        shared
-            .query::<()>(redis::pipe().cmd("SET").arg(tag.key("probe")).arg(&["", "EX", "1"]))
-            .await?;
+        shared.query::<()>(&script(PROBE, &[tag.key("probe")])).await?;
         self.spares.lock().clear();
         *self.shared.lock() = Some(shared);
         Ok(())

@@ -1,13 +1,15 @@
 //! Real nodes on a Redis that is killed, frozen, full, flushed or out of date.
 
-use std::thread;
+use std::{thread, time::Duration};
 
 use serde_json::json;
 
 use crate::support::{
+    crowd,
+    daemon::Daemon,
     eventually,
     mysql::Mysql,
-    redis::{Servers, Shape},
+    redis::{Servers, Shape, Shard, slow_way},
     rush::rush_through,
     server::{Server, stock, with},
 };
@@ -75,6 +77,17 @@ fn a_frozen_redis_costs_no_sale_and_is_logged_once() {
 }
 
 #[test]
+fn a_redis_that_is_slow_short_of_an_outage_fails_no_order() {
+    let redis = slow_way(Duration::from_millis(170));
+    let node = Server::start_after(&format!(
+        "export STOCKGATE_REDIS={redis} STOCKGATE_GATE=lua STOCKGATE_SEGMENTS=64"
+    ));
+    // To try every segment would take longer than a request may.
+    let order = json!({"buyer": "x", "items": [{"sku": "a", "quantity": 64}]});
+    node.sale(&stock(64)).order(&order).expect(201);
+}
+
+#[test]
 fn a_full_redis_costs_no_sale_and_is_logged_once() {
     rush_through_an_outage(
         |redis| redis.run_everywhere("CONFIG SET maxmemory 1"),
@@ -101,7 +114,7 @@ fn a_redis_that_is_flushed_or_goes_back_in_time_costs_no_sale() {
         rush_through(&sales("flushed"), || redis.run_everywhere("FLUSHALL"));
         rush_through(&sales("restored"), || go_back(&mut redis));
         // The snapshot has units that are sold by now.
-        redis.shards.iter_mut().for_each(crate::support::redis::Shard::restart);
+        redis.shards.iter_mut().for_each(Shard::restart);
         for (node, sale) in nodes.iter().zip(sales("restored")) {
             assert_gate_is_in_use(node, &redis);
             sale.buy("late", "late").refused(409, "sold_out");
@@ -137,8 +150,42 @@ fn a_node_starts_without_its_redis_and_keeps_its_own_cooldowns_through_an_outage
 
         redis.shards[0].restart();
         assert_gate_is_in_use(&node, &redis);
+        sale.buy("2", "x").refused(429, "rate_limited");
         sale.buy("3", "y").expect(201);
         redis.shards.iter_mut().for_each(|shard| shard.process.kill());
         sale.buy("4", "y").refused(429, "rate_limited");
     }
+}
+
+#[test]
+fn a_redis_that_comes_back_with_another_password_is_logged_as_that() {
+    let redis = Servers::start(Shape::Single);
+    let node = Server::start_after(&format!("export STOCKGATE_REDIS={}", redis.url()));
+    redis.run_everywhere("CONFIG SET requirepass hunter2");
+    redis.shards[0].process.signal("STOP");
+    eventually(|| node.log().contains("did not answer in time"));
+    redis.shards[0].process.signal("CONT");
+    eventually(|| node.log().contains("give it as redis://:PASSWORD@"));
+}
+
+#[test]
+fn a_stop_does_not_wait_for_the_gates_repairs_on_a_stalled_database() {
+    let daemon = Daemon::start(&[]);
+    let redis = Shape::Single.shared().url();
+    let mut node =
+        Mysql::on(&daemon).node_with(&format!("STOCKGATE_REDIS={redis} STOCKGATE_GATE=lua"));
+    let each = |line: fn(usize) -> serde_json::Value| (0..100).map(line).collect::<Vec<_>>();
+    let sale = node.sale(&json!({"items": each(|n| json!({"sku": n, "stock": 999}))}));
+    let cart = |n: usize| json!({"buyer": n, "items": each(|n| json!({"sku": n}))});
+
+    daemon.signal("STOP");
+    // Their repairs would take a round of 10 s for every ten of them.
+    thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| crowd(32, |n| sale.order(&cart(n)).refused(503, "unavailable")));
+        }
+    });
+    node.signal("TERM");
+    assert!(node.exit_status().success());
+    daemon.signal("CONT");
 }

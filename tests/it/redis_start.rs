@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use crate::support::{
+    kept::free_port,
     mysql::Mysql,
     redis::{CLUSTER, SINGLE, Servers, Shape},
     server::{Server, assert_start_refused, stock, with},
@@ -105,6 +106,8 @@ fn the_documented_user_has_every_right_that_a_node_needs() {
         assert_uses(&login("stockgate:hunter2%40%2F%3A"), &redis);
         assert_refused(&login("stockgate:hunter2"), "WRONGPASS: invalid username-password pair");
         assert_refused(&login(":hunter2"), "without any password configured");
+        redis.run_everywhere("ACL SETUSER stockgate -eval");
+        assert_refused(&login("stockgate:hunter2%40%2F%3A"), "NOPERM");
 
         redis.run_everywhere("CONFIG SET requirepass hunter2");
         assert_refused(&redis.url(), "give it as redis://:PASSWORD@");
@@ -130,6 +133,6 @@ fn tls_to_redis_is_used_on_request_and_checks_the_server() {
 #[test]
 fn any_live_host_leads_to_a_cluster() {
     let redis = Servers::start(Shape::Cluster);
-    let dead = crate::support::kept::free_port();
+    let dead = free_port();
     assert_uses(&redis.url().replace("//", &format!("//127.0.0.1:{dead},")), &redis);
 }

@@ -8,7 +8,7 @@ use tokio::{sync::oneshot, time::Instant};
 
 use super::{
     Entry, Gate, Method, Pass, lua,
-    segment::{Claim, Segment, Verdict, Verdicts},
+    segment::{Claim, Segment, Verdict},
     watch,
 };
 use crate::{
@@ -43,7 +43,7 @@ pub(super) async fn serve(mut desk: Desk<Call>, gate: Gate) {
                 Call::Enter(claim, entry) => {
                     let new = claim.lines.iter().filter(|(sku, _)| !wanted.contains(sku));
                     wanted.extend(new.map(|(sku, _)| sku.clone()).collect::<Vec<_>>());
-                    arrivals.push(Arrival { claim, entry, others_in_flight: false });
+                    arrivals.push(Arrival { claim, entry });
                 }
                 Call::Settle { segment, id, lost } => settled.push((segment, id, lost)),
             }
@@ -67,7 +67,6 @@ struct Entrance {
 struct Arrival {
     claim: Claim,
     entry: oneshot::Sender<Entry>,
-    others_in_flight: bool,
 }
 
 impl Entrance {
@@ -85,13 +84,14 @@ impl Entrance {
             let strangers = short.extract_if(.., |arrival| home(arrival) != at).collect();
             short.extend(self.try_segment(at, strangers).await);
         }
-        for Arrival { entry, others_in_flight, .. } in short {
-            let _has_given_up = entry.send(Entry::Stopped { others_in_flight });
+        for arrival in short {
+            let _has_given_up = arrival.entry.send(Entry::Stopped);
         }
     }
 
     /// Gives back those that it has too few units for.
-    async fn try_segment(&self, at: usize, arrivals: Vec<Arrival>) -> Vec<Arrival> {
+    async fn try_segment(&self, at: usize, mut arrivals: Vec<Arrival>) -> Vec<Arrival> {
+        arrivals.retain(|arrival| !arrival.entry.is_closed());
         if arrivals.is_empty() {
             return arrivals;
         }
@@ -101,24 +101,25 @@ impl Entrance {
             Method::Lua => lua::take(redis, segment, &claims).await,
             Method::Watch => watch::take(redis, segment, &claims).await,
         };
-        let Some(Verdicts { each, any_in_flight }) = verdicts else { return Vec::new() };
+        let Some(verdicts) = verdicts else { return Vec::new() };
 
         let mut short = Vec::new();
-        for (mut arrival, verdict) in arrivals.into_iter().zip(each) {
-            arrival.others_in_flight |= any_in_flight;
+        for (arrival, verdict) in arrivals.into_iter().zip(verdicts) {
             let entry = match verdict {
                 Verdict::Passed => {
                     let (gate, sale) = (self.gate.clone(), self.sale.clone());
                     Entry::Passed(Pass { gate, sale, segment: at, id: arrival.claim.id })
                 }
                 Verdict::Known => Entry::Known,
-                Verdict::OverLimit => Entry::Stopped { others_in_flight: arrival.others_in_flight },
+                Verdict::OverLimit => Entry::Stopped,
                 Verdict::Short => {
                     short.push(arrival);
                     continue;
                 }
             };
-            let _has_given_up = arrival.entry.send(entry);
+            if let Err(Entry::Passed(too_late)) = arrival.entry.send(entry) {
+                too_late.settle(None);
+            }
         }
         short
     }
@@ -136,7 +137,7 @@ impl Entrance {
         });
         join_all(calls).await;
         for order in settled.into_iter().filter_map(|(.., lost)| lost) {
-            self.gate.doubt_order(&self.sale, &order);
+            self.gate.doubt_order(&self.sale, order);
         }
     }
 }

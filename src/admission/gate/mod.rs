@@ -12,23 +12,23 @@ mod segment;
 mod shares;
 mod watch;
 
-use std::{num::NonZero, sync::Arc, time::Duration};
+use std::{num::NonZero, sync::Arc};
 
 use entrance::Call;
 use reconciler::Doubt;
-pub(super) use reconciler::Recheck;
 use segment::{Claim, Segment};
 use tokio::{sync::oneshot, time::timeout};
 
-use super::desk::{Crew, Desks};
+use super::{
+    PATIENCE_WITH_HINTS,
+    desk::{Crew, Desks},
+};
 use crate::{
-    domain::{BuyerId, OrderRequest, SaleId, Sku},
+    domain::{OrderRequest, SaleId, Sku},
     ledger::Ledger,
     redis::{Keyspace, Redis},
 };
 
-/// How long an edit's answer waits for the gate. A large sale goes on loading after that.
-const PREHEAT_PATIENCE: Duration = Duration::from_secs(1);
 /// So that a large sale is loaded in many short rounds.
 const SKUS_A_DOUBT: usize = 128;
 
@@ -56,9 +56,7 @@ pub(super) enum Entry {
     Passed(Pass),
     /// This id has passed before.
     Known,
-    Stopped {
-        others_in_flight: bool,
-    },
+    Stopped,
 }
 
 /// The units that an order has taken from the gate, until the ledger has decided it.
@@ -95,14 +93,14 @@ impl Gate {
         entered.await.unwrap_or(Entry::Open)
     }
 
-    /// Has the gate's counts for this order overwritten from the ledger. `None` if that fails.
-    pub async fn recheck(&self, sale: &SaleId, order: &OrderRequest) -> Option<Recheck> {
-        self.doubt_order(sale, order).await.ok()
+    /// Has the counts that this order needs overwritten from the ledger. Ends early if that fails.
+    pub async fn recheck(&self, sale: &SaleId, order: &OrderRequest) {
+        let _failed = self.doubt_order(sale, order.clone()).await;
     }
 
     /// Loads these items from the ledger, or removes the gate of a sale that is gone.
     pub async fn preheat(&self, sale: &SaleId, skus: Vec<Sku>) {
-        let _only_a_head_start = timeout(PREHEAT_PATIENCE, self.doubt_items(sale, &skus)).await;
+        let _goes_on_loading = timeout(PATIENCE_WITH_HINTS, self.doubt_items(sale, &skus)).await;
     }
 
     fn call(&self, sale: &SaleId, call: Call) {
@@ -110,26 +108,26 @@ impl Gate {
     }
 
     /// Tells when the last of them is done.
-    fn doubt_items(&self, sale: &SaleId, skus: &[Sku]) -> oneshot::Receiver<Recheck> {
+    fn doubt_items(&self, sale: &SaleId, skus: &[Sku]) -> oneshot::Receiver<()> {
         let parts = skus.chunks(SKUS_A_DOUBT).map(|skus| self.doubt(sale, skus.to_vec(), None));
         parts.reduce(|_, last| last).unwrap_or_else(|| self.doubt(sale, Vec::new(), None))
     }
 
-    fn doubt_order(&self, sale: &SaleId, order: &OrderRequest) -> oneshot::Receiver<Recheck> {
+    fn doubt_order(&self, sale: &SaleId, order: OrderRequest) -> oneshot::Receiver<()> {
         let skus = order.lines.iter().map(|(sku, _)| sku.clone()).collect();
-        self.doubt(sale, skus, Some(order.buyer.clone()))
+        self.doubt(sale, skus, Some(order))
     }
 
     fn doubt(
         &self,
         sale: &SaleId,
         skus: Vec<Sku>,
-        buyer: Option<BuyerId>,
-    ) -> oneshot::Receiver<Recheck> {
-        let (done, recheck) = oneshot::channel();
+        order: Option<OrderRequest>,
+    ) -> oneshot::Receiver<()> {
+        let (done, is_done) = oneshot::channel();
         let serve = |desk| reconciler::serve(desk, self.clone());
-        self.0.reconcilers.hand_in(sale, Doubt { skus, buyer, done }, serve);
-        recheck
+        self.0.reconcilers.hand_in(sale, Doubt { skus, order, done }, serve);
+        is_done
     }
 
     fn segments(&self, sale: &SaleId) -> Vec<Segment> {
@@ -143,10 +141,9 @@ impl Gate {
 }
 
 impl Pass {
-    /// If this is never called, the reconciler takes the pass for abandoned.
-    pub fn settle(self, order: &OrderRequest, has_won: bool) {
+    /// `lost` is the order, unless it has its units. A pass that is never settled is abandoned.
+    pub fn settle(self, lost: Option<OrderRequest>) {
         let Self { gate, sale, segment, id } = self;
-        let lost = (!has_won).then(|| order.clone());
         gate.call(&sale, Call::Settle { segment, id, lost });
     }
 }

@@ -8,7 +8,8 @@ use crate::{
     redis::{Down, Redis},
 };
 
-/// A pass this old is taken to be a dead node's. If it is only slow, the gate is high for a round.
+/// By Redis's clock, in whole seconds. Such a pass is taken to be a dead node's. If it is only slow,
+/// the gate is too high until it lands.
 const ABANDONED_AFTER_SECONDS: i64 = 3;
 
 pub(super) struct Reading<'a> {
@@ -29,6 +30,7 @@ pub(super) struct Level {
 /// The units of the passes that are not settled.
 #[derive(Default)]
 pub(super) struct InFlight {
+    pub orders: usize,
     pub by_sku: HashMap<String, i64>,
     /// By their field in `winners`.
     pub by_holding: HashMap<String, i64>,
@@ -68,11 +70,8 @@ impl<'a> Reading<'a> {
 }
 
 impl InFlight {
-    pub fn is_empty(&self) -> bool {
-        self.by_sku.is_empty()
-    }
-
     fn add(&mut self, Claim { buyer, lines, .. }: Claim) {
+        self.orders += 1;
         for (sku, units) in lines {
             *self.by_holding.entry(holding(&buyer, &sku)).or_default() += units;
             *self.by_holding.entry(buyer.clone()).or_default() += units;

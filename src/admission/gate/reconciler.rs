@@ -2,7 +2,7 @@
 //!
 //! A round reads the gate, then the ledger, and leaves in the gate what the ledger has, less what was
 //! in flight. An order that lands between the two readings is counted twice, until the next round.
-//! So a round errs only low, which holds buyers up for a moment and lets no crowd through.
+//! That errs low, which holds buyers up for a moment and lets no crowd through.
 
 use std::time::Duration;
 
@@ -12,23 +12,17 @@ use tokio::{sync::oneshot, time::sleep};
 use super::{Gate, reading::Reading, repair::Repair, segment::Segment};
 use crate::{
     admission::desk::{BATCH_LINES, Desk, Errand},
-    domain::{BuyerId, Needs, SaleId, Sku},
+    domain::{Needs, OrderRequest, SaleId, Sku},
 };
 
 /// Between rounds that can only find the same orders in flight: time for a commit.
 const PAUSE: Duration = Duration::from_millis(10);
 
-/// Counts that may be wrong: of some items, and of what a buyer has of them.
+/// Counts that may be wrong: of some items, and of what an order's buyer has of them.
 pub(super) struct Doubt {
     pub skus: Vec<Sku>,
-    pub buyer: Option<BuyerId>,
-    pub done: oneshot::Sender<Recheck>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Recheck {
-    /// Nothing was in flight, so the gate has all that the ledger has.
-    pub is_exact: bool,
+    pub order: Option<OrderRequest>,
+    pub done: oneshot::Sender<()>,
 }
 
 impl Errand for Doubt {
@@ -41,28 +35,31 @@ pub(super) async fn serve(mut desk: Desk<Doubt>, gate: Gate) {
     let segments = gate.segments(&desk.sale);
     // Each line is a few fields in every segment.
     let most_lines = BATCH_LINES / segments.len().div_ceil(8);
-    while let Some(doubts) = desk.next_batch(most_lines).await {
-        let Some(recheck) = round(&gate, &desk.sale, &segments, &doubts).await else { continue };
-        let may_come_again = !recheck.is_exact && doubts.iter().all(|doubt| doubt.buyer.is_some());
-        for doubt in doubts {
-            let _nobody_waits = doubt.done.send(recheck);
+    let stopping = desk.stopping.clone();
+    let rounds = async {
+        while let Some(doubts) = desk.next_batch(most_lines).await {
+            let in_flight = round(&gate, &desk.sale, &segments, &doubts).await;
+            let may_come_again = doubts.iter().all(|doubt| doubt.order.is_some());
+            for doubt in doubts {
+                let _nobody_waits = doubt.done.send(());
+            }
+            if may_come_again && in_flight != Some(0) {
+                sleep(PAUSE).await;
+            }
         }
-        if may_come_again {
-            sleep(PAUSE).await;
-        }
-    }
+    };
+    // A stop does not wait for a backlog of hints, each of which may wait for a stalled ledger.
+    stopping.run_until_cancelled(rounds).await;
 }
 
-/// `None` if Redis or the ledger fails. Each logs that itself.
-async fn round(
-    gate: &Gate,
-    id: &SaleId,
-    segments: &[Segment],
-    doubts: &[Doubt],
-) -> Option<Recheck> {
+/// Gives how many orders were in flight. `None` if Redis or the ledger fails: each logs that itself.
+async fn round(gate: &Gate, id: &SaleId, segments: &[Segment], doubts: &[Doubt]) -> Option<usize> {
     let needs = Needs {
         skus: doubts.iter().flat_map(|doubt| doubt.skus.clone()).collect(),
-        buyers: doubts.iter().filter_map(|doubt| doubt.buyer.clone()).collect(),
+        buyers: doubts
+            .iter()
+            .filter_map(|doubt| Some(doubt.order.as_ref()?.buyer.clone()))
+            .collect(),
         ..Needs::default()
     };
     let (redis, skus) = (gate.redis(), needs.skus.iter().cloned().collect::<Vec<_>>());
@@ -76,5 +73,5 @@ async fn round(
     try_join_all(writes.map(|(segment, writes)| redis.ask::<()>(&segment.tag, writes)))
         .await
         .ok()?;
-    Some(Recheck { is_exact: readings.iter().all(|reading| reading.in_flight.is_empty()) })
+    Some(readings.iter().map(|reading| reading.in_flight.orders).sum())
 }

@@ -6,10 +6,10 @@ use super::{
     reading::Reading,
     reconciler::Doubt,
     segment::{Claim, LIFE_SECONDS, SALE_LIMIT, Segment, cap, holding, item_limit},
-    shares,
+    shares::{self, Shares},
 };
 use crate::{
-    domain::{Basket, Facts, Sale, Sku, Units},
+    domain::{Basket, Facts, OrderRequest, Sale, Sku, Units},
     redis::Keyspace,
 };
 
@@ -42,12 +42,8 @@ impl Repair<'_> {
         let holdings = self.holdings(sale);
         let writes = |(at, (reading, counts)): (usize, (&Reading, Fields))| {
             let (segment, mut writes) = (reading.segment, redis::pipe());
-            writes
-                .atomic()
-                .cmd("HSET")
-                .arg(&segment.counts)
-                .arg(counts)
-                .expire(&segment.counts, life);
+            writes.atomic().cmd("HSET").arg(&segment.counts).arg(counts);
+            writes.expire(&segment.counts, life);
             let abandoned: Vec<_> = reading.abandoned.iter().collect();
             segment.end_passes(&mut writes, &abandoned, &abandoned);
             if reading.winner_fields > MAX_WINNER_FIELDS {
@@ -61,31 +57,43 @@ impl Repair<'_> {
 
     fn counts(&self, sale: &Sale) -> Vec<Fields> {
         let or_none = |limit: Option<Units>| limit.map_or(0, |limit| limit.0);
-        let mut counts = vec![
-            vec![(SALE_LIMIT.into(), or_none(sale.rules.limit_per_buyer))];
-            self.readings.len()
-        ];
-        for (at, sku) in self.skus.iter().enumerate() {
-            let Some(item) = sale.items.get(sku) else { continue };
-            let (sku, levels) =
-                (sku.as_str(), self.readings.iter().map(|reading| &reading.levels[at]));
-            let in_flight: i64 =
-                self.readings.iter().filter_map(|reading| reading.in_flight.by_sku.get(sku)).sum();
-            let mut left: Vec<_> = levels.clone().map(|level| level.cap - level.taken).collect();
-            shares::adjust(&mut left, item.available().0 - in_flight);
-            for ((fields, level), left) in counts.iter_mut().zip(levels).zip(left) {
-                fields.push((cap(sku), level.taken + left));
-                fields.push((item_limit(sku), or_none(item.offer.limit_per_buyer)));
+        let (shares, sale_limit) = (self.shares(sale), or_none(sale.rules.limit_per_buyer));
+        let of_segment = |(at, reading): (usize, &Reading)| {
+            let mut fields = vec![(SALE_LIMIT.into(), sale_limit)];
+            for (sku, level) in self.skus.iter().zip(&reading.levels) {
+                let Some(item) = sale.items.get(sku) else { continue };
+                fields.push((cap(sku.as_str()), level.taken + shares[sku][at]));
+                fields.push((item_limit(sku.as_str()), or_none(item.offer.limit_per_buyer)));
             }
+            fields
+        };
+        self.readings.iter().enumerate().map(of_segment).collect()
+    }
+
+    fn shares(&self, sale: &Sale) -> Shares {
+        let mut shares = Shares::default();
+        for (at, sku) in self.skus.iter().enumerate() {
+            let available = sale.items.get(sku).map_or(0, |item| item.available().0);
+            let in_flight = self
+                .readings
+                .iter()
+                .filter_map(|reading| reading.in_flight.by_sku.get(sku.as_str()));
+            let levels = self.readings.iter().map(|reading| &reading.levels[at]);
+            let mut left: Vec<_> = levels.map(|level| level.cap - level.taken).collect();
+            shares::adjust(&mut left, available - in_flight.sum::<i64>());
+            shares.insert(sku.clone(), left);
         }
-        counts
+        for order in self.doubts.iter().filter_map(|doubt| doubt.order.as_ref()) {
+            shares::gather_for(&mut shares, &order.lines);
+        }
+        shares
     }
 
     /// Of the doubted buyers, wherever a limit counts them.
     fn holdings(&self, sale: &Sale) -> Vec<Holding> {
         let (mut holdings, nothing) = (Vec::new(), Basket::default());
-        for Doubt { skus, buyer, .. } in self.doubts {
-            let Some(buyer) = buyer else { continue };
+        for Doubt { skus, order, .. } in self.doubts {
+            let Some(OrderRequest { buyer, .. }) = order else { continue };
             let has = self.facts.holdings.get(buyer).unwrap_or(&nothing);
             let buyer = Claim::buyer(self.keys, buyer);
             let home = Claim::home(&buyer, self.readings.len());

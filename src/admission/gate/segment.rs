@@ -115,9 +115,3 @@ pub(super) enum Verdict {
     OverLimit,
     Short,
 }
-
-pub(super) struct Verdicts {
-    pub each: Vec<Verdict>,
-    /// Whether the segment now has passes that are not settled.
-    pub any_in_flight: bool,
-}

@@ -1,5 +1,12 @@
 //! How an item's units are divided among the segments.
 
+use foldhash::HashMap;
+
+use crate::domain::{Basket, Sku};
+
+/// What each segment has left of each item.
+pub(super) type Shares = HashMap<Sku, Vec<i64>>;
+
 /// Changes the shares as little as it can, so that they add up to `total`. Orders go on meanwhile,
 /// and a unit that was moved could be taken in both places.
 pub(super) fn adjust(shares: &mut [i64], total: i64) {
@@ -13,6 +20,21 @@ pub(super) fn adjust(shares: &mut [i64], total: i64) {
         let (had, part) = ((*share).max(0), (missing + segments - 1).div_euclid(segments));
         *share = (had + part).max(0);
         missing -= *share - had;
+    }
+}
+
+/// If there is enough for these lines, but in no one segment, moves what is scarce to the first.
+pub(super) fn gather_for(shares: &mut Shares, lines: &Basket) {
+    let Some(segments) = shares.values().next().map(Vec::len) else { return };
+    let fits_in = |at: usize| lines.iter().all(|(sku, units)| shares[sku][at] >= units.0);
+    let is_enough = lines.iter().all(|(sku, units)| shares[sku].iter().sum::<i64>() >= units.0);
+    if !is_enough || (0..segments).any(fits_in) {
+        return;
+    }
+    for (sku, units) in lines.iter() {
+        if let Some(left) = shares.get_mut(sku).filter(|left| left[0] < units.0) {
+            left[0] = left.iter_mut().map(std::mem::take).sum();
+        }
     }
 }
 

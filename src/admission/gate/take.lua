@@ -14,6 +14,11 @@ local function read(key, fields)
   return numbers
 end
 
+-- Left to Redis, some versions would write 100000000 as 1e+8.
+local function digits(number)
+  return string.format('%d', number)
+end
+
 local items = {}
 local function item_of(sku)
   if not items[sku] then
@@ -46,7 +51,7 @@ local taken, winners_writes, passes_writes = {}, {}, {}
 local function record(field, units)
   winners[field] = winners[field] + units
   winners_writes[#winners_writes + 1] = field
-  winners_writes[#winners_writes + 1] = winners[field]
+  winners_writes[#winners_writes + 1] = digits(winners[field])
 end
 
 local function judge(claim)
@@ -92,11 +97,11 @@ for at, claim in ipairs(claims) do
 end
 if #passes_writes > 0 then
   for sku, units in pairs(taken) do
-    redis.call('HSET', counts_key, 'taken:' .. sku, units)
+    redis.call('HSET', counts_key, 'taken:' .. sku, digits(units))
   end
   redis.call('HSET', winners_key, unpack(winners_writes))
   redis.call('HSET', passes_key, unpack(passes_writes))
   redis.call('EXPIRE', winners_key, life_seconds)
   redis.call('EXPIRE', passes_key, life_seconds)
 end
-return { table.concat(verdicts), redis.call('EXISTS', passes_key) }
+return table.concat(verdicts)

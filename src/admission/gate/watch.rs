@@ -4,18 +4,21 @@ use foldhash::{HashMap, HashSet};
 use redis::Pipeline;
 
 use super::segment::{
-    Claim, LIFE_SECONDS, SALE_LIMIT, Segment, Verdict, Verdicts, cap, holding, item_limit, number,
-    taken,
+    Claim, LIFE_SECONDS, SALE_LIMIT, Segment, Verdict, cap, holding, item_limit, number, taken,
 };
 use crate::{plumbing::Backoff, redis::Redis};
 
 /// Then the batch goes on with no gate, which is better than waiting long for one.
 const MAX_TRIES: u32 = 8;
 
-/// The time, the fields of `counts` and of `winners`, and whether there are passes.
-type Replies = ((i64, i64), Vec<Option<String>>, Vec<Option<String>>, bool);
+/// The time, and the fields of `counts` and of `winners`.
+type Replies = ((i64, i64), Vec<Option<String>>, Vec<Option<String>>);
 
-pub(super) async fn take(redis: &Redis, segment: &Segment, claims: &[&Claim]) -> Option<Verdicts> {
+pub(super) async fn take(
+    redis: &Redis,
+    segment: &Segment,
+    claims: &[&Claim],
+) -> Option<Vec<Verdict>> {
     let mut backoff = Backoff::default();
     for _ in 0..MAX_TRIES {
         let batch = Batch::new(segment, claims);
@@ -58,17 +61,16 @@ impl Batch {
         let mut read = redis::pipe();
         read.cmd("TIME")
             .hmget(&self.segment.counts, &self.count_fields)
-            .hmget(&self.segment.winners, &self.winner_fields)
-            .exists(&self.segment.passes);
+            .hmget(&self.segment.winners, &self.winner_fields);
         read
     }
 
-    fn decide(self, ((now, _), counts, winners, had_passes): Replies) -> (Pipeline, Verdicts) {
+    fn decide(self, ((now, _), counts, winners): Replies) -> (Pipeline, Vec<Verdict>) {
         let mut counts = Hash::new(self.count_fields, &counts);
         let mut winners = Hash::new(self.winner_fields, &winners);
-        let each: Vec<_> =
+        let verdicts: Vec<_> =
             self.claims.iter().map(|claim| judge(claim, &mut counts, &mut winners)).collect();
-        let passed: Vec<_> = (self.claims.iter().zip(&each))
+        let passed: Vec<_> = (self.claims.iter().zip(&verdicts))
             .filter(|&(_, &verdict)| verdict == Verdict::Passed)
             .map(|(claim, _)| (&claim.id, claim.to_pass(now)))
             .collect();
@@ -80,7 +82,7 @@ impl Batch {
             writes.cmd("HSET").arg(&segment.passes).arg(&passed);
             writes.expire(&segment.winners, LIFE_SECONDS).expire(&segment.passes, LIFE_SECONDS);
         }
-        (writes, Verdicts { each, any_in_flight: had_passes || !passed.is_empty() })
+        (writes, verdicts)
     }
 }
 

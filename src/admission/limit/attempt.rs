@@ -2,11 +2,12 @@
 
 use crate::{
     domain::{Answer, Cooldown, OrderRequest, Outcome, Refusal, SaleId},
+    ledger::PATIENCE,
     redis::Keyspace,
 };
 
-/// A table has 65,536 buckets of this many marks. A full bucket forgets the cooldown that would end
-/// first, so a table's size is bounded however many buyers come.
+/// A table has 65,536 buckets of this many marks. A full bucket forgets one, so a table's size is
+/// bounded however many buyers come: in Redis the oldest, and in a node the first to end.
 pub(super) const BUCKET_MARKS: usize = 32;
 
 /// `cooldown.lua` has the same numbers.
@@ -43,6 +44,10 @@ pub struct Attempt {
     pub cooldown_ms: u64,
 }
 
+/// Past the answer to any request. A beginning whose end was lost, with its node or with Redis,
+/// must not keep the buyer out for a whole cooldown.
+const BEGUN_MS: u64 = (PATIENCE.as_secs() + 2) * 1000;
+
 #[expect(clippy::cast_possible_truncation, reason = "any bits of a fingerprint will do")]
 impl Attempt {
     pub(super) fn new(
@@ -61,6 +66,11 @@ impl Attempt {
             stage,
             cooldown_ms: cooldown.length.as_secs().unsigned_abs() * 1000,
         }
+    }
+
+    /// How long this note stands in the way of others.
+    pub(super) fn lasts_ms(&self) -> u64 {
+        if self.stage == Stage::Begun { self.cooldown_ms.min(BEGUN_MS) } else { self.cooldown_ms }
     }
 
     pub(super) fn bucket_of(mark: u64) -> u16 {

@@ -1,7 +1,8 @@
 -- Notes a batch of attempts, as local.rs does. Gives each one's wait in milliseconds, or 0.
 --
 -- KEYS: the bucket of each mark of each attempt. A bucket is a string of entries, the newest first.
--- ARGV: the most entries in a bucket, then for each attempt its marks, holder, stage and cooldown.
+-- ARGV: the most entries in a bucket, then for each attempt its marks, holder and stage, how long
+-- the note lasts, and the cooldown.
 local VOID, BEGUN, REFUSED = 0, 1, 3
 local ENTRY, MARK_BYTES, ENTRY_BYTES = '<c8I4Bd', 8, 21
 local most_bytes = ARGV[1] * ENTRY_BYTES
@@ -39,7 +40,7 @@ local function replace(key, old, new, cooldown)
   redis.call('SET', key, buckets[key], 'PX', cooldown)
 end
 
-local function note(first_key, marks, holder, stage, cooldown)
+local function note(first_key, marks, holder, stage, lasts, cooldown)
   local lines, wait = {}, 0
   for line = 1, #marks / MARK_BYTES do
     local key = KEYS[first_key + line - 1]
@@ -59,7 +60,7 @@ local function note(first_key, marks, holder, stage, cooldown)
     local old = running(line.key, line.mark)
     local is_replaced = old and old.holder == holder and old.stage == BEGUN
     if stage ~= VOID and (is_replaced or not old) then
-      replace(line.key, old, struct.pack(ENTRY, line.mark, holder, stage, now + cooldown), cooldown)
+      replace(line.key, old, struct.pack(ENTRY, line.mark, holder, stage, now + lasts), cooldown)
     elseif is_replaced then
       replace(line.key, old, '', cooldown)
     end
@@ -68,9 +69,9 @@ local function note(first_key, marks, holder, stage, cooldown)
 end
 
 local waits, first_key = {}, 1
-for at = 2, #ARGV, 4 do
-  local marks = ARGV[at]
-  waits[#waits + 1] = note(first_key, marks, tonumber(ARGV[at + 1]), tonumber(ARGV[at + 2]), ARGV[at + 3])
+for at = 2, #ARGV, 5 do
+  local marks, holder, stage, lasts, cooldown = unpack(ARGV, at, at + 4)
+  waits[#waits + 1] = note(first_key, marks, tonumber(holder), tonumber(stage), lasts, cooldown)
   first_key = first_key + #marks / MARK_BYTES
 end
 return waits

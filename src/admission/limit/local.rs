@@ -17,20 +17,22 @@ struct Running {
 }
 
 impl LocalCooldowns {
-    /// `now` counts from any fixed moment.
-    pub fn note(&mut self, attempt: &Attempt, now: Duration) -> Option<Duration> {
-        let &Attempt { ref marks, holder, stage, cooldown_ms } = attempt;
-        let now_ms = u64::try_from(now.as_millis()).expect("a process is not that old");
-        let blocked_until = (marks.iter().filter_map(|&mark| self.find(mark)))
-            .filter(|running| running.holder != holder || running.stage == Stage::Refused)
+    /// The time until no other attempt stands in this one's way. `now` counts from any fixed moment.
+    pub fn wait(&self, attempt: &Attempt, now: Duration) -> Option<Duration> {
+        let blocked_until = (attempt.marks.iter().filter_map(|&mark| self.find(mark)))
+            .filter(|running| running.holder != attempt.holder || running.stage == Stage::Refused)
             .map(|running| running.ends_ms)
-            .max();
-        if let Some(ends_ms) =
-            blocked_until.filter(|&ends_ms| ends_ms > now_ms && stage != Stage::Void)
-        {
-            return Some(Duration::from_millis(ends_ms - now_ms));
-        }
+            .max()?;
+        let wait = Duration::from_millis(blocked_until.saturating_sub(millis(now)));
+        (!wait.is_zero() && attempt.stage != Stage::Void).then_some(wait)
+    }
 
+    /// Records the attempt, unless it must wait.
+    pub fn note(&mut self, attempt: &Attempt, now: Duration) -> Option<Duration> {
+        if let Some(wait) = self.wait(attempt, now) {
+            return Some(wait);
+        }
+        let (&Attempt { ref marks, holder, stage, .. }, now_ms) = (attempt, millis(now));
         for &mark in marks {
             let bucket = self.0.entry(Attempt::bucket_of(mark)).or_default();
             let is_replaced = |old: &Running| {
@@ -44,7 +46,7 @@ impl LocalCooldowns {
                 let first_to_end = (0..BUCKET_MARKS).min_by_key(|&at| bucket[at].ends_ms);
                 bucket.remove(first_to_end.expect("a full bucket has marks"));
             }
-            bucket.push(Running { mark, holder, stage, ends_ms: now_ms + cooldown_ms });
+            bucket.push(Running { mark, holder, stage, ends_ms: now_ms + attempt.lasts_ms() });
         }
         None
     }
@@ -52,4 +54,8 @@ impl LocalCooldowns {
     fn find(&self, mark: u64) -> Option<&Running> {
         self.0.get(&Attempt::bucket_of(mark))?.iter().find(|running| running.mark == mark)
     }
+}
+
+fn millis(time: Duration) -> u64 {
+    u64::try_from(time.as_millis()).expect("a process is not that old")
 }

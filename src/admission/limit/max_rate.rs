@@ -30,4 +30,9 @@ impl MaxRate {
         *busy_until = with_this;
         None
     }
+
+    /// For one that turned out not to count.
+    pub fn refund(&self) {
+        *self.busy_until.lock() -= self.cost;
+    }
 }

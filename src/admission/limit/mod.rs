@@ -18,7 +18,7 @@ use tokio::time::Instant;
 use super::desk::Crew;
 use crate::{
     domain::{Cooldown, OrderRequest, SaleId},
-    redis::{Down, Keyspace, Redis},
+    redis::{Keyspace, Redis},
 };
 
 pub(super) struct Cooldowns {
@@ -44,15 +44,14 @@ impl Cooldowns {
         stage: Stage,
     ) -> Option<Duration> {
         let attempt = Attempt::new(&self.keys, sale, cooldown, order, stage);
-        let shared = match &self.shared {
-            Some(shared) => shared.note(sale, &attempt).await,
-            None => Err(Down),
-        };
-        if let Ok(Some(wait)) = shared {
-            return Some(wait);
+        // The node keeps its own table also while Redis works, so an outage or a flush ends only sharing.
+        if let Some(shared) = &self.shared {
+            let known = self.local.lock().wait(&attempt, self.started.elapsed());
+            let wait = if known.is_some() { known } else { shared.note(sale, &attempt).await };
+            if wait.is_some() {
+                return wait;
+            }
         }
-        // Also while Redis works, so that an outage does not end the running cooldowns.
-        let local = self.local.lock().note(&attempt, self.started.elapsed());
-        shared.unwrap_or(local)
+        self.local.lock().note(&attempt, self.started.elapsed())
     }
 }

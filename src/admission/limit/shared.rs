@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-use tokio::sync::oneshot;
+use tokio::{sync::oneshot, time::timeout};
 
 use super::attempt::{Attempt, BUCKET_MARKS};
 use crate::{
-    admission::desk::{BATCH_LINES, Crew, Desk, Desks, Errand},
+    admission::{
+        PATIENCE_WITH_HINTS,
+        desk::{BATCH_LINES, Crew, Desk, Desks, Errand},
+    },
     domain::SaleId,
     redis::{Down, Keyspace, Redis, Tag, script},
 };
@@ -35,15 +38,16 @@ impl SharedCooldowns {
         Self { redis, keys, desks: Desks::new(crew) }
     }
 
-    pub async fn note(&self, sale: &SaleId, attempt: &Attempt) -> Result<Option<Duration>, Down> {
+    /// No wait, too, if Redis cannot say.
+    pub async fn note(&self, sale: &SaleId, attempt: &Attempt) -> Option<Duration> {
         if !self.redis.is_up() {
-            return Err(Down);
+            return None;
         }
         let (wait, noted) = oneshot::channel();
         self.desks.hand_in(sale, Note { attempt: attempt.clone(), wait }, |desk| {
             serve(desk, self.redis.clone(), self.keys.clone())
         });
-        noted.await.map_err(|_| Down)
+        timeout(PATIENCE_WITH_HINTS, noted).await.ok()?.ok()?
     }
 }
 
@@ -70,7 +74,8 @@ pub async fn note_in_redis(
     call.arg(BUCKET_MARKS);
     for attempt in attempts {
         let marks: Vec<u8> = attempt.marks.iter().flat_map(|mark| mark.to_le_bytes()).collect();
-        call.arg(marks).arg(attempt.holder).arg(attempt.stage as u8).arg(attempt.cooldown_ms);
+        call.arg(marks).arg(attempt.holder).arg(attempt.stage as u8);
+        call.arg(attempt.lasts_ms()).arg(attempt.cooldown_ms);
     }
     let (waits_ms,): (Vec<u64>,) = redis.ask(table, call).await?;
     Ok(waits_ms.into_iter().map(|ms| (ms > 0).then(|| Duration::from_millis(ms))).collect())

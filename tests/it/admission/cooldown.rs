@@ -135,6 +135,18 @@ fn a_restock_keeps_the_running_cooldowns_and_a_new_length_or_sale_ends_them() {
 }
 
 #[test]
+fn resends_and_clicks_in_a_cooldown_use_up_none_of_the_max_rate() {
+    let server = Server::start_after("export STOCKGATE_MAX_RATE=3");
+    let sale = server.sale(&terms(9, 600));
+    sale.buy("1", "x").expect(201);
+    for _ in 0..20 {
+        sale.buy("1", "x").expect(200);
+        sale.buy("2", "x").refused(429, "rate_limited");
+    }
+    sale.buy("3", "y").expect(201);
+}
+
+#[test]
 fn orders_past_the_max_rate_wait_and_nothing_else_does() {
     let server = Server::start_after("export STOCKGATE_MAX_RATE=1");
     let sale = server.sale(&with(terms(999, 600), json!({"hold_seconds": 600})));

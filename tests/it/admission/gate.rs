@@ -23,6 +23,7 @@ macro_rules! gate_suite {
             a_greedy_buyer_deducts_nothing,
             a_resend_deducts_once,
             a_cart_deducts_all_its_lines_or_none,
+            orders_larger_than_a_segments_share_are_gated_too,
             a_gate_that_is_too_low_heals_and_turns_nobody_away,
             a_gate_that_is_too_high_heals_and_sells_nothing_more,
             what_comes_back_is_sold_through_the_gate_to_the_next_buyer,
@@ -94,6 +95,14 @@ fn a_cart_deducts_all_its_lines_or_none(setup: Setup) {
     assert_eq!(shop.taken("a"), 2 * shop.taken("b"));
     // More than one segment has.
     assert_eq!(shop.ask(0, "buy rest x a=320"), "new confirmed");
+}
+
+fn orders_larger_than_a_segments_share_are_gated_too(setup: Setup) {
+    let shop = Shop::new(setup, "put a=160 b=999");
+    assert_eq!(shop.rush(1000, |n| format!("buy {n} {n} a=30 b"), WON_AND_LOST), [5, 995]);
+    assert_few_more_written(&shop, 5);
+    assert_eq!(shop.ask(0, "buy rest x a=10"), "new confirmed");
+    assert!(shop.taken("a") >= 160);
 }
 
 fn a_gate_that_is_too_low_heals_and_turns_nobody_away(setup: Setup) {

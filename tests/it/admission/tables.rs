@@ -61,15 +61,17 @@ fn only_a_resend_of_an_id_that_was_not_refused_passes_a_cooldown() {
             for &stage in history {
                 table.note(&attempt(&[0], 1, stage), Duration::ZERO);
             }
+            // An attempt whose end was lost does not last the whole cooldown.
+            let lasts_ms = if history == [Begun] { 12_000 } else { YEAR_MS };
             let (next, last_moment) =
-                (attempt(&[0], holder, Begun), Duration::from_millis(YEAR_MS - 1));
+                (attempt(&[0], holder, Begun), Duration::from_millis(lasts_ms - 1));
             assert_eq!(
                 table.note(&next, last_moment),
                 waits.then_some(Duration::from_millis(1)),
                 "{history:?}"
             );
             if waits {
-                assert_eq!(table.note(&next, Duration::from_millis(YEAR_MS)), None, "{history:?}");
+                assert_eq!(table.note(&next, Duration::from_millis(lasts_ms)), None, "{history:?}");
             }
         }
     }
@@ -78,7 +80,8 @@ fn only_a_resend_of_an_id_that_was_not_refused_passes_a_cooldown() {
 #[test]
 fn the_table_in_redis_answers_as_the_local_one_does() {
     let stages = select(&[Stage::Begun, Stage::Begun, Stage::Void, Stage::Won, Stage::Refused]);
-    let one = (btree_set(0..90_u64, 1..4), 0..2_u32, stages)
+    // Too few to fill a bucket: the two forget in different orders.
+    let one = (btree_set(0..60_u64, 1..4), 0..2_u32, stages)
         .prop_map(|(marks, holder, stage)| attempt(&Vec::from_iter(marks), holder, stage));
     for redis in Shape::BOTH.map(|shape| shape.shared().connect()) {
         let verdict =
@@ -87,10 +90,9 @@ fn the_table_in_redis_answers_as_the_local_one_does() {
                 for batch in batches {
                     let waits = wait_for(note_in_redis(&redis, &table, &batch)).unwrap();
                     for (attempt, wait) in batch.iter().zip(waits) {
-                        prop_assert_eq!(
-                            wait.is_some(),
-                            local.note(attempt, Duration::ZERO).is_some()
-                        );
+                        let hours = |wait: Duration| wait.as_secs().div_ceil(3600);
+                        let expected = local.note(attempt, Duration::ZERO);
+                        prop_assert_eq!(wait.map(hours), expected.map(hours));
                     }
                 }
                 Ok(())

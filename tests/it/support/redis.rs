@@ -1,6 +1,13 @@
 //! Real Redis servers on free ports: one, or a Cluster of three shards.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::{
+    collections::BTreeMap,
+    io::{self, Read, Write},
+    net::{TcpListener, TcpStream},
+    sync::{LazyLock, mpsc},
+    thread,
+    time::{Duration, Instant},
+};
 
 use redis::{Client, FromRedisValue, RedisResult, TlsCertificates};
 use stockgate::redis::{Address, Redis};
@@ -188,4 +195,35 @@ impl Servers {
         }
         totals
     }
+}
+
+/// The URL of a way to the shared server on which every request is held up.
+pub fn slow_way(delay: Duration) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("redis://{}", listener.local_addr().unwrap());
+    let relay = move |mut node: TcpStream| -> io::Result<()> {
+        let mut server = TcpStream::connect(("127.0.0.1", SINGLE.shards[0].port))?;
+        let (mut from, mut to) = (server.try_clone()?, node.try_clone()?);
+        thread::spawn(move || io::copy(&mut from, &mut to));
+        let (sender, held) = mpsc::channel::<(Instant, Vec<u8>)>();
+        thread::spawn(move || {
+            held.into_iter().try_for_each(|(due, bytes)| {
+                thread::sleep(due.saturating_duration_since(Instant::now()));
+                server.write_all(&bytes)
+            })
+        });
+        let mut bytes = vec![0; 1 << 16];
+        while let read @ 1.. = node.read(&mut bytes)? {
+            sender
+                .send((Instant::now() + delay, bytes[..read].to_vec()))
+                .map_err(io::Error::other)?;
+        }
+        Ok(())
+    };
+    thread::spawn(move || {
+        for node in listener.incoming().flatten() {
+            thread::spawn(move || relay(node));
+        }
+    });
+    url
 }
