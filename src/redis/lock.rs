@@ -25,9 +25,10 @@ pub struct Lock {
 impl Lock {
     /// `None` if Redis is down, or if the wait reaches `deadline` or outlasts a dead holder's lease.
     pub async fn acquire(redis: &Redis, tag: Tag, deadline: Instant) -> Option<Self> {
-        let deadline = deadline.min(Instant::now() + LEASE + PLACE);
+        let since = Instant::now();
+        let deadline = deadline.min(since + LEASE + PLACE);
         let lock = Self { redis: redis.clone(), tag, token: Uuid::new_v4().to_string() };
-        while !lock.try_acquire().await.ok()? {
+        while !lock.try_acquire(since.elapsed()).await.ok()? {
             if Instant::now() >= deadline {
                 return None;
             }
@@ -42,9 +43,9 @@ impl Lock {
         let _or_its_lease_ends = self.redis.ask::<()>(&self.tag, call).await;
     }
 
-    async fn try_acquire(&self) -> Result<bool, Down> {
+    async fn try_acquire(&self, waited: Duration) -> Result<bool, Down> {
         let mut call = script(ACQUIRE, &[self.tag.key("holder"), self.tag.key("next")]);
-        call.arg(&self.token).arg(LEASE.as_millis()).arg(PLACE.as_millis());
+        call.arg(&self.token).arg(waited.as_micros()).arg(LEASE.as_millis()).arg(PLACE.as_millis());
         self.redis.ask(&self.tag, call).await.map(|(is_ours,)| is_ours)
     }
 }

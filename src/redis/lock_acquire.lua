@@ -1,17 +1,20 @@
--- Takes the lock, or else the place after its holder. Without that place, a busy holder would take
--- the lock again before anyone else had seen it free.
+-- Takes the lock, or else the place after its holder, which goes to whoever has waited longest.
+-- Without that place, a busy holder would take the lock again before anyone else had seen it free.
 local holder, next_in_line = KEYS[1], KEYS[2]
-local token, lease_ms, place_ms = ARGV[1], ARGV[2], ARGV[3]
+local token, waited_us, lease_ms, place_ms = unpack(ARGV)
 
 if redis.call('GET', holder) == token then
   return 1 -- this call was sent twice
 end
-if (redis.call('GET', next_in_line) or token) ~= token then
+local time = redis.call('TIME')
+local since = time[1] * 1000000 + time[2] - waited_us
+local rival_since, rival = string.match(redis.call('GET', next_in_line) or '', '(%d+) (.+)')
+if rival and rival ~= token and tonumber(rival_since) <= since then
   return 0
 end
 if redis.call('SET', holder, token, 'NX', 'PX', lease_ms) then
   redis.call('DEL', next_in_line)
   return 1
 end
-redis.call('SET', next_in_line, token, 'PX', place_ms)
+redis.call('SET', next_in_line, string.format('%d %s', since, token), 'PX', place_ms)
 return 0
