@@ -1,6 +1,6 @@
 //! One order, from its arrival to its answer.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use tokio::time::{Instant, timeout_at};
 
@@ -17,12 +17,12 @@ use crate::{
 pub(super) struct Visit<'a> {
     parts: &'a Parts,
     sale: &'a SaleId,
-    order: OrderRequest,
+    order: Arc<OrderRequest>,
     deadline: Instant,
 }
 
 impl<'a> Visit<'a> {
-    pub fn new(parts: &'a Parts, sale: &'a SaleId, order: OrderRequest) -> Self {
+    pub fn new(parts: &'a Parts, sale: &'a SaleId, order: Arc<OrderRequest>) -> Self {
         Self { parts, sale, order, deadline: Instant::now() + PATIENCE }
     }
 
@@ -31,7 +31,7 @@ impl<'a> Visit<'a> {
         if let Some(wait) = rate.and_then(|rate| rate.admit(Instant::now())) {
             return Err(NotNow::OverMaxRate { wait });
         }
-        let answer = self.past_cooldown().await;
+        let answer = self.answer().await;
         // These are no new orders, and one impatient buyer must not use up everybody's rate.
         if let (Some(rate), Ok(Ok(Outcome::Order(_))) | Err(NotNow::CoolingDown { .. })) =
             (rate, &answer)
@@ -41,17 +41,21 @@ impl<'a> Visit<'a> {
         answer
     }
 
-    async fn past_cooldown(&self) -> Result<Answer, NotNow> {
-        // Most of a rush ends here, and never reaches the gate. The read also brings the terms.
+    /// Most of a rush ends here, so the rest is boxed, and costs those orders no memory.
+    async fn answer(&self) -> Result<Answer, NotNow> {
+        // The read also brings the terms of a sale that this node does not know yet.
         if self.parts.engine.may_lose(self.sale, &self.order)
             && let Some(answer) = self.screen().await?
         {
-            return if Stage::after(&answer) == Stage::Void {
-                Ok(answer)
-            } else {
-                self.finish(Ok(answer)).await
-            };
+            if self.cooldown().is_none() || Stage::after(&answer) == Stage::Void {
+                return Ok(answer);
+            }
+            return Box::pin(self.finish(Ok(answer))).await;
         }
+        Box::pin(self.contend()).await
+    }
+
+    async fn contend(&self) -> Result<Answer, NotNow> {
         while let Some(cooldown) = self.cooldown()
             && let Some(wait) = self.note(cooldown, Stage::Begun).await
         {
@@ -63,7 +67,7 @@ impl<'a> Visit<'a> {
             }
         }
         let answer = match &self.parts.gate {
-            Some(gate) => Box::pin(self.through(gate)).await,
+            Some(gate) => self.through(gate).await,
             None => self.decide().await,
         };
         self.finish(answer).await

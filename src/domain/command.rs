@@ -6,11 +6,21 @@ use super::{Basket, BuyerId, Metadata, Order, OrderId, Refusal, Revision, SaleRe
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Command {
-    Place(OrderRequest),
-    Confirm { id: OrderId, metadata: Metadata },
-    Cancel { id: OrderId, force: bool },
+    /// Shared, since it may be screened several times before it is decided.
+    Place(Arc<OrderRequest>),
+    Confirm {
+        id: OrderId,
+        metadata: Metadata,
+    },
+    Cancel {
+        id: OrderId,
+        force: bool,
+    },
     ExpireHolds,
-    Put { terms: Box<Terms>, precondition: Precondition },
+    Put {
+        terms: Box<Terms>,
+        precondition: Precondition,
+    },
     SetPaused(bool),
     Delete(Precondition),
 }

@@ -75,7 +75,7 @@ impl Engine {
     pub fn screen(
         &self,
         sale: &SaleId,
-        request: OrderRequest,
+        request: Arc<OrderRequest>,
         deadline: Instant,
     ) -> impl Future<Output = Result<Option<Answer>, NotNow>> + use<> {
         self.push(sale, Command::Place(request), deadline, Reply::Screened)

@@ -63,7 +63,7 @@ pub(super) async fn place(
         .map_err(|cause| Problem::invalid(format_args!("items: {cause}")))?;
     let request =
         OrderRequest { id, buyer: body.buyer.0, lines, metadata: or_empty(body.metadata) };
-    api.run(&sale, Command::Place(request)).await
+    api.run(&sale, Command::Place(Arc::new(request))).await
 }
 
 fn or_empty(notes: Option<Notes>) -> Metadata {

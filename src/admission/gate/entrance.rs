@@ -1,6 +1,6 @@
 //! The task that takes one sale's orders through its segments, and ends their passes.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use foldhash::HashSet;
 use futures_util::future::join_all;
@@ -21,7 +21,7 @@ const BETWEEN_CHECKS: Duration = Duration::from_millis(500);
 
 pub(super) enum Call {
     Enter(Claim, oneshot::Sender<Entry>),
-    Settle { segment: usize, id: String, lost: Option<OrderRequest> },
+    Settle { segment: usize, id: String, lost: Option<Arc<OrderRequest>> },
 }
 
 impl Errand for Call {
@@ -125,7 +125,7 @@ impl Entrance {
     }
 
     /// A loser's units come back through the reconciler, since a 503 may yet have won.
-    async fn settle(&self, settled: Vec<(usize, String, Option<OrderRequest>)>) {
+    async fn settle(&self, settled: Vec<(usize, String, Option<Arc<OrderRequest>>)>) {
         let calls = self.segments.iter().enumerate().filter_map(|(at, segment)| {
             let own = || settled.iter().filter(move |(segment, ..)| *segment == at);
             let ended: Vec<_> = own().map(|(_, id, _)| id).collect();

@@ -94,7 +94,7 @@ impl Gate {
     }
 
     /// Has the counts that this order needs overwritten from the ledger. Ends early if that fails.
-    pub async fn recheck(&self, sale: &SaleId, order: &OrderRequest) {
+    pub async fn recheck(&self, sale: &SaleId, order: &Arc<OrderRequest>) {
         let _failed = self.doubt_order(sale, order.clone()).await;
     }
 
@@ -113,7 +113,7 @@ impl Gate {
         parts.reduce(|_, last| last).unwrap_or_else(|| self.doubt(sale, Vec::new(), None))
     }
 
-    fn doubt_order(&self, sale: &SaleId, order: OrderRequest) -> oneshot::Receiver<()> {
+    fn doubt_order(&self, sale: &SaleId, order: Arc<OrderRequest>) -> oneshot::Receiver<()> {
         let skus = order.lines.iter().map(|(sku, _)| sku.clone()).collect();
         self.doubt(sale, skus, Some(order))
     }
@@ -122,7 +122,7 @@ impl Gate {
         &self,
         sale: &SaleId,
         skus: Vec<Sku>,
-        order: Option<OrderRequest>,
+        order: Option<Arc<OrderRequest>>,
     ) -> oneshot::Receiver<()> {
         let (done, is_done) = oneshot::channel();
         let serve = |desk| reconciler::serve(desk, self.clone());
@@ -142,7 +142,7 @@ impl Gate {
 
 impl Pass {
     /// `lost` is the order, unless it has its units. A pass that is never settled is abandoned.
-    pub fn settle(self, lost: Option<OrderRequest>) {
+    pub fn settle(self, lost: Option<Arc<OrderRequest>>) {
         let Self { gate, sale, segment, id } = self;
         gate.call(&sale, Call::Settle { segment, id, lost });
     }

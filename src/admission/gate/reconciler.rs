@@ -4,7 +4,7 @@
 //! in flight. An order that lands between the two readings is counted twice, until the next round.
 //! That errs low, which holds buyers up for a moment and lets no crowd through.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures_util::future::try_join_all;
 use tokio::{sync::oneshot, time::sleep};
@@ -21,7 +21,7 @@ const PAUSE: Duration = Duration::from_millis(10);
 /// Counts that may be wrong: of some items, and of what an order's buyer has of them.
 pub(super) struct Doubt {
     pub skus: Vec<Sku>,
-    pub order: Option<OrderRequest>,
+    pub order: Option<Arc<OrderRequest>>,
     pub done: oneshot::Sender<()>,
 }
 

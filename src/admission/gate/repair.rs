@@ -93,7 +93,7 @@ impl Repair<'_> {
     fn holdings(&self, sale: &Sale) -> Vec<Holding> {
         let (mut holdings, nothing) = (Vec::new(), Basket::default());
         for Doubt { skus, order, .. } in self.doubts {
-            let Some(OrderRequest { buyer, .. }) = order else { continue };
+            let Some(OrderRequest { buyer, .. }) = order.as_deref() else { continue };
             let has = self.facts.holdings.get(buyer).unwrap_or(&nothing);
             let buyer = Claim::buyer(self.keys, buyer);
             let home = Claim::home(&buyer, self.readings.len());

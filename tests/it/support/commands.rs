@@ -1,5 +1,7 @@
 //! Commands, written as the words that a person at the till would say.
 
+use std::sync::Arc;
+
 use jiff::{SignedDuration, Timestamp};
 use stockgate::domain::{
     Answer, Basket, Command, Metadata, Offer, OrderRequest, Outcome, Precondition, Refusal,
@@ -16,12 +18,12 @@ pub fn command(text: &str) -> Command {
     let id = |id: &str| id.parse().unwrap();
     match *text.split_whitespace().collect::<Vec<_>>() {
         ["put", ref words @ ..] => put(words),
-        ["buy", order, buyer, ref lines @ ..] => Command::Place(OrderRequest {
+        ["buy", order, buyer, ref lines @ ..] => Command::Place(Arc::new(OrderRequest {
             id: id(order),
             buyer: buyer.parse().unwrap(),
             lines: basket(lines),
             metadata: Metadata::default(),
-        }),
+        })),
         ["confirm", order] => Command::Confirm { id: id(order), metadata: Metadata::default() },
         ["confirm", order, json] => {
             Command::Confirm { id: id(order), metadata: json.parse().unwrap() }
