@@ -21,9 +21,6 @@ use crate::{
     redis::{Keyspace, Redis},
 };
 
-/// The longest that a request waits for the gate, or for a shared cooldown, before it goes on without.
-const PATIENCE_WITH_HINTS: Duration = Duration::from_secs(1);
-
 #[derive(Clone, Default)]
 pub struct Settings {
     /// New orders a second.
@@ -38,7 +35,7 @@ pub struct Settings {
 pub enum NotNow {
     #[error("this node is taking orders as fast as it may")]
     OverMaxRate { wait: Duration },
-    #[error("this buyer tried for one of these items a moment ago")]
+    #[error("this buyer must wait between attempts at an item")]
     CoolingDown { wait: Duration },
     #[error(transparent)]
     Engine(#[from] engine::NotNow),

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use tokio::time::{Instant, timeout_at};
 
 use super::{
-    NotNow, PATIENCE_WITH_HINTS, Parts,
+    NotNow, Parts,
     gate::{Entry, Gate},
     limit::Stage,
 };
@@ -74,7 +74,7 @@ impl<'a> Visit<'a> {
     }
 
     async fn through(&self, gate: &Gate) -> Result<Answer, NotNow> {
-        let give_up = Instant::now() + PATIENCE_WITH_HINTS;
+        let give_up = Instant::now() + gate.patience();
         loop {
             let is_stopped = match timeout_at(give_up, gate.enter(self.sale, &self.order)).await {
                 Ok(Entry::Open) => return self.decide().await,

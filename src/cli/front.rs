@@ -61,6 +61,7 @@ impl Flags {
             redis,
             method,
             segments: self.segments.unwrap_or(NonZero::<u8>::MIN),
+            patience: gate::Settings::PATIENCE,
         });
         admission::Settings { max_rate: self.max_rate, redis, gate }
     }

@@ -9,12 +9,13 @@ mod serve;
 mod welcome;
 
 use std::{
+    env,
     io::{self, Write},
     process::ExitCode,
 };
 
 use clap::{
-    Parser,
+    Arg, CommandFactory, FromArgMatches, Parser,
     error::{ContextKind, ContextValue},
 };
 
@@ -30,7 +31,7 @@ enum Cli {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::try_parse().unwrap_or_else(|error| hide_urls(error).exit());
+    let cli = parse().unwrap_or_else(|error| hide_urls(error).exit());
     process::start_logging();
     match run(cli) {
         Ok(()) => ExitCode::SUCCESS,
@@ -39,6 +40,17 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// An empty variable counts as unset, as in a `.env` file. Not so the database: a node that fell back
+/// on a ledger of its own would sell the same units as the others.
+fn parse() -> Result<Cli, clap::Error> {
+    let ignore_if_empty = |flag: Arg| {
+        let is_empty = flag.get_env().and_then(env::var_os).is_some_and(|value| value.is_empty());
+        if is_empty && flag.get_id() != "database" { flag.env(None) } else { flag }
+    };
+    let command = Cli::command().mut_subcommands(|command| command.mut_args(ignore_if_empty));
+    Cli::from_arg_matches(&command.try_get_matches()?)
 }
 
 /// clap repeats an argument that it cannot place, and a URL may hold a password.

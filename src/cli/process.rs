@@ -11,6 +11,10 @@ use tokio::{
     runtime::{Builder, Runtime},
     signal::unix::{SignalKind, signal},
 };
+use tracing_subscriber::{
+    filter::{LevelFilter, Targets},
+    prelude::*,
+};
 
 /// Kept back from connections, so that a crowd cannot keep the ledger from opening its files.
 const RESERVED_FILES: u64 = 64;
@@ -23,6 +27,9 @@ pub(super) fn start_logging() {
         .with_target(false)
         // Reporting that the log's own disk is full would panic.
         .log_internal_errors(false)
+        .finish()
+        // The client of a Cluster logs every try at a dead shard. We log the outage, once.
+        .with(Targets::new().with_default(LevelFilter::INFO).with_target("redis", LevelFilter::OFF))
         .init();
 }
 

@@ -23,6 +23,7 @@ pub(super) struct Problem {
     detail: Cow<'static, str>,
     sku: Option<Sku>,
     held: Option<i64>,
+    limit: Option<&'static str>,
     retry_after: Option<Duration>,
 }
 
@@ -32,7 +33,15 @@ impl Problem {
         code: &'static str,
         detail: impl Into<Cow<'static, str>>,
     ) -> Self {
-        Self { status, code, detail: detail.into(), sku: None, held: None, retry_after: None }
+        Self {
+            status,
+            code,
+            detail: detail.into(),
+            sku: None,
+            held: None,
+            limit: None,
+            retry_after: None,
+        }
     }
 
     /// The request cannot be read at all.
@@ -83,21 +92,20 @@ impl From<Refusal> for Problem {
 
 impl From<NotNow> for Problem {
     fn from(cause: NotNow) -> Self {
-        let (too_many, unavailable) =
-            (StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE);
-        let (status, code, wait) = match cause {
-            NotNow::OverMaxRate { wait } | NotNow::CoolingDown { wait } => {
-                (too_many, "rate_limited", wait)
-            }
-            NotNow::Engine(engine::NotNow::Overloaded) => {
-                (unavailable, "overloaded", Duration::ZERO)
-            }
-            NotNow::Engine(engine::NotNow::Unavailable(_)) => {
-                (unavailable, "unavailable", Duration::ZERO)
-            }
+        let detail = format!("{cause}; send the request again after Retry-After");
+        let limited = |limit, wait| Self {
+            limit: Some(limit),
+            retry_after: Some(wait),
+            ..Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", detail.clone())
         };
-        let detail = format!("{cause}; send the request again");
-        Self { retry_after: Some(wait), ..Self::new(status, code, detail) }
+        let code = match cause {
+            NotNow::OverMaxRate { wait } => return limited("max_rate", wait),
+            NotNow::CoolingDown { wait } => return limited("cooldown", wait),
+            NotNow::Engine(engine::NotNow::Overloaded) => "overloaded",
+            NotNow::Engine(engine::NotNow::Unavailable(_)) => "unavailable",
+        };
+        let problem = Self::new(StatusCode::SERVICE_UNAVAILABLE, code, detail);
+        Self { retry_after: Some(Duration::ZERO), ..problem }
     }
 }
 
@@ -117,6 +125,8 @@ struct ProblemView<'a> {
     sku: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     held: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    limit: Option<&'a str>,
 }
 
 impl IntoResponse for Problem {
@@ -128,6 +138,7 @@ impl IntoResponse for Problem {
             detail: &self.detail,
             sku: self.sku.as_ref().map(Sku::as_str),
             held: self.held,
+            limit: self.limit,
         };
         let mut response = views::json_as("application/problem+json", self.status, &view);
         let headers = response.headers_mut();

@@ -6,4 +6,4 @@ mod server_url;
 
 pub use backoff::Backoff;
 pub use io_thread::IoThread;
-pub use server_url::{ServerUrl, read_authority};
+pub use server_url::{ServerUrl, certificate_advice, read_authority};

@@ -59,5 +59,18 @@ pub fn read_authority(file: &str) -> Result<Vec<u8>, String> {
         }
         Ok(pem.into_owned().into())
     };
-    read().map_err(|cause| format!("has an ssl-ca, {file}, that cannot be read: {cause}"))
+    // What follows a mistyped `&` may be a password.
+    let shown = file.split(['?', ';']).next().unwrap_or_default();
+    read().map_err(|cause| format!("has an ssl-ca, {shown}, that cannot be read: {cause}"))
+}
+
+/// To follow an error, if it is about the server's certificate.
+pub fn certificate_advice(error: &str) -> &'static str {
+    if error.contains("UnknownIssuer") {
+        "; give the authority that signed it as ?ssl-ca=FILE"
+    } else if error.contains("CaUsedAsEndEntity") {
+        "; it is marked as an authority's, so give the server a certificate with CA:FALSE"
+    } else {
+        ""
+    }
 }

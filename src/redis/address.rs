@@ -1,10 +1,12 @@
 //! `redis[s][+cluster]://USER:PASSWORD@HOST:PORT,HOST:PORT/DATABASE?ssl-ca=FILE`
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use crate::plumbing::{ServerUrl, read_authority};
 
 const DEFAULT_PORT: u16 = 6379;
+/// Selling without Redis is quicker than waiting longer for it.
+const PATIENCE: Duration = Duration::from_millis(250);
 
 /// Displays without the login.
 #[derive(Clone)]
@@ -18,6 +20,8 @@ pub struct Address {
     pub(super) database: u16,
     /// In PEM form. Without it, those that the system trusts.
     pub(super) authority: Option<Vec<u8>>,
+    /// A call that takes longer is an outage.
+    pub patience: Duration,
 }
 
 impl Address {
@@ -55,15 +59,28 @@ impl Address {
             Ok(number) => number,
             Err(_) => return Err("may end only in the number of a database, such as /0".into()),
         };
-        let authority = match &options[..] {
-            [] => None,
-            [(name, file)] if name == "ssl-ca" && has_tls => Some(read_authority(file)?),
-            [(name, _)] if name == "ssl-ca" => {
-                return Err("has an ssl-ca, and so must begin with rediss".into());
-            }
-            _ => return Err("takes no ?options but one ssl-ca".into()),
-        };
-        Ok(Self { is_cluster, has_tls, hosts, user, password, database, authority })
+        let authority =
+            match &options[..] {
+                [] => None,
+                [(name, file)] if name == "ssl-ca" && has_tls => Some(read_authority(file)?),
+                [(name, _)] if name == "ssl-ca" => {
+                    return Err("has an ssl-ca, and so must begin with rediss".into());
+                }
+                _ => return Err(
+                    "takes no ?options but one ssl-ca; a password goes in redis://:PASSWORD@HOST"
+                        .into(),
+                ),
+            };
+        Ok(Self {
+            is_cluster,
+            has_tls,
+            hosts,
+            user,
+            password,
+            database,
+            authority,
+            patience: PATIENCE,
+        })
     }
 
     pub(super) fn scheme(&self, is_cluster: bool) -> String {

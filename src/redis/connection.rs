@@ -15,8 +15,6 @@ use super::{
     fault::{Fault, Result},
 };
 
-/// Selling without Redis is quicker than waiting longer for it.
-pub(super) const PATIENCE: Duration = Duration::from_millis(250);
 /// For one host. A Cluster gets time to give up on a dead one, and to find the others.
 const CONNECT_PATIENCE: Duration = Duration::from_secs(1);
 /// Enough to follow a slot that has moved.
@@ -25,7 +23,13 @@ const CLUSTER_RETRY_MILLIS: (u64, u64) = (5, 20);
 
 /// Its clones share its sockets.
 #[derive(Clone)]
-pub(super) enum Connection {
+pub(super) struct Connection {
+    to: Peer,
+    patience: Duration,
+}
+
+#[derive(Clone)]
+enum Peer {
     Single(MultiplexedConnection),
     Cluster(ClusterConnection),
 }
@@ -45,9 +49,8 @@ impl Connection {
         if let Some(certificates) = certificates(address) {
             builder = builder.certs(certificates);
         }
-        within(3 * CONNECT_PATIENCE, builder.build()?.get_async_connection())
-            .await
-            .map(Self::Cluster)
+        let cluster = within(3 * CONNECT_PATIENCE, builder.build()?.get_async_connection()).await?;
+        Ok(Self { to: Peer::Cluster(cluster), patience: address.patience })
     }
 
     /// Follows no redirection, even if the host is in a Cluster.
@@ -59,22 +62,31 @@ impl Connection {
         let untimed =
             AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
         let opening = client.get_multiplexed_async_connection_with_config(&untimed);
-        within(CONNECT_PATIENCE, opening).await.map(Self::Single)
+        let server = within(CONNECT_PATIENCE, opening).await?;
+        Ok(Self { to: Peer::Single(server), patience: address.patience })
     }
 
     pub async fn query<T: FromRedisValue>(&mut self, commands: &Pipeline) -> Result<T> {
-        match self {
-            Self::Single(server) => within(PATIENCE, commands.query_async(server)).await,
-            Self::Cluster(cluster) => within(PATIENCE, commands.query_async(cluster)).await,
+        match &mut self.to {
+            Peer::Single(server) => within(self.patience, commands.query_async(server)).await,
+            Peer::Cluster(cluster) => within(self.patience, commands.query_async(cluster)).await,
         }
     }
 
-    /// Checks that every primary answers. Gives the members of a Cluster.
-    pub async fn call_the_roll(&mut self) -> Result<Vec<(String, u16)>> {
-        let Self::Cluster(cluster) = self else {
-            return self.query(redis::pipe().ping()).await.map(|()| Vec::new());
-        };
-        within(PATIENCE, redis::cmd("PING").exec_async(cluster)).await?;
+    /// Of a Cluster, every primary must answer.
+    pub async fn ping(&mut self) -> Result<()> {
+        let ping = redis::cmd("PING");
+        match &mut self.to {
+            Peer::Single(server) => within(self.patience, ping.exec_async(server)).await,
+            Peer::Cluster(cluster) => within(self.patience, ping.exec_async(cluster)).await,
+        }
+    }
+
+    /// None, unless it is a Cluster.
+    pub async fn members(&mut self) -> Result<Vec<(String, u16)>> {
+        if matches!(self.to, Peer::Single(_)) {
+            return Ok(Vec::new());
+        }
         let (ranges,): (Vec<Vec<Value>>,) =
             self.query(redis::pipe().cmd("CLUSTER").arg("SLOTS")).await?;
         // Each range is its first slot, its last, and its members, which begin with a host and a port.

@@ -2,6 +2,8 @@
 
 use redis::{ErrorKind, RedisError};
 
+use crate::plumbing::certificate_advice;
+
 pub(super) type Result<T, E = Fault> = std::result::Result<T, E>;
 
 /// The errors of a server that is starting, full, busy or in a failover.
@@ -18,6 +20,17 @@ const PASSING: [&str; 10] = [
     "TRYAGAIN",
 ];
 
+/// By some of Redis's own words, which leave the remedy open.
+const ADVICE: [(&str, &str); 6] = [
+    ("NOAUTH", "; give it as redis://:PASSWORD@HOST:PORT"),
+    ("WRONGPASS", "; check the password, and the user before its colon, which may be left out"),
+    ("without any password configured", "; leave the password out of --redis"),
+    ("NOPERM", RIGHTS),
+    ("can't run this command", RIGHTS),
+    ("CertificateRequired", "; set its tls-auth-clients to no"),
+];
+const RIGHTS: &str = "; give the user the keys and commands that docs/redis.md lists";
+
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Fault {
     #[error("{code}: {detail}")]
@@ -28,6 +41,8 @@ pub(super) enum Fault {
     Silence,
     #[error("{0}")]
     Unfit(String),
+    #[error("{host}: {fault}")]
+    At { host: String, fault: Box<Fault> },
 }
 
 impl Fault {
@@ -43,26 +58,26 @@ impl Fault {
             }
             Self::Driver(error) => {
                 matches!(error.kind(), ErrorKind::Io | ErrorKind::ClusterConnectionNotFound)
-                    && !error.to_string().contains("certificate")
+                    && !error.to_string().to_lowercase().contains("certificate")
             }
             Self::Silence => true,
             Self::Unfit(_) => false,
+            Self::At { fault, .. } => fault.may_pass(),
         }
     }
 
-    /// For the start, where Redis's own words leave several causes open.
     pub fn with_advice(&self) -> String {
-        let advice = match self {
-            _ if self.code() == Some("NOAUTH") => "; give it as redis://:PASSWORD@HOST:PORT",
-            Self::Driver(error) if error.to_string().contains("UnknownIssuer") => {
-                "; give the authority that signed it as ?ssl-ca=FILE"
-            }
-            Self::Driver(_) | Self::Silence if self.may_pass() => {
-                "; check the address, and whether it takes TLS (rediss://)"
-            }
-            _ => "",
-        };
-        format!("{self}{advice}")
+        let text = self.to_string();
+        let advice = ADVICE.into_iter().find(|(words, _)| text.contains(words));
+        format!("{text}{}", advice.map_or(certificate_advice(&text), |(_, advice)| advice))
+    }
+
+    /// A host that has never answered may not be the Redis that was meant.
+    pub fn with_advice_for_start(&self) -> String {
+        let fault = if let Self::At { fault, .. } = self { fault } else { self };
+        let advice =
+            "; check the address, whether it takes TLS (rediss://), and its tls-auth-clients";
+        format!("{self}{}", if fault.code().is_none() { advice } else { "" })
     }
 }
 

@@ -4,13 +4,13 @@
 //! that is slow or away costs one wait, not one for each request.
 
 mod address;
+mod checkup;
 mod connection;
 mod fault;
 mod keys;
 mod lock;
 mod recovery;
 mod server;
-mod start;
 
 use std::sync::Arc;
 
@@ -37,9 +37,9 @@ impl Redis {
     /// Fails for a wrong setting. A Redis that is merely away must not keep a node from selling.
     pub async fn connect(address: Address) -> anyhow::Result<Self> {
         let (thread, name) = (Arc::new(IoThread::start("redis")?), address.to_string());
-        let started = thread.run(start::start(address)).await?;
-        let server = started.with_context(|| format!("cannot use {name}"))?;
-        thread.run(recovery::watch_over(server.clone()));
+        let server = Arc::new(Server::new(address));
+        let started = thread.run(recovery::start(server.clone())).await?;
+        started.with_context(|| format!("cannot use {name}"))?;
         Ok(Self { thread, server })
     }
 

@@ -1,24 +1,49 @@
-//! Brings Redis back into use after a failure, and logs each outage once.
+//! Brings Redis into use, at the start and after a failure, and logs each outage once.
 
 use std::{sync::Arc, time::Duration};
 
 use tokio::time::{sleep, timeout};
 
 use super::{
-    connection::PATIENCE,
+    Tag, checkup,
+    fault::Fault,
     server::{Failure, Server},
 };
 
 const PULSE: Duration = Duration::from_secs(1);
 /// Calls from before the failure have ended by then, and cannot be blamed on the new connection.
-const BETWEEN_PROBES: Duration = PATIENCE.saturating_mul(2);
+const BETWEEN_PROBES: Duration = Duration::from_millis(500);
 /// A Redis that is nearly full, or nearly too slow, comes and goes. That is one outage.
 const PULSES_TO_RECOVER: u32 = 3;
 
-pub(super) async fn watch_over(server: Arc<Server>) {
-    let mut pulses_to_recover: u32 = 0;
+/// Fails for a wrong setting, and not for a Redis that is away.
+pub(super) async fn start(server: Arc<Server>) -> anyhow::Result<()> {
+    let (tag, mut pulses_to_recover) = (Tag::any(), 0);
+    let connected = server.reconnect(&tag).await;
+    // Also if it is connected: a login is set on each member of a Cluster, and one may lack it.
+    let found = checkup::find_fault(&server.address()).await;
+    match (found, connected) {
+        (Some(fault), _) | (_, Err(fault)) if !fault.may_pass() => {
+            anyhow::bail!(fault.with_advice())
+        }
+        (found, Err(fault)) => {
+            log_outage(&found.unwrap_or(fault).with_advice_for_start());
+            pulses_to_recover = PULSES_TO_RECOVER;
+        }
+        (_, Ok(())) => {}
+    }
+    tokio::spawn(async move {
+        if pulses_to_recover > 0 {
+            reconnect(&server, &tag, String::new()).await;
+        }
+        watch_over(&server, pulses_to_recover).await;
+    });
+    Ok(())
+}
+
+async fn watch_over(server: &Server, mut pulses_to_recover: u32) {
     loop {
-        let Ok(failure) = timeout(PULSE, server.next_failure()).await else {
+        let Ok(Failure { tag, fault }) = timeout(PULSE, server.next_failure()).await else {
             if server.take_pulse().await.is_ok() && pulses_to_recover > 0 {
                 pulses_to_recover -= 1;
                 if pulses_to_recover == 0 {
@@ -27,22 +52,36 @@ pub(super) async fn watch_over(server: Arc<Server>) {
             }
             continue;
         };
+        let cause = explain(server, fault).await.with_advice();
         if pulses_to_recover == 0 {
-            tracing::warn!("selling without Redis until it works: {}", failure.cause);
+            log_outage(&cause);
         }
         pulses_to_recover = PULSES_TO_RECOVER;
-        reconnect(&server, failure).await;
+        reconnect(server, &tag, cause).await;
     }
 }
 
-async fn reconnect(server: &Server, Failure { tag, cause: mut logged }: Failure) {
+async fn reconnect(server: &Server, tag: &Tag, mut logged: String) {
     loop {
         sleep(BETWEEN_PROBES).await;
-        let Err(fault) = server.reconnect(&tag).await else { return };
+        let Err(fault) = server.reconnect(tag).await else { return };
         // Such as a Redis that has come back with another password. Waiting will not cure that.
-        if !fault.may_pass() && fault.to_string() != logged {
-            logged = fault.to_string();
-            tracing::error!("Redis is back, and cannot be used: {}", fault.with_advice());
+        let fault = explain(server, fault).await;
+        if !fault.may_pass() && fault.with_advice() != logged {
+            logged = fault.with_advice();
+            tracing::error!("Redis answers, and cannot be used: {logged}");
         }
     }
+}
+
+/// Redis's own error says enough. A broken connection names neither its host nor its cause.
+async fn explain(server: &Server, fault: Fault) -> Fault {
+    if fault.code().is_some_and(|code| !["MOVED", "CLUSTERDOWN"].contains(&code)) {
+        return fault;
+    }
+    checkup::find_fault(&server.address()).await.unwrap_or(fault)
+}
+
+fn log_outage(cause: &str) {
+    tracing::warn!("selling without Redis until it works: {cause}");
 }

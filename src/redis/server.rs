@@ -16,13 +16,13 @@ use super::{
 const MAX_OWN_CONNECTIONS: usize = 8;
 /// Servers and firewalls close an idle connection, and its next use would look like an outage.
 const MAX_IDLE: Duration = Duration::from_secs(20);
-/// It needs what our scripts need: the right to run, the time, and room to write.
+/// Sent in a transaction, it needs what our calls need: their rights, and room to write.
 const PROBE: &str = "redis.call('SET', KEYS[1], redis.call('TIME')[1], 'EX', 1)";
 
 pub(super) struct Failure {
     /// Of the call that failed. In a Cluster, that is the shard to wait for.
     pub tag: Tag,
-    pub cause: String,
+    pub fault: Fault,
 }
 
 pub(super) struct Server {
@@ -58,7 +58,7 @@ impl Server {
 
     pub async fn ask<T: FromRedisValue>(&self, tag: &Tag, commands: &Pipeline) -> Result<T, Down> {
         let mut shared = self.shared.lock().clone().ok_or(Down)?;
-        shared.query(commands).await.map_err(|fault| self.fail(tag, &fault))
+        shared.query(commands).await.map_err(|fault| self.fail(tag, fault))
     }
 
     /// Lends a connection that nothing else uses: any `EXEC` on it would end a `WATCH`.
@@ -74,9 +74,11 @@ impl Server {
         let spare = self.spares.lock().pop().filter(|(_, used)| used.elapsed() < MAX_IDLE);
         let mut own = match spare {
             Some((spare, _)) => spare,
-            None => self.open().await.map_err(|fault| self.fail(tag, &fault))?,
+            None => {
+                Connection::open(&self.address()).await.map_err(|fault| self.fail(tag, fault))?
+            }
         };
-        let result = work(&mut own).await.map_err(|fault| self.fail(tag, &fault))?;
+        let result = work(&mut own).await.map_err(|fault| self.fail(tag, fault))?;
         self.spares.lock().push((own, Instant::now()));
         Ok(result)
     }
@@ -84,16 +86,14 @@ impl Server {
     /// Keeps the shared connection from being idle, and finds an outage before a buyer does.
     pub async fn take_pulse(&self) -> Result<(), Down> {
         let mut shared = self.shared.lock().clone().ok_or(Down)?;
-        let members = shared.call_the_roll().await;
-        *self.members.lock() = members.map_err(|fault| self.fail(&Tag::any(), &fault))?;
-        Ok(())
+        self.call_the_roll(&mut shared).await.map_err(|fault| self.fail(&Tag::any(), fault))
     }
 
     /// Puts a new connection in use, if it can write under `tag`. A full server answers reads.
     pub async fn reconnect(&self, tag: &Tag) -> Result<()> {
-        let mut shared = self.open().await?;
-        *self.members.lock() = shared.call_the_roll().await?;
-        shared.query::<()>(&script(PROBE, &[tag.key("probe")])).await?;
+        let mut shared = Connection::open(&self.address()).await?;
+        self.call_the_roll(&mut shared).await?;
+        shared.query::<()>(script(PROBE, &[tag.key("probe")]).atomic()).await?;
         self.spares.lock().clear();
         *self.shared.lock() = Some(shared);
         Ok(())
@@ -108,23 +108,26 @@ impl Server {
         }
     }
 
-    pub fn report(&self, failure: Failure) {
-        *self.failure.lock() = Some(failure);
-        self.alarm.notify_one();
-    }
-
-    fn fail(&self, tag: &Tag, fault: &Fault) -> Down {
-        if self.shared.lock().take().is_some() {
-            self.report(Failure { tag: tag.clone(), cause: fault.to_string() });
-        }
-        Down
-    }
-
-    async fn open(&self) -> Result<Connection> {
+    /// With all the members of a Cluster that are known.
+    pub fn address(&self) -> Address {
         let mut address = self.address.clone();
         address.hosts.extend_from_slice(&self.members.lock());
         address.hosts.sort_unstable();
         address.hosts.dedup();
-        Connection::open(&address).await
+        address
+    }
+
+    /// Learns the members first, so that a checkup can find the one that does not answer.
+    async fn call_the_roll(&self, shared: &mut Connection) -> Result<()> {
+        *self.members.lock() = shared.members().await?;
+        shared.ping().await
+    }
+
+    fn fail(&self, tag: &Tag, fault: Fault) -> Down {
+        if self.shared.lock().take().is_some() {
+            *self.failure.lock() = Some(Failure { tag: tag.clone(), fault });
+            self.alarm.notify_one();
+        }
+        Down
     }
 }

@@ -52,8 +52,9 @@ fn rush_through_an_outage(fault: fn(&mut Servers), cure: fn(&mut Servers), cause
             assert_gate_is_in_use(node, &redis);
             eventually(|| node.log().contains(UP));
             let log = node.log();
-            assert_eq!([DOWN, UP].map(|line| log.matches(line).count()), [1, 1], "{log}");
-            assert!(log.contains(cause), "{log}");
+            let lines: Vec<_> = log.lines().filter(|line| !line.contains("migrat")).collect();
+            let cause = cause.replace("PORT", &redis.shards[0].port.to_string());
+            assert!(matches!(lines[..], [down, _] if down.contains(&cause)), "{log}");
         }
     }
 }
@@ -63,7 +64,7 @@ fn a_shard_killed_in_mid_rush_costs_no_sale_and_is_logged_once() {
     rush_through_an_outage(
         |redis| redis.shards[0].process.kill(),
         |redis| redis.shards[0].restart(),
-        "",
+        "127.0.0.1:PORT: Connection refused",
     );
 }
 
@@ -72,7 +73,7 @@ fn a_frozen_redis_costs_no_sale_and_is_logged_once() {
     rush_through_an_outage(
         |redis| redis.shards[0].process.signal("STOP"),
         |redis| redis.shards[0].process.signal("CONT"),
-        "did not answer in time",
+        "127.0.0.1:PORT: it did not answer in time",
     );
 }
 

@@ -64,6 +64,15 @@ fn flags_that_cannot_work_together_say_what_to_add() {
 }
 
 #[test]
+fn an_empty_variable_is_unset_unless_it_is_the_database() {
+    let empty = ["REDIS", "GATE", "SEGMENTS", "MAX_RATE", "GUARD", "ALLOW_UNSYNCED_COMMITS"];
+    let server =
+        Server::start_after(&empty.map(|name| format!("export STOCKGATE_{name}=\n")).concat());
+    server.sale(&stock(1)).buy("1", "x").expect(201);
+    assert_start_refused("export STOCKGATE_DATABASE=", "--gate=none", "--database must be");
+}
+
+#[test]
 fn a_redis_url_that_cannot_work_names_the_cause_and_hides_the_password() {
     let (single, cluster) = (SINGLE.shards[0].port, CLUSTER.shards[0].port);
     for (url, cause) in [
@@ -79,6 +88,7 @@ fn a_redis_url_that_cannot_work_names_the_cause_and_hides_the_password() {
         (format!("redis://127.0.0.1:{single}/99"), "DB index is out of range"),
         (format!("redis://127.0.0.1:{single}?ssl-ca=ca.pem"), "must begin with rediss"),
         (format!("rediss://127.0.0.1:{single}?ssl-ca=ca.pem"), "ca.pem, that cannot be read"),
+        (format!("rediss://127.0.0.1:{single}?ssl-ca=ca.pem?password=hunter2"), "ca.pem, that"),
         (format!("redis://127.0.0.1:{single},127.0.0.1:{single}"), "only redis+cluster://"),
         (format!("redis+cluster://127.0.0.1:{cluster}/1"), "a Cluster has only 0"),
         (
@@ -101,13 +111,18 @@ fn the_documented_user_has_every_right_that_a_node_needs() {
     let grant = grant.split_once("```").unwrap().0.replace("a-long-password", "hunter2@/:");
     for shape in Shape::BOTH {
         let redis = Servers::start(shape);
-        redis.run_everywhere(&grant);
         let login = |login: &str| redis.url().replace("//", &format!("//{login}@"));
+        for shard in &redis.shards {
+            assert_refused(&login("stockgate:hunter2%40%2F%3A"), "WRONGPASS");
+            shard.run::<()>(&grant);
+        }
         assert_uses(&login("stockgate:hunter2%40%2F%3A"), &redis);
         assert_refused(&login("stockgate:hunter2"), "WRONGPASS: invalid username-password pair");
-        assert_refused(&login(":hunter2"), "without any password configured");
-        redis.run_everywhere("ACL SETUSER stockgate -eval");
-        assert_refused(&login("stockgate:hunter2%40%2F%3A"), "NOPERM");
+        assert_refused(&login(":hunter2"), "leave the password out");
+        for right in ["-eval", "-time", "-@transaction", "resetkeys"] {
+            redis.run_everywhere(&format!("{grant} {right}"));
+            assert_refused(&login("stockgate:hunter2%40%2F%3A"), "that docs/redis.md lists");
+        }
 
         redis.run_everywhere("CONFIG SET requirepass hunter2");
         assert_refused(&redis.url(), "give it as redis://:PASSWORD@");

@@ -12,17 +12,14 @@ mod segment;
 mod shares;
 mod watch;
 
-use std::{num::NonZero, sync::Arc};
+use std::{num::NonZero, sync::Arc, time::Duration};
 
 use entrance::Call;
 use reconciler::Doubt;
 use segment::{Claim, Segment};
 use tokio::{sync::oneshot, time::timeout};
 
-use super::{
-    PATIENCE_WITH_HINTS,
-    desk::{Crew, Desks},
-};
+use super::desk::{Crew, Desks};
 use crate::{
     domain::{OrderRequest, SaleId, Sku},
     ledger::Ledger,
@@ -37,10 +34,13 @@ pub struct Settings {
     pub redis: Redis,
     pub method: Method,
     pub segments: NonZero<u8>,
+    /// The longest that a request waits for the gate before it goes on without.
+    pub patience: Duration,
 }
 
 impl Settings {
     pub const MAX_SEGMENTS: u8 = 64;
+    pub const PATIENCE: Duration = Duration::from_secs(1);
 }
 
 /// How a segment checks and deducts as one step.
@@ -84,6 +84,10 @@ impl Gate {
         Self(Arc::new(Parts { settings, keys, ledger, entrances, reconcilers }))
     }
 
+    pub fn patience(&self) -> Duration {
+        self.0.settings.patience
+    }
+
     pub async fn enter(&self, sale: &SaleId, order: &OrderRequest) -> Entry {
         if !self.redis().is_up() {
             return Entry::Open;
@@ -100,7 +104,7 @@ impl Gate {
 
     /// Loads these items from the ledger, or removes the gate of a sale that is gone.
     pub async fn preheat(&self, sale: &SaleId, skus: Vec<Sku>) {
-        let _goes_on_loading = timeout(PATIENCE_WITH_HINTS, self.doubt_items(sale, &skus)).await;
+        let _goes_on_loading = timeout(self.patience(), self.doubt_items(sale, &skus)).await;
     }
 
     fn call(&self, sale: &SaleId, call: Call) {

@@ -6,15 +6,14 @@ use tokio::{sync::oneshot, time::timeout};
 
 use super::attempt::{Attempt, BUCKET_MARKS};
 use crate::{
-    admission::{
-        PATIENCE_WITH_HINTS,
-        desk::{BATCH_LINES, Crew, Desk, Desks, Errand},
-    },
+    admission::desk::{BATCH_LINES, Crew, Desk, Desks, Errand},
     domain::SaleId,
     redis::{Down, Keyspace, Redis, Tag, script},
 };
 
 const SCRIPT: &str = include_str!("cooldown.lua");
+/// For a whole queue of batches, on a Redis that is just short of too slow.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) struct SharedCooldowns {
     redis: Redis,
@@ -47,7 +46,7 @@ impl SharedCooldowns {
         self.desks.hand_in(sale, Note { attempt: attempt.clone(), wait }, |desk| {
             serve(desk, self.redis.clone(), self.keys.clone())
         });
-        timeout(PATIENCE_WITH_HINTS, noted).await.ok()?.ok()?
+        timeout(PATIENCE, noted).await.ok()?.ok()?
     }
 }
 

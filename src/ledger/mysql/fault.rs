@@ -4,6 +4,8 @@ use std::fmt::Display;
 
 use mysql_async::{DriverError, Error};
 
+use crate::plumbing::certificate_advice;
+
 pub(super) type Result<T, E = Fault> = std::result::Result<T, E>;
 
 const ACCESS_DENIED: u16 = 1045;
@@ -66,10 +68,8 @@ impl Fault {
     pub fn with_advice(&self) -> String {
         let advice = if self.server_code() == Some(ACCESS_DENIED) {
             "; check the password, the user's host, and whether the server requires TLS"
-        } else if self.to_string().contains("UnknownIssuer") {
-            "; give the authority that signed it as ?ssl-ca=FILE"
         } else {
-            ""
+            certificate_advice(&self.to_string())
         };
         format!("{self}{advice}")
     }

@@ -41,9 +41,12 @@ async fn migrate_alone(link: &mut Link) -> Result<()> {
         }
     }
     for (format, statements) in pending(link).await? {
-        link.query(FORMATS).await?;
-        link.query(statements.trim_end()).await?;
-        link.query(format!("INSERT INTO stockgate_formats VALUES ({format})")).await?;
+        let done = format!("INSERT INTO stockgate_formats VALUES ({format})");
+        for step in [FORMATS, statements.trim_end(), &done] {
+            link.query(step).await.map_err(|fault| {
+                Fault::Unfit(format!("cannot migrate its tables to format {format}: {fault}"))
+            })?;
+        }
         tracing::info!("migrated the tables to format {format}");
     }
     Ok(())

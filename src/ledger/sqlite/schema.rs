@@ -10,6 +10,7 @@ const APPLICATION_ID: i64 = 0x5374_6B47;
 /// Each takes the tables from the format before it to its own. A released one never changes.
 const MIGRATIONS: [(i64, &str); 2] =
     [(1, include_str!("migrations/1.sql")), (2, include_str!("migrations/2.sql"))];
+const LATEST: i64 = MIGRATIONS[MIGRATIONS.len() - 1].0;
 
 /// The format of the tables, 0 for an empty database. Writes nothing.
 pub(super) fn version(db: &Connection) -> Result<i64, Cause> {
@@ -19,10 +20,11 @@ pub(super) fn version(db: &Connection) -> Result<i64, Cause> {
         (),
         |row| <(i64, i64, i64)>::try_from(row),
     );
-    let [.., (known, _)] = MIGRATIONS;
     match header {
         Ok((0, 0, 0)) => Ok(0),
-        Ok((APPLICATION_ID, found, _)) if found > known => Err(Cause::Newer { found, known }),
+        Ok((APPLICATION_ID, found, _)) if found > LATEST => {
+            Err(Cause::Newer { found, known: LATEST })
+        }
         Ok((APPLICATION_ID, found, _)) => Ok(found),
         Err(error) if error.sqlite_error_code() != Some(ErrorCode::NotADatabase) => {
             Err(error.into())
@@ -40,5 +42,9 @@ pub(super) fn migrate(db: &mut Connection) -> Result<(), Cause> {
         db.pragma_update(None, "application_id", APPLICATION_ID)?;
         db.pragma_update(None, "user_version", format)?;
     }
-    Ok(db.commit()?)
+    db.commit()?;
+    if (1..LATEST).contains(&current) {
+        tracing::info!("migrated the tables to format {LATEST}");
+    }
+    Ok(())
 }

@@ -38,7 +38,7 @@ fn a_cooldown_covers_one_buyer_and_one_item_on_every_node() {
     on_every_setup(&terms(9, 600), |here, there| {
         here.buy("1", "x").expect(201);
         let again = there.buy("2", "x");
-        again.refused(429, "rate_limited");
+        assert_eq!(again.refused(429, "rate_limited")["limit"], "cooldown");
         assert!((500..=600).contains(&again.header("retry-after").parse::<u32>().unwrap()));
         there.buy("1", "x").expect(200);
         there.buy("1", "y").refused(422, "id_reused");
@@ -153,7 +153,7 @@ fn orders_past_the_max_rate_wait_and_nothing_else_does() {
     sale.buy("first", "x").expect(201);
     let replies = crowd(100, |n| (n.to_string(), sale.buy(&n.to_string(), &n.to_string())));
     let (late, refusal) = replies.iter().find(|(_, reply)| reply.status != 201).unwrap();
-    refusal.refused(429, "rate_limited");
+    assert_eq!(refusal.refused(429, "rate_limited")["limit"], "max_rate");
     assert_eq!(refusal.header("retry-after"), "1");
     sale.post("/orders/first/confirm").expect(200);
     sale.get(&format!("/orders/{late}")).refused(404, "unknown_order");

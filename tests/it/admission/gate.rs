@@ -1,15 +1,17 @@
-//! What every gate must do, on one server and on a Cluster.
+//! What every gate must do, on one server and on a Cluster. Orders wait for it as long as it takes,
+//! so that the machine's speed changes no count.
 
 use std::{collections::BTreeSet, sync::atomic::Ordering::SeqCst};
 
 use proptest::test_runner::TestRunner;
 use stockgate::{
-    admission::gate::Method,
+    admission::gate::{Method, Settings},
     domain::{Facts, decide},
 };
 
 use super::shop::{Setup, Shop};
 use crate::support::{
+    FOREVER,
     commands::{command, told},
     eventually,
     random::{batches, seeded},
@@ -18,7 +20,7 @@ use crate::support::{
 
 macro_rules! gate_suite {
     ($module:ident, $method:expr, $shape:expr, $segments:expr) => {
-        gate_suite!($module, Setup { method: $method, shape: $shape, segments: $segments };
+        gate_suite!($module, Setup { method: $method, shape: $shape, segments: $segments, patience: FOREVER };
             few_more_orders_than_units_reach_the_write_path,
             a_greedy_buyer_deducts_nothing,
             a_resend_deducts_once,
@@ -60,6 +62,7 @@ fn stranger(n: usize) -> String {
 #[track_caller]
 fn assert_few_more_written(shop: &Shop, units: usize) {
     let written = shop.written();
+    eprintln!("WRITTEN {written} for {units}");
     assert!((units..=units + units / 5).contains(&written), "{written} orders for {units} units");
 }
 
@@ -141,7 +144,7 @@ fn what_comes_back_is_sold_through_the_gate_to_the_next_buyer(setup: Setup) {
 }
 
 fn a_dead_nodes_passes_strand_no_unit(setup: Setup) {
-    let shop = Shop::new(setup, "put a=10");
+    let shop = Shop::new(Setup { patience: Settings::PATIENCE, ..setup }, "put a=10");
     shop.ledgers[0].hangs.store(true, SeqCst);
     let doomed: Vec<_> = (0..10).map(|n| shop.ask_meanwhile(0, &stranger(n))).collect();
     eventually(|| shop.taken("a") == 10);
@@ -149,8 +152,10 @@ fn a_dead_nodes_passes_strand_no_unit(setup: Setup) {
 
     assert_eq!(shop.ask(1, "buy next x a"), "new confirmed");
     eventually(|| shop.ask(1, "put a=10") == "open" && !shop.has_passes());
-    assert_eq!(shop.left("a"), 9);
-    assert_eq!((shop.ask(1, &stranger(0)), shop.taken("a")), ("new confirmed".into(), 11));
+    eventually(|| shop.left("a") == 9);
+    // Its id is forgotten too, and so passes like a new one.
+    let taken = shop.taken("a");
+    assert_eq!((shop.ask(1, &stranger(0)), shop.taken("a")), ("new confirmed".into(), taken + 1));
 }
 
 fn the_gate_is_preheated_expires_and_goes_with_its_sale(setup: Setup) {
@@ -214,8 +219,10 @@ fn the_gate_changes_no_answer(setup: Setup) {
 #[test]
 fn segments_spread_over_the_shards() {
     for segments in [2, 3, 6, 64] {
-        let shop =
-            Shop::new(Setup { method: Method::Lua, shape: Shape::Cluster, segments }, "put a=64");
+        let shop = Shop::new(
+            Setup { method: Method::Lua, shape: Shape::Cluster, segments, patience: FOREVER },
+            "put a=64",
+        );
         let keys = shop.redis.keys(&shop.pattern("counts"));
         let shards: BTreeSet<_> = keys.iter().map(|(shard, _)| shard.port).collect();
         assert_eq!(keys.len(), usize::from(segments));

@@ -7,6 +7,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
     },
+    time::Duration,
 };
 
 use async_trait::async_trait;
@@ -33,6 +34,7 @@ pub struct Setup {
     pub shape: Shape,
     pub method: gate::Method,
     pub segments: u8,
+    pub patience: Duration,
 }
 
 pub struct Shop {
@@ -50,9 +52,9 @@ impl Shop {
             Arc::new(Watched { ledger: database.ledger(Guard::default()), written, hangs })
         });
         let start = |ledger: Arc<Watched>| {
-            let (redis, segments) =
-                (setup.shape.shared().connect(), NonZero::new(setup.segments).unwrap());
-            let gate = Some(gate::Settings { redis, method: setup.method, segments });
+            let Setup { shape, method, segments, patience } = setup;
+            let (redis, segments) = (shape.shared().connect(), NonZero::new(segments).unwrap());
+            let gate = Some(gate::Settings { redis, method, segments, patience });
             let _inside = runtime.enter();
             Admission::start(ledger, Settings { gate, ..Settings::default() })
         };

@@ -13,7 +13,7 @@ use redis::{Client, FromRedisValue, RedisResult, TlsCertificates};
 use stockgate::redis::{Address, Redis};
 
 use super::{
-    eventually,
+    FOREVER, eventually,
     kept::{Folder, Kept, free_port, installed},
     sql::wait_for,
     tls::Certificates,
@@ -166,7 +166,9 @@ impl Servers {
     }
 
     pub fn connect(&self) -> Redis {
-        let redis = wait_for(Redis::connect(Address::parse(&self.url()).unwrap())).unwrap();
+        let mut address = Address::parse(&self.url()).unwrap();
+        address.patience = FOREVER; // a busy machine is no outage
+        let redis = wait_for(Redis::connect(address)).unwrap();
         eventually(|| redis.is_up());
         redis
     }

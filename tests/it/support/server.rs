@@ -32,7 +32,14 @@ fn serve_command(folder: &Path, setup: &str) -> Command {
 #[track_caller]
 pub fn assert_start_refused(setup: &str, flag: &str, cause: &str) {
     let folder = tempfile::tempdir().unwrap();
-    let output = serve_command(folder.path(), setup).arg(flag).output().unwrap();
+    let mut command = serve_command(folder.path(), setup);
+    let mut process =
+        command.arg(flag).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    if BufReader::new(process.stdout.take().unwrap()).lines().next().is_some() {
+        process.kill().unwrap();
+        panic!("{setup} {flag}: it started");
+    }
+    let output = process.wait_with_output().unwrap();
     let said = String::from_utf8(output.stderr).unwrap();
     assert!(!output.status.success() && said.contains(cause), "{setup} {flag}: {said}");
     assert!(!said.contains("hunter2") && !said.contains(ADMIN_KEY), "{said}");

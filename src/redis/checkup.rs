@@ -1,0 +1,35 @@
+//! Finds out what is wrong, by asking each host alone. The client of a Cluster hides that.
+
+use futures_util::future::join_all;
+
+use super::{
+    Address,
+    connection::Connection,
+    fault::{Fault, Result},
+};
+use crate::plumbing::ServerUrl;
+
+/// The first fault that waiting will not cure, or else the first of any kind.
+pub(super) async fn find_fault(address: &Address) -> Option<Fault> {
+    let checks = address.hosts.iter().map(async |host| {
+        let fault = Box::new(check(address, host).await.err()?);
+        Some(Fault::At { host: ServerUrl::host_and_port(&host.0, host.1), fault })
+    });
+    join_all(checks).await.into_iter().flatten().min_by_key(Fault::may_pass)
+}
+
+async fn check(address: &Address, host: &(String, u16)) -> Result<()> {
+    let mut connection = Connection::to_host(address, host).await?;
+    // Unlike INFO, this needs no right beyond our own keys.
+    let in_two_slots = ["stockgate:a", "stockgate:b"];
+    let is_cluster = match connection.query(redis::pipe().exists(&in_two_slots)).await {
+        Ok(()) => false,
+        Err(fault) if fault.code() == Some("CROSSSLOT") => true,
+        Err(fault) => return Err(fault),
+    };
+    if is_cluster == address.is_cluster {
+        return Ok(());
+    }
+    let kind = if is_cluster { "in a Cluster" } else { "a single server" };
+    Err(Fault::Unfit(format!("it is {kind}; begin --redis with {}", address.scheme(is_cluster))))
+}
