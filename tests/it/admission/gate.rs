@@ -62,7 +62,6 @@ fn stranger(n: usize) -> String {
 #[track_caller]
 fn assert_few_more_written(shop: &Shop, units: usize) {
     let written = shop.written();
-    eprintln!("WRITTEN {written} for {units}");
     assert!((units..=units + units / 5).contains(&written), "{written} orders for {units} units");
 }
 
