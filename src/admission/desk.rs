@@ -1,4 +1,4 @@
-//! Turns a sale's errands into batches, so that a crowd shares its calls to Redis.
+//! Turns a sale's errands into batches, so that a crowd shares its calls to Redis or a queue.
 
 use std::{sync::Arc, time::Duration};
 
@@ -21,11 +21,16 @@ pub(super) trait Errand: Send + 'static {
 /// Owns the task of every desk.
 #[derive(Clone, Default)]
 pub(super) struct Crew {
-    tasks: TaskTracker,
-    stopping: CancellationToken,
+    pub tasks: TaskTracker,
+    pub stopping: CancellationToken,
 }
 
 impl Crew {
+    /// For work that a stop may cut short.
+    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(work));
+    }
+
     pub async fn stop(&self) {
         self.stopping.cancel();
         self.tasks.close();
@@ -33,46 +38,46 @@ impl Crew {
     }
 }
 
-type Queues<T> = Arc<Mutex<HashMap<SaleId, mpsc::Sender<T>>>>;
+type Trays<T> = Arc<Mutex<HashMap<SaleId, mpsc::Sender<T>>>>;
 
 /// A sale has a desk, and a task at it, only while errands come.
 pub(super) struct Desks<T> {
-    queues: Queues<T>,
+    trays: Trays<T>,
     crew: Crew,
 }
 
 pub(super) struct Desk<T> {
     pub sale: SaleId,
     pub stopping: CancellationToken,
-    queue: mpsc::Receiver<T>,
-    queues: Queues<T>,
+    tray: mpsc::Receiver<T>,
+    trays: Trays<T>,
 }
 
 impl<T: Errand> Desks<T> {
     pub fn new(crew: &Crew) -> Self {
-        Self { queues: Queues::default(), crew: crew.clone() }
+        Self { trays: Trays::default(), crew: crew.clone() }
     }
 
-    /// Starts `serve` if the sale has no desk. A full desk drops the errand, as if Redis were down.
+    /// Starts `serve` if the sale has no desk. A full desk drops the errand.
     pub fn hand_in<F>(&self, sale: &SaleId, errand: T, serve: impl FnOnce(Desk<T>) -> F)
     where
         F: Future<Output = ()> + Send + 'static,
     {
-        let mut queues = self.queues.lock();
-        let queue = queues.entry(sale.clone()).or_insert_with(|| {
-            let (sender, queue) = mpsc::channel(INBOX_CAPACITY);
-            let (queues, stopping) = (self.queues.clone(), self.crew.stopping.clone());
-            self.crew.tasks.spawn(serve(Desk { sale: sale.clone(), queue, queues, stopping }));
+        let mut trays = self.trays.lock();
+        let tray = trays.entry(sale.clone()).or_insert_with(|| {
+            let (sender, tray) = mpsc::channel(INBOX_CAPACITY);
+            let (trays, stopping) = (self.trays.clone(), self.crew.stopping.clone());
+            self.crew.tasks.spawn(serve(Desk { sale: sale.clone(), tray, trays, stopping }));
             sender
         });
-        let _full = queue.try_send(errand);
+        let _full = tray.try_send(errand);
     }
 }
 
 impl<T: Errand> Desk<T> {
     /// What has arrived, with no timer. After `None` the desk is gone, and its task must end.
     pub async fn next_batch(&mut self, most_lines: usize) -> Option<Vec<T>> {
-        let arrival = self.stopping.run_until_cancelled(timeout(LINGER, self.queue.recv())).await;
+        let arrival = self.stopping.run_until_cancelled(timeout(LINGER, self.tray.recv())).await;
         let first = match arrival {
             Some(Ok(errand)) => errand?,
             _ => self.take_or_close()?,
@@ -81,7 +86,7 @@ impl<T: Errand> Desk<T> {
         tokio::task::yield_now().await;
         let (mut lines, mut batch) = (first.lines(), vec![first]);
         while lines < most_lines
-            && let Ok(errand) = self.queue.try_recv()
+            && let Ok(errand) = self.tray.try_recv()
         {
             lines += errand.lines();
             batch.push(errand);
@@ -91,7 +96,7 @@ impl<T: Errand> Desk<T> {
 
     /// Under the senders' lock, so that no errand is left behind.
     fn take_or_close(&mut self) -> Option<T> {
-        let mut queues = self.queues.lock();
-        self.queue.try_recv().inspect_err(|_| drop(queues.remove(&self.sale))).ok()
+        let mut trays = self.trays.lock();
+        self.tray.try_recv().inspect_err(|_| drop(trays.remove(&self.sale))).ok()
     }
 }

@@ -1,10 +1,12 @@
-//! The way of an order to the engine: the rate limit, the cooldown, then the gate.
+//! The way of an order to the engine: the rate limit, the cooldown, the gate, then the queue.
 //!
 //! None of them says yes or no. They say "wait", or pick the cheaper way to ask the ledger.
 
 mod desk;
 pub mod gate;
 pub mod limit;
+pub mod queue;
+mod ticketing;
 mod visit;
 
 use std::{num::NonZero, sync::Arc, time::Duration};
@@ -12,12 +14,13 @@ use std::{num::NonZero, sync::Arc, time::Duration};
 use desk::Crew;
 use gate::Gate;
 use limit::{Cooldowns, MaxRate};
+use queue::{Intake, Lookups, Queues, Reach};
 use visit::Visit;
 
 use crate::{
-    domain::{Answer, Command, Outcome, SaleId},
+    domain::{Answer, Command, OrderId, OrderRequest, Outcome, Precondition, Refusal, SaleId},
     engine::{self, Engine},
-    ledger::Ledger,
+    ledger::{self, Ledger, LedgerError},
     redis::{Keyspace, Redis},
 };
 
@@ -25,9 +28,10 @@ use crate::{
 pub struct Settings {
     /// New orders a second.
     pub max_rate: Option<NonZero<u32>>,
-    /// Where nodes share cooldowns.
+    /// Where nodes share cooldowns, and keep a Redis queue.
     pub redis: Option<Redis>,
     pub gate: Option<gate::Settings>,
+    pub queue: Option<queue::Settings>,
 }
 
 /// It says nothing of the outcome: the caller sends the same command again.
@@ -41,6 +45,19 @@ pub enum NotNow {
     Engine(#[from] engine::NotNow),
 }
 
+impl From<LedgerError> for NotNow {
+    fn from(error: LedgerError) -> Self {
+        Self::Engine(error.into())
+    }
+}
+
+/// What the sender of an order waits for. With no queue there is only the outcome.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Until {
+    Outcome,
+    Ticket,
+}
+
 #[derive(Clone)]
 pub struct Admission(Arc<Parts>);
 
@@ -49,17 +66,31 @@ struct Parts {
     max_rate: Option<MaxRate>,
     cooldowns: Cooldowns,
     gate: Option<Gate>,
+    intake: Option<Intake>,
+    queues: Queues,
+    lookups: Lookups,
+    /// If the node's queue is in it.
+    vital_redis: Option<Redis>,
     crew: Crew,
 }
 
 impl Admission {
     pub fn start(ledger: Arc<dyn Ledger>, settings: Settings) -> Self {
+        let Settings { max_rate, redis, gate, queue } = settings;
         let (keys, crew) = (Keyspace::of(ledger.id()), Crew::default());
+        let kind = queue.map(|queue| queue.kind);
+        let reach = Reach::new(&ledger, redis.clone(), kind);
+        let engine = Engine::start(ledger.clone(), reach.own.clone());
+        let queues = reach.start_workers(&engine, &crew);
         Self(Arc::new(Parts {
-            max_rate: settings.max_rate.map(MaxRate::new),
-            cooldowns: Cooldowns::new(keys.clone(), settings.redis, &crew),
-            gate: settings.gate.map(|gate| Gate::new(gate, keys, ledger.clone(), &crew)),
-            engine: Engine::start(ledger),
+            max_rate: max_rate.map(MaxRate::new),
+            cooldowns: Cooldowns::new(keys.clone(), redis.clone(), &crew),
+            gate: gate.map(|gate| Gate::new(gate, keys, ledger.clone(), &crew)),
+            intake: queue.and_then(|queue| Intake::new(queue, &queues, engine.clone(), &crew)),
+            lookups: Lookups::new(ledger, queues.clone(), &crew),
+            vital_redis: redis.filter(|_| kind == Some(queue::Kind::Redis)),
+            queues,
+            engine,
             crew,
         }))
     }
@@ -68,13 +99,73 @@ impl Admission {
         self.0.engine.ledger()
     }
 
-    pub async fn submit(&self, sale: &SaleId, command: Command) -> Result<Answer, NotNow> {
-        let Parts { engine, gate, .. } = &*self.0;
-        if let Command::Place(order) = command {
-            return Visit::new(&self.0, sale, order).place().await;
+    /// Whether it could take an order now. With a Redis queue, that needs no ledger.
+    pub async fn check_ready(&self) -> ledger::Result<()> {
+        match &self.0.vital_redis {
+            Some(redis) => redis.is_up().then_some(()).ok_or(LedgerError::QueueDown),
+            None => self.ledger().check_ready().await,
         }
-        let answer = engine.submit(sale, command).await?;
-        match (gate, &answer) {
+    }
+
+    pub async fn place(
+        &self,
+        sale: &SaleId,
+        order: Arc<OrderRequest>,
+        until: Until,
+    ) -> Result<Answer, NotNow> {
+        Visit::new(&self.0, sale, order, until).place().await
+    }
+
+    /// The order in any status. While it is queued, the answer is held for up to `wait`.
+    pub async fn find(
+        &self,
+        sale: &SaleId,
+        id: &OrderId,
+        wait: Duration,
+    ) -> Result<Answer, NotNow> {
+        Ok(self.0.lookups.find(sale, id, wait).await?)
+    }
+
+    pub async fn delete(
+        &self,
+        sale: &SaleId,
+        precondition: Precondition,
+    ) -> Result<Answer, NotNow> {
+        let has_tickets = self.0.queues.have_tickets(sale).await?;
+        self.submit(sale, Command::Delete { precondition, has_tickets }).await
+    }
+
+    pub async fn submit(&self, sale: &SaleId, command: Command) -> Result<Answer, NotNow> {
+        match &command {
+            Command::Place(order) => self.place(sale, order.clone(), Until::Outcome).await,
+            Command::Confirm { id, .. } | Command::Cancel { id, .. } => {
+                self.change_order(sale, id, &command).await
+            }
+            _ => self.change_sale(sale, command).await,
+        }
+    }
+
+    /// The ledger does not know an order that is still queued.
+    async fn change_order(
+        &self,
+        sale: &SaleId,
+        id: &OrderId,
+        command: &Command,
+    ) -> Result<Answer, NotNow> {
+        let answer = self.0.engine.submit(sale, command.clone()).await?;
+        if answer != Err(Refusal::UnknownOrder) {
+            return Ok(answer);
+        }
+        match self.find(sale, id, Duration::ZERO).await? {
+            Ok(Outcome::Queued(_)) => Ok(Err(Refusal::OrderQueued)),
+            Ok(_decided_meanwhile) => Ok(self.0.engine.submit(sale, command.clone()).await?),
+            unknown => Ok(unknown),
+        }
+    }
+
+    async fn change_sale(&self, sale: &SaleId, command: Command) -> Result<Answer, NotNow> {
+        let answer = self.0.engine.submit(sale, command).await?;
+        match (&self.0.gate, &answer) {
             (Some(gate), Ok(Outcome::NewSale(report) | Outcome::Sale(report))) => {
                 gate.preheat(sale, report.sale.items.keys().cloned().collect()).await;
             }
@@ -82,6 +173,11 @@ impl Admission {
             _ => {}
         }
         Ok(answer)
+    }
+
+    /// Answers those who only wait for news, so that a stop need not wait for them.
+    pub fn wind_down(&self) {
+        self.0.lookups.winding_down.cancel();
     }
 
     /// Finishes the work in hand, then closes the ledger.

@@ -5,25 +5,27 @@ use std::{sync::Arc, time::Duration};
 use tokio::time::{Instant, timeout_at};
 
 use super::{
-    NotNow, Parts,
-    gate::{Entry, Gate},
+    NotNow, Parts, Until,
+    gate::{Entry, Gate, Pass},
     limit::Stage,
 };
 use crate::{
-    domain::{Answer, Command, Cooldown, OrderRequest, Outcome, SaleId},
+    domain::{Answer, Command, Cooldown, OrderRequest, Outcome, Queued, SaleId},
+    engine::Outlook,
     ledger::PATIENCE,
 };
 
 pub(super) struct Visit<'a> {
-    parts: &'a Parts,
-    sale: &'a SaleId,
-    order: Arc<OrderRequest>,
-    deadline: Instant,
+    pub parts: &'a Parts,
+    pub sale: &'a SaleId,
+    pub order: Arc<OrderRequest>,
+    pub until: Until,
+    pub deadline: Instant,
 }
 
 impl<'a> Visit<'a> {
-    pub fn new(parts: &'a Parts, sale: &'a SaleId, order: Arc<OrderRequest>) -> Self {
-        Self { parts, sale, order, deadline: Instant::now() + PATIENCE }
+    pub fn new(parts: &'a Parts, sale: &'a SaleId, order: Arc<OrderRequest>, until: Until) -> Self {
+        Self { parts, sale, order, until, deadline: Instant::now() + PATIENCE }
     }
 
     pub async fn place(self) -> Result<Answer, NotNow> {
@@ -33,8 +35,11 @@ impl<'a> Visit<'a> {
         }
         let answer = self.answer().await;
         // These are no new orders, and one impatient buyer must not use up everybody's rate.
-        if let (Some(rate), Ok(Ok(Outcome::Order(_))) | Err(NotNow::CoolingDown { .. })) =
-            (rate, &answer)
+        if let (
+            Some(rate),
+            Ok(Ok(Outcome::Order(_) | Outcome::Queued(Queued { is_new: false, .. })))
+            | Err(NotNow::CoolingDown { .. }),
+        ) = (rate, &answer)
         {
             rate.refund();
         }
@@ -44,15 +49,27 @@ impl<'a> Visit<'a> {
     /// Most of a rush ends here, so the rest is boxed, and costs those orders no memory.
     async fn answer(&self) -> Result<Answer, NotNow> {
         // The read also brings the terms of a sale that this node does not know yet.
-        if self.parts.engine.may_lose(self.sale, &self.order)
-            && let Some(answer) = self.screen().await?
-        {
+        let screened = match self.parts.engine.outlook(self.sale, &self.order) {
+            Outlook::Bad => self.screen().await?,
+            outlook if self.is_worth_a_read(outlook) => Box::pin(self.screen_briefly()).await?,
+            _ => None,
+        };
+        if let Some(answer) = screened {
             if self.cooldown().is_none() || Stage::after(&answer) == Stage::Void {
                 return Ok(answer);
             }
             return Box::pin(self.finish(Ok(answer))).await;
         }
         Box::pin(self.contend()).await
+    }
+
+    fn is_worth_a_read(&self, outlook: Outlook) -> bool {
+        // A ticket would store a mistyped SKU as a rejected order, and take a resend for an attempt.
+        let ticket_may_mislead = || {
+            outlook == Outlook::NewItem
+                || (self.until == Until::Ticket && self.cooldown().is_some())
+        };
+        outlook.may_lose() || (self.parts.intake.is_some() && ticket_may_mislead())
     }
 
     async fn contend(&self) -> Result<Answer, NotNow> {
@@ -74,27 +91,41 @@ impl<'a> Visit<'a> {
     }
 
     async fn through(&self, gate: &Gate) -> Result<Answer, NotNow> {
-        let give_up = Instant::now() + gate.patience();
+        let mut first_stopped = None;
         loop {
-            let is_stopped = match timeout_at(give_up, gate.enter(self.sale, &self.order)).await {
+            let give_up = first_stopped.unwrap_or_else(Instant::now) + gate.patience();
+            match timeout_at(give_up, gate.enter(self.sale, &self.order)).await {
                 Ok(Entry::Open) => return self.decide().await,
-                Ok(Entry::Passed(pass)) => {
-                    let answer = self.decide().await;
-                    pass.settle((!matches!(answer, Ok(Ok(_)))).then(|| self.order.clone()));
-                    return answer;
-                }
-                Ok(Entry::Stopped) => true,
-                Ok(Entry::Known) | Err(_) => false,
-            };
+                Ok(Entry::Passed(pass)) => return self.decide_with(pass).await,
+                Ok(Entry::Known) | Err(_) => match self.screen_briefly().await? {
+                    Some(answer) => return Ok(answer),
+                    None => return self.decide().await,
+                },
+                Ok(Entry::Stopped) => {}
+            }
             if let Some(answer) = self.screen().await? {
                 return Ok(answer);
             }
-            if !is_stopped || Instant::now() >= give_up {
+            // From here, so that a slow ledger does not use up the wait, and let the whole crowd by.
+            let give_up = *first_stopped.get_or_insert_with(Instant::now) + gate.patience();
+            if Instant::now() >= give_up {
                 return self.decide().await;
             }
             // The ledger has units. Either they are on their way to others, or the gate is wrong.
             let _or_too_late = timeout_at(give_up, gate.recheck(self.sale, &self.order)).await;
         }
+    }
+
+    async fn decide_with(&self, pass: Pass) -> Result<Answer, NotNow> {
+        let answer = self.decide().await;
+        match (&answer, &self.parts.intake) {
+            (Ok(Ok(Outcome::Queued(queued))), Some(intake)) => {
+                self.keep_until_decided(pass, intake, &queued.ticket);
+            }
+            (Ok(Ok(_)), _) => pass.settle(None),
+            _ => pass.settle(Some(self.order.clone())),
+        }
+        answer
     }
 
     /// Before the buyer hears, so that their next attempt finds it on any node.
@@ -115,11 +146,22 @@ impl<'a> Visit<'a> {
         self.parts.cooldowns.note(self.sale, cooldown, &self.order, stage).await
     }
 
-    async fn screen(&self) -> Result<Option<Answer>, NotNow> {
+    pub async fn screen(&self) -> Result<Option<Answer>, NotNow> {
         Ok(self.parts.engine.screen(self.sale, self.order.clone(), self.deadline).await?)
     }
 
+    /// Where there is a queue, the order goes on to it if the ledger is slow.
+    pub async fn screen_briefly(&self) -> Result<Option<Answer>, NotNow> {
+        match &self.parts.intake {
+            Some(intake) => Ok(intake.screen_briefly(self.sale, self.order.clone()).await?),
+            None => self.screen().await,
+        }
+    }
+
     async fn decide(&self) -> Result<Answer, NotNow> {
+        if let Some(intake) = &self.parts.intake {
+            return Box::pin(self.queue_up(intake)).await;
+        }
         let command = Command::Place(self.order.clone());
         Ok(self.parts.engine.submit_by(self.sale, command, self.deadline).await?)
     }

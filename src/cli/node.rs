@@ -34,6 +34,7 @@ impl Node {
     /// Answers what is in flight, then closes the ledger.
     pub async fn stop(self) -> anyhow::Result<()> {
         self.stop.cancel();
+        self.admission.wind_down();
         self.server.await?;
         self.admission.stop().await;
         Ok(())

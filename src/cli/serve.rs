@@ -60,6 +60,7 @@ impl Flags {
             Location::Mysql(settings) => {
                 settings.guard = self.guard.unwrap_or_default();
                 settings.allow_unsynced_commits = self.allow_unsynced_commits;
+                settings.has_queue = self.front.queue().is_some();
             }
             Location::Sqlite(_) if self.guard.is_some() => return needs_mysql("--guard"),
             Location::Sqlite(_) if self.allow_unsynced_commits => {
@@ -116,8 +117,14 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     ensure!(shop_key.as_ref() != Some(&admin_key), "{SHOP_KEY} must differ from the admin key");
 
     let address = listener.local_addr()?;
-    let welcome =
-        Welcome { address, data, redis: redis_use, key_file, has_shop_key: shop_key.is_some() };
+    let welcome = Welcome {
+        address,
+        data,
+        redis: redis_use,
+        queue: flags.front.queue(),
+        key_file,
+        has_shop_key: shop_key.is_some(),
+    };
     let keys = Keys::new(&admin_key, shop_key.as_deref());
     let node = Node::start(listener, ledger, flags.front.settings(redis), keys, max_connections);
     let _selling_needs_no_terminal = io::stdout().write_all(welcome.text().as_bytes());

@@ -6,11 +6,13 @@ use std::{
 };
 
 use super::credentials::{ADMIN_KEY, SHOP_KEY};
+use crate::admission::queue::{self, Kind};
 
 pub(super) struct Welcome {
     pub address: SocketAddr,
     pub data: String,
     pub redis: Option<String>,
+    pub queue: Option<queue::Settings>,
     /// Where the admin key is, unless it came from the environment.
     pub key_file: Option<PathBuf>,
     pub has_shop_key: bool,
@@ -18,7 +20,7 @@ pub(super) struct Welcome {
 
 impl Welcome {
     pub fn text(self) -> String {
-        let Self { address, data, redis, key_file, has_shop_key } = self;
+        let Self { address, data, redis, queue, key_file, has_shop_key } = self;
         let (admin_source, admin_in_shell) = match key_file {
             Some(file) => {
                 let file = file.display().to_string();
@@ -28,13 +30,18 @@ impl Welcome {
         };
         let shop_source = if has_shop_key { "from" } else { "none; to give your shop one, set" };
         let redis = redis.map(|redis| format!("\n  redis      {redis}")).unwrap_or_default();
+        let queue = queue.map(|queue::Settings { kind, max_backlog }| {
+            let place = if kind == Kind::Sql { "the ledger" } else { "Redis" };
+            format!("\n  queue      in {place}, up to {max_backlog} tickets for each sale")
+        });
+        let queue = queue.unwrap_or_default();
         let mut reachable = address;
         if address.ip().is_unspecified() {
             reachable.set_ip(Ipv4Addr::LOCALHOST.into());
         }
         format!(
             r#"stockgate {version} is listening on http://{address}
-  data       {data}{redis}
+  data       {data}{redis}{queue}
   admin key  {admin_source}
   shop key   {shop_source} {SHOP_KEY}
 

@@ -29,6 +29,7 @@ impl Books {
         assert!(order.status.may_follow(before), "{before:?} cannot become {:?}", order.status);
         let sale = facts.sale.as_mut().expect("an order has a sale");
 
+        let is_new_buyer = !facts.holdings.contains_key(&order.buyer);
         let holdings = facts.holdings.entry(order.buyer.clone()).or_default();
         for (sku, units) in order.lines.iter() {
             // An order with no units may name an item that has since been taken off sale.
@@ -43,7 +44,7 @@ impl Books {
             holdings.add(sku, held + sold);
             changes.skus.insert(sku.clone());
         }
-        if order.status.has_units() != before.is_some_and(Status::has_units) {
+        if is_new_buyer || order.status.has_units() != before.is_some_and(Status::has_units) {
             changes.buyers.insert(order.buyer.clone());
         }
 

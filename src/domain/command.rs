@@ -2,12 +2,20 @@
 
 use std::sync::Arc;
 
-use super::{Basket, BuyerId, Metadata, Order, OrderId, Refusal, Revision, SaleReport, Terms};
+use super::{
+    Basket, BuyerId, Metadata, Order, OrderId, Queued, Refusal, Revision, SaleReport, Terms, Ticket,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Command {
     /// Shared, since it may be screened several times before it is decided.
     Place(Arc<OrderRequest>),
+    /// The front of a queue. Losers are stored too, so a ticket that comes again changes nothing.
+    Redeem {
+        tickets: Arc<[Ticket]>,
+        /// They are rows of the ledger, and leave it with their decision.
+        are_in_ledger: bool,
+    },
     Confirm {
         id: OrderId,
         metadata: Metadata,
@@ -22,7 +30,10 @@ pub enum Command {
         precondition: Precondition,
     },
     SetPaused(bool),
-    Delete(Precondition),
+    Delete {
+        precondition: Precondition,
+        has_tickets: bool,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,6 +42,13 @@ pub struct OrderRequest {
     pub buyer: BuyerId,
     pub lines: Basket,
     pub metadata: Metadata,
+}
+
+impl OrderRequest {
+    /// Against the order that already has its id.
+    pub fn check_repeats(&self, buyer: &BuyerId, lines: &Basket) -> Result<(), Refusal> {
+        if (&self.buyer, &self.lines) == (buyer, lines) { Ok(()) } else { Err(Refusal::IdReused) }
+    }
 }
 
 /// What an editor believes about the sale that it is about to replace.
@@ -60,6 +78,10 @@ pub type Answer = Result<Outcome, Refusal>;
 pub enum Outcome {
     NewOrder(Arc<Order>),
     Order(Arc<Order>),
+    /// Nothing is decided yet.
+    Queued(Queued),
+    /// One answer for each ticket.
+    Redeemed(Vec<Answer>),
     NewSale(Box<SaleReport>),
     Sale(Box<SaleReport>),
     HoldsExpired(usize),

@@ -22,11 +22,16 @@ pub fn screen(facts: &Facts, command: &Command) -> Option<Answer> {
 fn apply(books: &mut Books, command: &Command) -> Answer {
     match command {
         Command::Place(request) => ordering::place(books, request),
+        Command::Redeem { tickets, are_in_ledger } => {
+            Ok(ordering::redeem(books, tickets, *are_in_ledger))
+        }
         Command::Confirm { id, metadata } => ordering::confirm(books, id, metadata),
         Command::Cancel { id, force } => ordering::cancel(books, id, *force),
         Command::ExpireHolds => Ok(ordering::expire_holds(books)),
         Command::Put { terms, precondition } => editing::put(books, terms, precondition),
         Command::SetPaused(paused) => editing::set_paused(books, *paused),
-        Command::Delete(precondition) => editing::delete(books, precondition),
+        Command::Delete { precondition, has_tickets } => {
+            editing::delete(books, precondition, *has_tickets)
+        }
     }
 }

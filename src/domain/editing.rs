@@ -50,7 +50,7 @@ pub(super) fn set_paused(books: &mut Books, paused: bool) -> Answer {
     report(&books.facts).map(Outcome::Sale)
 }
 
-pub(super) fn delete(books: &mut Books, precondition: &Precondition) -> Answer {
+pub(super) fn delete(books: &mut Books, precondition: &Precondition, has_tickets: bool) -> Answer {
     let (sale, now) = (books.facts.sale()?, books.facts.now);
     precondition.check(Some(sale.revision))?;
     if sale.state(now) == SaleState::Open {
@@ -58,6 +58,9 @@ pub(super) fn delete(books: &mut Books, precondition: &Precondition) -> Answer {
     }
     if sale.items.values().any(|item| item.held > Units::ZERO) {
         return Err(Refusal::SaleHasHolds);
+    }
+    if has_tickets {
+        return Err(Refusal::SaleHasTickets);
     }
     books.facts = Facts { now, ..Facts::default() };
     books.changes = Changes { deleted: true, ..Changes::default() };

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
-use super::{Answer, Basket, BuyerId, Command, Event, Order, OrderId, Sale, Sku};
+use super::{
+    Answer, Basket, BuyerId, Command, Event, Order, OrderId, OrderRequest, Sale, Sku, Span,
+};
 
 /// The part of a sale that a batch can touch.
 ///
@@ -30,15 +32,15 @@ impl Needs {
         let mut needs = Self::default();
         for command in commands {
             match command {
-                Command::Place(request) => {
-                    needs.orders.push(request.id.clone());
-                    needs.add(&request.buyer, &request.lines);
+                Command::Place(request) => needs.add_request(request),
+                Command::Redeem { tickets, .. } => {
+                    tickets.iter().for_each(|ticket| needs.add_request(&ticket.order));
                 }
                 Command::Confirm { id, .. } | Command::Cancel { id, .. } => {
                     needs.orders.push(id.clone());
                 }
                 Command::ExpireHolds => needs.due_holds = true,
-                Command::Put { .. } | Command::SetPaused(_) | Command::Delete(_) => {
+                Command::Put { .. } | Command::SetPaused(_) | Command::Delete { .. } => {
                     needs.every_item = true;
                 }
             }
@@ -52,6 +54,11 @@ impl Needs {
 
     pub fn add_order(&mut self, order: &Order) {
         self.add(&order.buyer, &order.lines);
+    }
+
+    fn add_request(&mut self, request: &OrderRequest) {
+        self.orders.push(request.id.clone());
+        self.add(&request.buyer, &request.lines);
     }
 
     fn add(&mut self, buyer: &BuyerId, lines: &Basket) {
@@ -85,16 +92,18 @@ pub struct Decision {
 pub struct Changes {
     /// The stored sale goes, with all that it has. The other changes then describe a new one.
     pub deleted: bool,
-    /// The sale is new, or its rules, revision, pause or `last_seq` changed.
+    /// The sale is new, or anything in it changed.
     pub sale: bool,
     /// The terms changed, and the sale's items replace all the stored ones.
     pub every_item: bool,
     /// Items whose counts changed.
     pub skus: HashSet<Sku>,
-    /// Buyers whose holdings changed.
+    /// Buyers who are new, or whose holdings changed.
     pub buyers: HashSet<BuyerId>,
     /// In order of `seq`. Each carries the order to store.
     pub events: Vec<Event>,
+    /// Tickets that leave the ledger's own queue.
+    pub redeemed: Vec<Span>,
 }
 
 impl Changes {

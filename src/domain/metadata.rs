@@ -39,6 +39,10 @@ impl Metadata {
         self.0.as_deref().unwrap_or("{}")
     }
 
+    pub fn as_raw(&self) -> &RawValue {
+        serde_json::from_str(self.as_json()).expect("metadata is JSON")
+    }
+
     /// Adds the top-level keys of `more`, which win over those already there.
     pub fn with(&self, more: &Self) -> Result<Self, Invalid> {
         let mut fields: Fields<'_> = serde_json::from_str(self.as_json())?;

@@ -11,6 +11,7 @@ mod order;
 mod ordering;
 mod refusal;
 mod sale;
+mod ticket;
 mod units;
 
 pub use command::{Answer, Command, OrderRequest, Outcome, Precondition};
@@ -19,9 +20,10 @@ pub use facts::{Changes, Decision, Facts, Needs};
 use jiff::Timestamp;
 pub use metadata::Metadata;
 pub use names::{BuyerId, OrderId, SaleId, Sku};
-pub use order::{Event, Order, Reason, Status};
+pub use order::{Event, Order, Status};
 pub use refusal::Refusal;
 pub use sale::{Cooldown, Item, Offer, Revision, Rules, Sale, SaleReport, SaleState, Terms};
+pub use ticket::{Queued, Span, Ticket};
 pub use units::{Basket, Units};
 
 /// Why a value cannot be used, worded to follow the name of its field.

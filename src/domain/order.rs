@@ -4,7 +4,7 @@ use std::{str::FromStr, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::{Basket, BuyerId, Invalid, Metadata, OrderId};
+use super::{Basket, BuyerId, Invalid, Metadata, OrderId, Refusal};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Order {
@@ -14,7 +14,8 @@ pub struct Order {
     pub buyer: BuyerId,
     pub lines: Basket,
     pub status: Status,
-    pub reason: Option<Reason>,
+    /// Why it has no units, when the shop did not ask for that. A resend is told the same.
+    pub reason: Option<Refusal>,
     pub metadata: Metadata,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
@@ -41,10 +42,13 @@ pub enum Status {
     Confirmed,
     Cancelled,
     Expired,
+    /// Its ticket lost.
+    Rejected,
 }
 
 impl Status {
-    const ALL: [Self; 4] = [Self::Held, Self::Confirmed, Self::Cancelled, Self::Expired];
+    const ALL: [Self; 5] =
+        [Self::Held, Self::Confirmed, Self::Cancelled, Self::Expired, Self::Rejected];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -52,6 +56,7 @@ impl Status {
             Self::Confirmed => "confirmed",
             Self::Cancelled => "cancelled",
             Self::Expired => "expired",
+            Self::Rejected => "rejected",
         }
     }
 
@@ -62,7 +67,7 @@ impl Status {
     /// Whether an order may take this status after `before`, which is `None` for a new one.
     pub fn may_follow(self, before: Option<Self>) -> bool {
         match self {
-            Self::Held => before.is_none(),
+            Self::Held | Self::Rejected => before.is_none(),
             Self::Confirmed => matches!(before, None | Some(Self::Held | Self::Expired)),
             Self::Cancelled => matches!(before, Some(Self::Held | Self::Confirmed | Self::Expired)),
             Self::Expired => before == Some(Self::Held),
@@ -78,29 +83,5 @@ impl FromStr for Status {
         known.ok_or_else(|| {
             Invalid(format!("must be one of {}", Self::ALL.map(Self::as_str).join(", ")))
         })
-    }
-}
-
-/// Why an order lost its units, when the shop did not ask for that.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reason {
-    /// It was paid too late, and the shop was told to refund it.
-    HoldExpired,
-}
-
-impl Reason {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::HoldExpired => "hold_expired",
-        }
-    }
-}
-
-impl FromStr for Reason {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        let known = [Self::HoldExpired].into_iter().find(|reason| reason.as_str() == text);
-        known.ok_or_else(|| Invalid("is not a known reason".into()))
     }
 }

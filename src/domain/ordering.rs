@@ -2,17 +2,49 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::{
-    Answer, Basket, BuyerId, Facts, Metadata, Order, OrderId, OrderRequest, Outcome, Reason,
-    Refusal, SaleState, Status, Units, books::Books,
+    Answer, Basket, BuyerId, Facts, Metadata, Order, OrderId, OrderRequest, Outcome, Refusal,
+    SaleState, Span, Status, Ticket, Units, books::Books,
 };
 
 pub(super) fn place(books: &mut Books, request: &OrderRequest) -> Answer {
     if let Some(answer) = answer_without_selling(&books.facts, request) {
         return answer;
     }
-    let (sale, now) = (books.facts.sale()?, books.facts.now);
-    let order = Order {
+    let order = winner(&books.facts, request, books.facts.now)?;
+    Ok(Outcome::NewOrder(books.record(order)))
+}
+
+pub(super) fn redeem(books: &mut Books, tickets: &[Ticket], are_in_ledger: bool) -> Outcome {
+    if are_in_ledger && books.facts.sale.is_some() {
+        books.changes.sale = true;
+        books.changes.redeemed.extend(Span::of(tickets));
+    }
+    Outcome::Redeemed(tickets.iter().map(|ticket| redeem_one(books, ticket)).collect())
+}
+
+fn redeem_one(books: &mut Books, Ticket { order, arrived_at, .. }: &Ticket) -> Answer {
+    let facts = &books.facts;
+    if let Some(answer) = answer_to_resend(facts, order) {
+        return answer;
+    }
+    let new = winner(facts, order, *arrived_at)?;
+    // A queue's clock may be ahead of the ledger's, and must not open a sale early.
+    match check_new_order(facts, order, facts.now.min(*arrived_at)) {
+        Ok(()) => Ok(Outcome::NewOrder(books.record(new))),
+        Err(refusal) => {
+            let (status, reason) = (Status::Rejected, Some(refusal));
+            standing(books.record(Order { status, reason, expires_at: None, ..new }))
+        }
+    }
+}
+
+/// The order as it starts if it wins. A hold runs from its decision.
+fn winner(facts: &Facts, request: &OrderRequest, created_at: Timestamp) -> Result<Order, Refusal> {
+    let (sale, now) = (facts.sale()?, facts.now);
+    Ok(Order {
         number: sale.last_seq + 1,
         id: request.id.clone(),
         buyer: request.buyer.clone(),
@@ -20,37 +52,36 @@ pub(super) fn place(books: &mut Books, request: &OrderRequest) -> Answer {
         status: if sale.rules.hold.is_some() { Status::Held } else { Status::Confirmed },
         reason: None,
         metadata: request.metadata.clone(),
-        created_at: now,
+        created_at,
         updated_at: now,
         expires_at: sale.rules.hold.map(|hold| now + hold),
-    };
-    Ok(Outcome::NewOrder(books.record(order)))
+    })
 }
 
 /// The answer to a resend or to a loser. `None` means that the order wins.
 pub(super) fn answer_without_selling(facts: &Facts, request: &OrderRequest) -> Option<Answer> {
-    match facts.orders.get(&request.id) {
-        Some(order) if order.buyer != request.buyer || order.lines != request.lines => {
-            Some(Err(Refusal::IdReused))
-        }
-        Some(order) => Some(standing(order.clone())),
-        None => check_new_order(facts, request).err().map(Err),
-    }
+    answer_to_resend(facts, request)
+        .or_else(|| check_new_order(facts, request, facts.now).err().map(Err))
+}
+
+fn answer_to_resend(facts: &Facts, request: &OrderRequest) -> Option<Answer> {
+    let order = facts.orders.get(&request.id)?;
+    Some(request.check_repeats(&order.buyer, &order.lines).and_then(|()| standing(order.clone())))
 }
 
 /// Yes only to an order that has its units now.
 fn standing(order: Arc<Order>) -> Answer {
-    match (order.status, order.reason) {
-        (Status::Held | Status::Confirmed, _) => Ok(Outcome::Order(order)),
-        (Status::Expired, _) => Err(Refusal::HoldExpired),
-        (Status::Cancelled, Some(Reason::HoldExpired)) => Err(Refusal::PaidTooLate),
-        (Status::Cancelled, None) => Err(Refusal::OrderCancelled),
+    match order.status {
+        Status::Held | Status::Confirmed => Ok(Outcome::Order(order)),
+        Status::Expired => Err(Refusal::HoldExpired),
+        Status::Cancelled => Err(order.reason.clone().unwrap_or(Refusal::OrderCancelled)),
+        Status::Rejected => Err(order.reason.clone().unwrap_or(Refusal::OrderRejected)),
     }
 }
 
-fn check_new_order(facts: &Facts, request: &OrderRequest) -> Result<(), Refusal> {
+fn check_new_order(facts: &Facts, request: &OrderRequest, at: Timestamp) -> Result<(), Refusal> {
     check_skus(facts, &request.lines)?;
-    match facts.sale()?.state(facts.now) {
+    match facts.sale()?.state(at) {
         SaleState::Ended => Err(Refusal::Ended),
         SaleState::Paused => Err(Refusal::Paused),
         SaleState::Scheduled => Err(Refusal::NotStarted),
@@ -96,6 +127,7 @@ pub(super) fn confirm(books: &mut Books, id: &OrderId, metadata: &Metadata) -> A
     let order = facts.order(id)?;
     let gets_units = match order.status {
         Status::Confirmed | Status::Cancelled => return standing(order),
+        Status::Rejected => return Err(Refusal::OrderRejected),
         Status::Held => true,
         Status::Expired => check_skus(facts, &order.lines)
             .and_then(|()| check_room(facts, &order.buyer, &order.lines))
@@ -106,7 +138,7 @@ pub(super) fn confirm(books: &mut Books, id: &OrderId, metadata: &Metadata) -> A
     let (status, reason) = if gets_units {
         (Status::Confirmed, None)
     } else {
-        (Status::Cancelled, Some(Reason::HoldExpired))
+        (Status::Cancelled, Some(Refusal::PaidTooLate))
     };
     standing(books.record(Order { status, reason, metadata, ..Order::clone(&order) }))
 }
@@ -115,6 +147,7 @@ pub(super) fn cancel(books: &mut Books, id: &OrderId, force: bool) -> Answer {
     let order = books.facts.order(id)?;
     match order.status {
         Status::Cancelled => Ok(Outcome::Order(order)),
+        Status::Rejected => Err(Refusal::OrderRejected),
         // A stale "payment failed" must not undo a paid order.
         Status::Confirmed if !force => Err(Refusal::OrderConfirmed),
         Status::Held | Status::Confirmed | Status::Expired => {

@@ -35,6 +35,10 @@ pub enum Refusal {
     PaidTooLate,
     #[error("the order is confirmed; to cancel it all the same, add ?force=true")]
     OrderConfirmed,
+    #[error("the order is still in the queue; wait for its outcome")]
+    OrderQueued,
+    #[error("the order was rejected, and never had units")]
+    OrderRejected,
 
     #[error("{committed} of `{sku}` are held or sold, so its stock cannot be lower")]
     StockBelowCommitted { sku: Sku, committed: Units },
@@ -44,6 +48,8 @@ pub enum Refusal {
     SaleOpen,
     #[error("the sale has held orders; confirm or cancel them, or let them expire")]
     SaleHasHolds,
+    #[error("the sale has queued orders; wait until they are decided")]
+    SaleHasTickets,
 }
 
 fn scope(sku: Option<&Sku>) -> String {
@@ -67,10 +73,13 @@ impl Refusal {
             Self::OrderCancelled => "order_cancelled",
             Self::HoldExpired | Self::PaidTooLate => "hold_expired",
             Self::OrderConfirmed => "order_confirmed",
+            Self::OrderQueued => "order_queued",
+            Self::OrderRejected => "order_rejected",
             Self::StockBelowCommitted { .. } => "stock_below_committed",
             Self::TermsChanged => "terms_changed",
             Self::SaleOpen => "sale_open",
             Self::SaleHasHolds => "sale_has_holds",
+            Self::SaleHasTickets => "sale_has_tickets",
         }
     }
 }

@@ -55,6 +55,7 @@ impl fmt::Display for Units {
 pub struct Basket(Vec<(Sku, Units)>);
 
 impl Basket {
+    pub const EMPTY: Self = Self(Vec::new());
     pub const MAX_ORDER_LINES: usize = 100;
 
     /// Adds up the lines of an order, each of which has a positive quantity.

@@ -1,14 +1,34 @@
 //! What this node last saw of a sale. It says neither yes nor no to anyone.
 
 use foldhash::HashMap;
+use jiff::Timestamp;
 
 use crate::domain::{Cooldown, Facts, OrderRequest, Revision, SaleState, Sku, Units};
+
+/// How an order would fare, were the sale still as this node last saw it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outlook {
+    Good,
+    /// The sale is open, and no order has shown this node one of the items yet.
+    NewItem,
+    /// This node has not seen the sale, or it may have started since.
+    Unclear,
+    Bad,
+}
+
+impl Outlook {
+    pub fn may_lose(self) -> bool {
+        matches!(self, Self::Unclear | Self::Bad)
+    }
+}
 
 #[derive(Default)]
 pub(super) struct LocalCopy {
     /// `None` until the ledger has been asked, and for a sale that does not exist.
     state: Option<SaleState>,
     revision: Revision,
+    /// By the ledger's clock.
+    pub seen_at: Timestamp,
     pub cooldown: Option<Cooldown>,
     available: HashMap<Sku, Units>,
 }
@@ -23,6 +43,7 @@ impl LocalCopy {
             self.revision = sale.revision;
             self.available.clear();
         }
+        self.seen_at = facts.now;
         self.cooldown = sale.cooldown();
         self.state = Some(sale.state(facts.now));
         self.available.extend(sale.items.iter().map(|(sku, item)| (sku.clone(), item.available())));
@@ -32,9 +53,19 @@ impl LocalCopy {
         self.state.is_some()
     }
 
-    /// Also of any order in a sale that it knows nothing about.
-    pub fn may_lose(&self, request: &OrderRequest) -> bool {
-        let is_short = |(sku, units)| self.available.get(sku).is_some_and(|&left| left < units);
-        self.state != Some(SaleState::Open) || request.lines.iter().any(is_short)
+    pub fn outlook(&self, request: &OrderRequest) -> Outlook {
+        let mut outlook = match self.state {
+            Some(SaleState::Open) => Outlook::Good,
+            Some(SaleState::Paused | SaleState::Ended) => return Outlook::Bad,
+            Some(SaleState::Scheduled) | None => return Outlook::Unclear,
+        };
+        for (sku, units) in request.lines.iter() {
+            match self.available.get(sku) {
+                Some(&left) if left < units => return Outlook::Bad,
+                Some(_) => {}
+                None => outlook = Outlook::NewItem,
+            }
+        }
+        outlook
     }
 }

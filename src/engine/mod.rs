@@ -1,6 +1,7 @@
 //! Turns single commands into batches: one task for each active sale, one commit for each batch.
 
 mod expiry;
+mod in_line;
 mod inbox;
 mod local_copy;
 mod seller;
@@ -9,12 +10,14 @@ use std::sync::Arc;
 
 pub use inbox::INBOX_CAPACITY;
 use inbox::{Inboxes, Reply, Waiting};
+use jiff::Timestamp;
+pub use local_copy::Outlook;
 use tokio::{sync::oneshot, time::Instant};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     domain::{Answer, Command, Cooldown, OrderRequest, SaleId},
-    ledger::{Ledger, LedgerError, PATIENCE},
+    ledger::{Ledger, LedgerError, PATIENCE, queue::Queue},
 };
 
 /// Not now. It says nothing of the outcome: the caller sends the same command again.
@@ -31,17 +34,18 @@ pub struct Engine(Arc<Shared>);
 
 struct Shared {
     ledger: Arc<dyn Ledger>,
+    queue: Option<Arc<dyn Queue>>,
     inboxes: Inboxes,
     tasks: TaskTracker,
     stopping: CancellationToken,
 }
 
 impl Engine {
-    /// Also starts to expire holds, whichever node made them.
-    pub fn start(ledger: Arc<dyn Ledger>) -> Self {
+    /// Also starts to expire holds, whichever node made them. `queue` is where this node's orders wait.
+    pub fn start(ledger: Arc<dyn Ledger>, queue: Option<Arc<dyn Queue>>) -> Self {
         let (tasks, stopping) = (TaskTracker::new(), CancellationToken::new());
         let engine =
-            Self(Arc::new(Shared { ledger, inboxes: Inboxes::default(), tasks, stopping }));
+            Self(Arc::new(Shared { ledger, queue, inboxes: Inboxes::default(), tasks, stopping }));
         let expiry = expiry::run(engine.clone());
         engine.0.tasks.spawn(engine.0.stopping.clone().run_until_cancelled_owned(expiry));
         engine
@@ -71,7 +75,8 @@ impl Engine {
         self.push(sale, command, deadline, Reply::Decided)
     }
 
-    /// The losers' path alone: a refusal, the order that was sent before, or `None` if it would win.
+    /// The losers' path alone: a refusal, the order that was sent before, or `None` if it would win
+    /// or may have a ticket.
     pub fn screen(
         &self,
         sale: &SaleId,
@@ -81,9 +86,13 @@ impl Engine {
         self.push(sale, Command::Place(request), deadline, Reply::Screened)
     }
 
-    /// By what this node last saw of the sale. Also if it has seen nothing.
-    pub fn may_lose(&self, sale: &SaleId, request: &OrderRequest) -> bool {
-        self.0.inboxes.look_at_copy(sale, |copy| copy.may_lose(request)).unwrap_or(true)
+    pub fn outlook(&self, sale: &SaleId, request: &OrderRequest) -> Outlook {
+        self.0.inboxes.look_at_copy(sale, |copy| copy.outlook(request)).unwrap_or(Outlook::Unclear)
+    }
+
+    /// The ledger's time at this node's latest answer in the sale. 1970 if there was none.
+    pub fn seen_at(&self, sale: &SaleId) -> Timestamp {
+        self.0.inboxes.look_at_copy(sale, |copy| copy.seen_at).unwrap_or_default()
     }
 
     /// As of this node's latest answer in the sale.

@@ -7,20 +7,26 @@ use tokio::time::Instant;
 
 use super::{
     Shared,
+    in_line::InLine,
     inbox::{Handle, Waiting},
     local_copy::LocalCopy,
 };
 use crate::{
     domain::{Command, Needs, SaleId, screen},
-    ledger::{Batch, Ledger, LedgerError},
+    ledger::{Batch, Ledger, LedgerError, queue::Queue},
 };
 
 /// How long a task outlives its last command, for the sake of its local copy.
 const LINGER: Duration = Duration::from_secs(5);
 
 pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, handle: Arc<Handle>) {
-    let mut seller =
-        Seller { ledger: &*engine.ledger, sale: &sale, copy: &handle.copy, commits_fail: false };
+    let mut seller = Seller {
+        ledger: &*engine.ledger,
+        queue: engine.queue.as_deref(),
+        sale: &sale,
+        copy: &handle.copy,
+        commits_fail: false,
+    };
     let mut has_just_committed = false;
     loop {
         // Those who waited through a commit go at once, so that the ledger works on them while
@@ -59,6 +65,7 @@ fn drop_the_late(batch: &mut Vec<(Command, Waiting)>) {
 
 struct Seller<'a> {
     ledger: &'a dyn Ledger,
+    queue: Option<&'a dyn Queue>,
     sale: &'a SaleId,
     copy: &'a Mutex<LocalCopy>,
     /// Then every order is screened, so that resends and losers still get their answer.
@@ -76,7 +83,9 @@ impl Seller<'_> {
         }
         let losers =
             commands().zip(&losing).filter_map(|(command, loses)| loses.then_some(command));
-        let snapshot = self.ledger.facts(self.sale, Needs::of(losers)).await;
+        let needs = Needs::of(losers);
+        let in_line = InLine::among(&needs.orders, self.queue, self.sale).await;
+        let snapshot = self.ledger.facts(self.sale, needs).await;
         if let Ok(facts) = &snapshot {
             self.copy.lock().learn(facts);
         }
@@ -85,6 +94,7 @@ impl Seller<'_> {
         for ((command, waiting), loses) in batch.into_iter().zip(losing) {
             let answer = match &snapshot {
                 _ if !loses => None,
+                Ok(facts) if in_line.awaits_decision(&command, facts) => None,
                 Ok(facts) => screen(facts, &command).map(Ok),
                 Err(error) => Some(Err(error.clone())),
             };
@@ -101,7 +111,7 @@ impl Seller<'_> {
         let loses = |(command, waiting): &(Command, Waiting)| {
             self.commits_fail
                 || waiting.wants_only_screening()
-                || matches!(command, Command::Place(request) if copy.may_lose(request))
+                || matches!(command, Command::Place(request) if copy.outlook(request).may_lose())
         };
         batch.iter().map(loses).collect()
     }

@@ -12,6 +12,6 @@ pub(super) async fn alive() -> Response {
 }
 
 pub(super) async fn ready(State(api): State<Arc<Api>>) -> Reply {
-    in_time(api.admission.ledger().check_ready()).await?;
+    in_time(api.admission.check_ready()).await?;
     Ok(alive().await)
 }

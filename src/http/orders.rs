@@ -1,10 +1,11 @@
 //! The routes of orders.
 
-use std::sync::Arc;
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use axum::{
     extract::{FromRequestParts, State},
-    http::{StatusCode, request::Parts},
+    http::{StatusCode, header, request::Parts},
+    response::IntoResponse,
 };
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use uuid::Uuid;
@@ -15,14 +16,15 @@ use super::{
     body::{Json, NoFields},
     fields::{List, Notes, Quantity, Text, Whole},
     in_time,
-    path::{OrderPath, SalePath},
+    path::{self, OrderPath, SalePath},
     query::{After, Limit, Paging, Query},
     views::{self, OrderView},
 };
 use crate::{
+    admission::Until,
     domain::{
-        Basket, BuyerId, Command, Invalid, Metadata, Needs, OrderId, OrderRequest, Outcome,
-        Refusal, Sku, Status, Units,
+        Basket, BuyerId, Command, Invalid, Metadata, OrderId, OrderRequest, Outcome, Refusal, Sku,
+        Status, Units,
     },
     ledger::OrderFilter,
 };
@@ -48,6 +50,7 @@ pub(super) async fn place(
     State(api): State<Arc<Api>>,
     SalePath(sale): SalePath,
     IdempotencyKey(key): IdempotencyKey,
+    Prefer(until): Prefer,
     Json(body): Json<OrderBody>,
 ) -> Reply {
     let id = match (body.id, key) {
@@ -63,11 +66,31 @@ pub(super) async fn place(
         .map_err(|cause| Problem::invalid(format_args!("items: {cause}")))?;
     let request =
         OrderRequest { id, buyer: body.buyer.0, lines, metadata: or_empty(body.metadata) };
-    api.run(&sale, Command::Place(Arc::new(request))).await
+    let outcome = api.admission.place(&sale, Arc::new(request), until).await??;
+    let answer = views::outcome(&sale, &outcome);
+    let Outcome::Queued(queued) = outcome else { return Ok(answer) };
+    let location = [(header::LOCATION, path::of_order(&sale, &queued.ticket.order.id))];
+    Ok((StatusCode::ACCEPTED, location, answer).into_response())
 }
 
 fn or_empty(notes: Option<Notes>) -> Metadata {
     notes.map(|notes| notes.0).unwrap_or_default()
+}
+
+/// RFC 7240. Preferences that a server does not know are ignored.
+pub(super) struct Prefer(Until);
+
+impl<S: Sync> FromRequestParts<S> for Prefer {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        let lines = request.headers.get_all("prefer").into_iter();
+        let preferences = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b','));
+        let mut names =
+            preferences.filter_map(|words| words.split(|byte| b";=".contains(byte)).next());
+        let is_async = names.any(|name| name.trim_ascii().eq_ignore_ascii_case(b"respond-async"));
+        Ok(Self(if is_async { Until::Ticket } else { Until::Outcome }))
+    }
 }
 
 pub(super) struct IdempotencyKey(Option<OrderId>);
@@ -138,14 +161,19 @@ pub(super) async fn cancel(
     api.run(&sale, Command::Cancel { id, force: query.force == Some(Switch::True) }).await
 }
 
+#[derive(Deserialize)]
+pub(super) struct ShowQuery {
+    wait: Option<Whole<0, 30>>,
+}
+
 pub(super) async fn show(
     _: Shop,
     State(api): State<Arc<Api>>,
     OrderPath(sale, id): OrderPath,
+    Query(ShowQuery { wait }): Query<ShowQuery>,
 ) -> Reply {
-    let needs = Needs { orders: vec![id.clone()], ..Needs::default() };
-    let facts = in_time(api.admission.ledger().facts(&sale, needs)).await?;
-    Ok(views::outcome(&sale, &Outcome::Order(facts.order(&id)?)))
+    let wait = Duration::from_secs(wait.map_or(0, |seconds| seconds.0.unsigned_abs()));
+    Ok(views::outcome(&sale, &api.admission.find(&sale, &id, wait).await??))
 }
 
 #[derive(Deserialize)]

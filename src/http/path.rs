@@ -3,13 +3,14 @@
 use std::str::FromStr;
 
 use axum::{extract::FromRequestParts, http::request::Parts};
-use percent_encoding::percent_decode_str;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::Problem;
 use crate::domain::{Invalid, OrderId, Refusal, SaleId};
 
 const SALE_SEGMENT: usize = 3;
 const ORDER_SEGMENT: usize = 5;
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// For a sale that may be new, whose name is then input like any other.
 pub(super) struct NewSalePath(pub SaleId);
@@ -41,6 +42,10 @@ impl<S: Sync> FromRequestParts<S> for OrderPath {
         let SalePath(sale) = SalePath::from_request_parts(request, state).await?;
         Ok(Self(sale, segment(request, ORDER_SEGMENT).map_err(|_| Refusal::UnknownOrder)?))
     }
+}
+
+pub(super) fn of_order(sale: &SaleId, id: &OrderId) -> String {
+    format!("/v1/sales/{sale}/orders/{}", utf8_percent_encode(id.as_str(), ESCAPED))
 }
 
 /// Read from the path itself, because new orders do not pass through the router.

@@ -72,9 +72,12 @@ impl From<Refusal> for Problem {
             | Refusal::HoldExpired
             | Refusal::PaidTooLate
             | Refusal::OrderConfirmed
+            | Refusal::OrderQueued
+            | Refusal::OrderRejected
             | Refusal::StockBelowCommitted { .. }
             | Refusal::SaleOpen
-            | Refusal::SaleHasHolds => StatusCode::CONFLICT,
+            | Refusal::SaleHasHolds
+            | Refusal::SaleHasTickets => StatusCode::CONFLICT,
         };
         let problem = Self::new(status, refusal.code(), refusal.to_string());
         match refusal {
@@ -111,7 +114,7 @@ impl From<NotNow> for Problem {
 
 impl From<LedgerError> for Problem {
     fn from(error: LedgerError) -> Self {
-        NotNow::Engine(error.into()).into()
+        NotNow::from(error).into()
     }
 }
 

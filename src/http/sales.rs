@@ -115,7 +115,7 @@ pub(super) async fn delete(
     SalePath(sale): SalePath,
     headers: HeaderMap,
 ) -> Reply {
-    api.run(&sale, Command::Delete(precondition(&headers))).await
+    Ok(views::outcome(&sale, &api.admission.delete(&sale, precondition(&headers)).await??))
 }
 
 pub(super) async fn pause(

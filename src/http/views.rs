@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::domain::{Event, Order, Outcome, Reason, SaleId, SaleReport};
+use crate::domain::{Basket, Event, Order, Outcome, Queued, Refusal, SaleId, SaleReport, Ticket};
 
 pub(super) fn json(status: StatusCode, view: &impl Serialize) -> Response {
     json_as("application/json", status, view)
@@ -29,9 +29,12 @@ pub(super) fn outcome(sale: &SaleId, outcome: &Outcome) -> Response {
     match outcome {
         Outcome::NewOrder(order) => json(StatusCode::CREATED, &OrderView::new(sale, order)),
         Outcome::Order(order) => json(StatusCode::OK, &OrderView::new(sale, order)),
+        Outcome::Queued(queued) => json(StatusCode::OK, &OrderView::queued(sale, queued)),
         Outcome::NewSale(report) => tagged_sale(StatusCode::CREATED, sale, report),
         Outcome::Sale(report) => tagged_sale(StatusCode::OK, sale, report),
-        Outcome::Deleted | Outcome::HoldsExpired(_) => StatusCode::NO_CONTENT.into_response(),
+        Outcome::Deleted | Outcome::HoldsExpired(_) | Outcome::Redeemed(_) => {
+            StatusCode::NO_CONTENT.into_response()
+        }
     }
 }
 
@@ -110,6 +113,8 @@ pub(super) struct OrderView<'a> {
     created_at: Time,
     updated_at: Time,
     expires_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    position: Option<i64>,
 }
 
 #[derive(Serialize)]
@@ -118,22 +123,43 @@ struct LineView<'a> {
     quantity: i64,
 }
 
+impl<'a> LineView<'a> {
+    fn of(lines: &'a Basket) -> Vec<Self> {
+        lines.iter().map(|(sku, units)| Self { sku: sku.as_str(), quantity: units.0 }).collect()
+    }
+}
+
 impl<'a> OrderView<'a> {
     pub fn new(sale: &'a SaleId, order: &'a Order) -> Self {
-        let lines = order.lines.iter();
         Self {
             id: order.id.as_str(),
             sale: sale.as_str(),
             buyer: order.buyer.as_str(),
-            items: lines
-                .map(|(sku, units)| LineView { sku: sku.as_str(), quantity: units.0 })
-                .collect(),
+            items: LineView::of(&order.lines),
             status: order.status.as_str(),
-            reason: order.reason.map(Reason::as_str),
-            metadata: serde_json::from_str(order.metadata.as_json()).expect("metadata is JSON"),
+            reason: order.reason.as_ref().map(Refusal::code),
+            metadata: order.metadata.as_raw(),
             created_at: Time(order.created_at),
             updated_at: Time(order.updated_at),
             expires_at: order.expires_at.map(Time),
+            position: None,
+        }
+    }
+
+    fn queued(sale: &'a SaleId, queued: &'a Queued) -> Self {
+        let Ticket { order, arrived_at, .. } = &queued.ticket;
+        Self {
+            id: order.id.as_str(),
+            sale: sale.as_str(),
+            buyer: order.buyer.as_str(),
+            items: LineView::of(&order.lines),
+            status: "queued",
+            reason: None,
+            metadata: order.metadata.as_raw(),
+            created_at: Time(*arrived_at),
+            updated_at: Time(*arrived_at),
+            expires_at: None,
+            position: Some(queued.position),
         }
     }
 }

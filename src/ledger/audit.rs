@@ -64,7 +64,7 @@ impl Auditor {
         let counts = match order.status {
             Status::Held => &mut self.held,
             Status::Confirmed => &mut self.sold,
-            Status::Cancelled | Status::Expired => return,
+            Status::Cancelled | Status::Expired | Status::Rejected => return,
         };
         for (sku, units) in order.lines.iter() {
             *counts.entry(sku.clone()).or_default() += units;

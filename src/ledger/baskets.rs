@@ -1,12 +1,15 @@
 //! A basket as every ledger stores it: a JSON object of units by SKU.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use crate::domain::{Basket, Invalid, Units};
 
+pub(super) fn to_map(basket: &Basket) -> BTreeMap<Cow<'_, str>, i64> {
+    basket.iter().map(|(sku, units)| (sku.as_str().into(), units.0)).collect()
+}
+
 pub(super) fn to_json(basket: &Basket) -> String {
-    let lines: BTreeMap<_, _> = basket.iter().map(|(sku, units)| (sku.as_str(), units.0)).collect();
-    serde_json::to_string(&lines).expect("strings and integers are JSON")
+    serde_json::to_string(&to_map(basket)).expect("strings and integers are JSON")
 }
 
 pub(super) fn from_json(json: &str) -> Result<Basket, Invalid> {

@@ -30,6 +30,7 @@ impl Location {
                     address: Address::parse(url)?,
                     guard: Guard::default(),
                     allow_unsynced_commits: false,
+                    has_queue: false,
                     redis: None,
                 }))
             }

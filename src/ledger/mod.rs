@@ -7,7 +7,10 @@ mod audit;
 mod baskets;
 mod location;
 pub mod mysql;
+pub mod queue;
+mod reasons;
 pub mod sqlite;
+pub mod tickets;
 
 use std::{
     sync::Arc,
@@ -16,6 +19,7 @@ use std::{
 
 use async_trait::async_trait;
 pub use location::Location;
+use queue::Queue;
 
 use crate::domain::{
     BuyerId, Command, Decision, Event, Facts, Needs, Order, SaleId, SaleReport, Status, Terms,
@@ -34,6 +38,9 @@ pub enum LedgerError {
     /// Says nothing of the outcome: a commit that failed may have reached the disk.
     #[error("the ledger cannot be used: {0}")]
     Failed(String),
+    /// Says nothing of the outcome either. Only of a queue outside the ledger.
+    #[error("the queue cannot be used")]
+    QueueDown,
 }
 
 impl LedgerError {
@@ -76,6 +83,9 @@ pub trait Ledger: Send + Sync {
 
     /// Recounts a sale from one snapshot, without holding up its orders. Gives what is wrong.
     async fn audit(&self, sale: &SaleId) -> Result<Option<Vec<String>>>;
+
+    /// The queue in its own tables.
+    fn queue(self: Arc<Self>) -> Arc<dyn Queue>;
 
     /// Whether a commit could succeed now.
     async fn check_ready(&self) -> Result<()>;

@@ -7,6 +7,8 @@ use crate::plumbing::{ServerUrl, read_authority};
 const DEFAULT_PORT: u16 = 6379;
 /// Selling without Redis is quicker than waiting longer for it.
 const PATIENCE: Duration = Duration::from_millis(250);
+/// With the queue in it there is no selling without, and Redis may pause for its disk.
+const QUEUE_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Displays without the login.
 #[derive(Clone)]
@@ -20,6 +22,8 @@ pub struct Address {
     pub(super) database: u16,
     /// In PEM form. Without it, those that the system trusts.
     pub(super) authority: Option<Vec<u8>>,
+    /// Then it must keep what it is given, and stays in use while it is full, to be drained.
+    pub(super) holds_queue: bool,
     /// A call that takes longer is an outage.
     pub patience: Duration,
 }
@@ -79,8 +83,14 @@ impl Address {
             password,
             database,
             authority,
+            holds_queue: false,
             patience: PATIENCE,
         })
+    }
+
+    #[must_use]
+    pub fn for_queue(self) -> Self {
+        Self { holds_queue: true, patience: QUEUE_PATIENCE, ..self }
     }
 
     pub(super) fn scheme(&self, is_cluster: bool) -> String {

@@ -1,6 +1,7 @@
 //! Finds out what is wrong, by asking each host alone. The client of a Cluster hides that.
 
 use futures_util::future::join_all;
+use redis::InfoDict;
 
 use super::{
     Address,
@@ -27,9 +28,33 @@ async fn check(address: &Address, host: &(String, u16)) -> Result<()> {
         Err(fault) if fault.code() == Some("CROSSSLOT") => true,
         Err(fault) => return Err(fault),
     };
-    if is_cluster == address.is_cluster {
-        return Ok(());
+    if is_cluster != address.is_cluster {
+        let kind = if is_cluster { "in a Cluster" } else { "a single server" };
+        let scheme = address.scheme(is_cluster);
+        return Err(Fault::Unfit(format!("it is {kind}; begin --redis with {scheme}")));
     }
-    let kind = if is_cluster { "in a Cluster" } else { "a single server" };
-    Err(Fault::Unfit(format!("it is {kind}; begin --redis with {}", address.scheme(is_cluster))))
+    if address.holds_queue { check_keeps_tickets(&mut connection).await } else { Ok(()) }
+}
+
+/// By INFO, since hosted servers often take CONFIG away.
+async fn check_keeps_tickets(connection: &mut Connection) -> Result<()> {
+    let mut ask = redis::pipe();
+    ask.cmd("INFO").arg("persistence").cmd("INFO").arg("memory");
+    let (persistence, memory): (InfoDict, InfoDict) = connection.query(&ask).await?;
+    let mut unfit = Vec::new();
+    if persistence.get("aof_enabled") != Some(1_u8) {
+        unfit.push(
+            "it has no append-only file, so a restart would lose queued orders; set appendonly yes"
+                .into(),
+        );
+    }
+    // Tickets have no expiry, so the volatile policies leave them alone.
+    if let Some(policy) =
+        memory.get::<String>("maxmemory_policy").filter(|policy| policy.starts_with("allkeys"))
+    {
+        unfit.push(format!(
+            "under {policy} it could evict queued orders; set maxmemory-policy noeviction"
+        ));
+    }
+    if unfit.is_empty() { Ok(()) } else { Err(Fault::Unfit(unfit.join("; and "))) }
 }

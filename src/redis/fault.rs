@@ -50,6 +50,11 @@ impl Fault {
         if let Self::Refused { code, .. } = self { Some(code) } else { None }
     }
 
+    /// From within a script, Redis 6 says so under another code.
+    pub fn is_out_of_memory(&self) -> bool {
+        matches!(self, Self::Refused { code, detail } if code == "OOM" || detail.contains("OOM command"))
+    }
+
     /// Whether it may end with no change to the node's settings.
     pub fn may_pass(&self) -> bool {
         match self {

@@ -1,11 +1,9 @@
 //! The names of keys. Each begins with `stockgate:`, and has a hash tag for Cluster.
 
-use std::{hash::Hasher, sync::Arc};
+use std::{fmt::Display, hash::Hasher, sync::Arc};
 
 use sha2::{Digest, Sha256};
 use siphasher::sip::SipHasher13;
-
-use crate::domain::SaleId;
 
 const CLUSTER_SLOTS: u32 = 16_384;
 
@@ -27,14 +25,15 @@ impl Keyspace {
         Self { name: hex::encode(&name[..6]).into(), hasher: SipHasher13::new_with_key(secret) }
     }
 
-    pub fn tag(&self, sale: &SaleId, purpose: &str) -> Tag {
-        Tag(format!("{}:{sale}:{purpose}", self.name).into())
+    /// `owner` is a sale, or something that no sale can be called.
+    pub fn tag(&self, owner: &impl Display, purpose: &str) -> Tag {
+        Tag(format!("{}:{owner}:{purpose}", self.name).into())
     }
 
     /// Tags that lie evenly over a Cluster's slots. Left to chance, two would often share a shard.
-    pub fn spread_tags(&self, sale: &SaleId, purpose: &str, count: u8) -> Vec<Tag> {
-        let tags = (0_u32..).map(|n| self.tag(sale, &format!("{purpose}:{count}:{n}")));
-        let first = self.tag(sale, purpose).slot();
+    pub fn spread_tags(&self, owner: &impl Display, purpose: &str, count: u8) -> Vec<Tag> {
+        let tags = (0_u32..).map(|n| self.tag(owner, &format!("{purpose}:{count}:{n}")));
+        let first = self.tag(owner, purpose).slot();
         // Half as wide as their spacing, so that neighbours cannot lie side by side.
         let range_of = |tag: &Tag| {
             (tag.slot() + CLUSTER_SLOTS - first) % CLUSTER_SLOTS * 2 * u32::from(count)
@@ -61,7 +60,7 @@ impl Tag {
         Self("any".into())
     }
 
-    pub fn key(&self, name: impl std::fmt::Display) -> String {
+    pub fn key(&self, name: impl Display) -> String {
         format!("stockgate:{{{}}}:{name}", self.0)
     }
 

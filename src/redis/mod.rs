@@ -1,4 +1,4 @@
-//! Redis, one server or a Cluster. Nothing that it holds is needed: every caller can go on without.
+//! Redis, one server or a Cluster. Every caller but the queue can go on without it.
 //!
 //! After one failure, calls fail at once until `recovery` has seen Redis work again. So a Redis
 //! that is slow or away costs one wait, not one for each request.

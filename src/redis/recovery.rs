@@ -27,7 +27,7 @@ pub(super) async fn start(server: Arc<Server>) -> anyhow::Result<()> {
             anyhow::bail!(fault.with_advice())
         }
         (found, Err(fault)) => {
-            log_outage(&found.unwrap_or(fault).with_advice_for_start());
+            log_outage(&server, &found.unwrap_or(fault).with_advice_for_start());
             pulses_to_recover = PULSES_TO_RECOVER;
         }
         (_, Ok(())) => {}
@@ -54,7 +54,7 @@ async fn watch_over(server: &Server, mut pulses_to_recover: u32) {
         };
         let cause = explain(server, fault).await.with_advice();
         if pulses_to_recover == 0 {
-            log_outage(&cause);
+            log_outage(server, &cause);
         }
         pulses_to_recover = PULSES_TO_RECOVER;
         reconnect(server, &tag, cause).await;
@@ -82,6 +82,10 @@ async fn explain(server: &Server, fault: Fault) -> Fault {
     checkup::find_fault(&server.address()).await.unwrap_or(fault)
 }
 
-fn log_outage(cause: &str) {
-    tracing::warn!("selling without Redis until it works: {cause}");
+fn log_outage(server: &Server, cause: &str) {
+    if server.holds_queue() {
+        tracing::error!("taking no orders until Redis works: {cause}");
+    } else {
+        tracing::warn!("selling without Redis until it works: {cause}");
+    }
 }

@@ -7,7 +7,7 @@ use redis::{FromRedisValue, Pipeline};
 use tokio::sync::{Notify, Semaphore};
 
 use super::{
-    Address, Down, Tag,
+    Address, Down, Tag, checkup,
     connection::Connection,
     fault::{Fault, Result},
     script,
@@ -16,6 +16,7 @@ use super::{
 const MAX_OWN_CONNECTIONS: usize = 8;
 /// Servers and firewalls close an idle connection, and its next use would look like an outage.
 const MAX_IDLE: Duration = Duration::from_secs(20);
+const BETWEEN_FULL_WARNINGS: Duration = Duration::from_mins(1);
 /// Sent in a transaction, it needs what our calls need: their rights, and room to write.
 const PROBE: &str = "redis.call('SET', KEYS[1], redis.call('TIME')[1], 'EX', 1)";
 
@@ -36,6 +37,7 @@ pub(super) struct Server {
     seats: Semaphore,
     failure: Mutex<Option<Failure>>,
     alarm: Notify,
+    warned_full_at: Mutex<Option<Instant>>,
 }
 
 impl Server {
@@ -49,11 +51,16 @@ impl Server {
             seats: Semaphore::new(MAX_OWN_CONNECTIONS),
             failure: Mutex::default(),
             alarm: Notify::new(),
+            warned_full_at: Mutex::default(),
         }
     }
 
     pub fn is_up(&self) -> bool {
         self.shared.lock().is_some()
+    }
+
+    pub fn holds_queue(&self) -> bool {
+        self.address.holds_queue
     }
 
     pub async fn ask<T: FromRedisValue>(&self, tag: &Tag, commands: &Pipeline) -> Result<T, Down> {
@@ -93,7 +100,15 @@ impl Server {
     pub async fn reconnect(&self, tag: &Tag) -> Result<()> {
         let mut shared = Connection::open(&self.address()).await?;
         self.call_the_roll(&mut shared).await?;
-        shared.query::<()>(script(PROBE, &[tag.key("probe")]).atomic()).await?;
+        let probed = shared.query::<()>(script(PROBE, &[tag.key("probe")]).atomic()).await;
+        probed.or_else(|fault| if self.bears(&fault) { Ok(()) } else { Err(fault) })?;
+        // A restart or a failover can bring other settings.
+        if self.holds_queue()
+            && let Some(fault) = checkup::find_fault(&self.address()).await
+            && !fault.may_pass()
+        {
+            return Err(fault);
+        }
         self.spares.lock().clear();
         *self.shared.lock() = Some(shared);
         Ok(())
@@ -123,8 +138,19 @@ impl Server {
         shared.ping().await
     }
 
+    /// A full queue is no outage: only draining it makes room.
+    fn bears(&self, fault: &Fault) -> bool {
+        let is_full = self.holds_queue() && fault.is_out_of_memory();
+        let mut warned_at = self.warned_full_at.lock();
+        if is_full && warned_at.is_none_or(|at| at.elapsed() >= BETWEEN_FULL_WARNINGS) {
+            *warned_at = Some(Instant::now());
+            tracing::warn!("Redis is full, so new orders get 503; raise its maxmemory");
+        }
+        is_full
+    }
+
     fn fail(&self, tag: &Tag, fault: Fault) -> Down {
-        if self.shared.lock().take().is_some() {
+        if !self.bears(&fault) && self.shared.lock().take().is_some() {
             *self.failure.lock() = Some(Failure { tag: tag.clone(), fault });
             self.alarm.notify_one();
         }

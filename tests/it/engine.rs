@@ -20,7 +20,7 @@ use crate::{
 
 async fn engine_with(terms: &str) -> (Engine, Sqlite) {
     let file = Sqlite::default();
-    let engine = Engine::start(file.open());
+    let engine = Engine::start(file.open(), None);
     assert_eq!(ask(&engine, terms).await.unwrap(), "new open");
     (engine, file)
 }
@@ -154,7 +154,7 @@ async fn holds_that_another_node_made_expire_with_no_traffic() {
     let ledger = file.open();
     commit(&*ledger, "s", &due_holds(Needs::MAX_DUE_HOLDS + 9)).await;
 
-    let _engine = Engine::start(ledger.clone());
+    let _engine = Engine::start(ledger.clone(), None);
     let expired = async {
         while ledger.sale(&sale("s")).await.unwrap().unwrap().sale.items[0].held.0 > 0 {
             time::sleep(Duration::from_millis(20)).await;

@@ -1,7 +1,7 @@
 //! What the cooldown knows of an order, and the shape of the tables that remember it.
 
 use crate::{
-    domain::{Answer, Cooldown, OrderRequest, Outcome, Refusal, SaleId},
+    domain::{Answer, Cooldown, OrderRequest, Outcome, Queued, Refusal, SaleId},
     ledger::PATIENCE,
     redis::Keyspace,
 };
@@ -16,6 +16,7 @@ pub enum Stage {
     /// It was no attempt after all. Its beginning is forgotten.
     Void = 0,
     Begun = 1,
+    /// Or has a ticket.
     Won = 2,
     /// Its id is a new attempt if it comes again.
     Refused = 3,
@@ -24,7 +25,7 @@ pub enum Stage {
 impl Stage {
     pub(crate) fn after(answer: &Answer) -> Self {
         match answer {
-            Ok(Outcome::NewOrder(_)) => Self::Won,
+            Ok(Outcome::NewOrder(_) | Outcome::Queued(Queued { is_new: true, .. })) => Self::Won,
             Err(Refusal::Ended | Refusal::LimitExceeded { .. } | Refusal::SoldOut { .. }) => {
                 Self::Refused
             }

@@ -16,7 +16,12 @@ const BETWEEN_STEPS: Duration = Duration::from_millis(20);
 const ROUND: Duration = Duration::from_secs(1);
 
 /// Each table, and the last column of its primary key.
-const TABLES: [(&str, &str); 5] = [
+const TABLES: [(&str, &str); 10] = [
+    ("stockgate_tickets", "number"),
+    ("stockgate_unreadable_tickets", "number"),
+    ("stockgate_tails", "sale"),
+    ("stockgate_heads", "sale"),
+    ("stockgate_reasons", "number"),
     ("stockgate_orders", "number"),
     ("stockgate_buyers", "id"),
     ("stockgate_events", "seq"),

@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Instant};
 
-use tokio::{sync::Semaphore, time::timeout_at};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::timeout_at,
+};
 
 use crate::{
     ledger::{LedgerError, Result},
@@ -25,13 +28,17 @@ impl Lane {
         deadline: Instant,
         work: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
-        let seat = timeout_at(deadline.into(), self.seats.clone().acquire_owned()).await;
-        let seat = seat.map_err(|_| LedgerError::TooSlow)?.map_err(|_| LedgerError::closed())?;
+        let seat = self.seat(deadline).await?;
         let seated = thread.run(async move {
             let _seat = seat;
             work.await
         });
         seated.await.map_err(|_| LedgerError::closed())?
+    }
+
+    pub async fn seat(&self, deadline: Instant) -> Result<OwnedSemaphorePermit> {
+        let seat = timeout_at(deadline.into(), self.seats.clone().acquire_owned()).await;
+        seat.map_err(|_| LedgerError::TooSlow)?.map_err(|_| LedgerError::closed())
     }
 
     /// Waits for the work in hand, and takes no more.

@@ -24,6 +24,8 @@ pub(super) struct Link {
     conn: Option<Conn>,
     spares: Spares,
     reusable: bool,
+    /// It may hold a named lock, which only closing it is sure to free.
+    pub may_hold_lock: bool,
 }
 
 enum Part {
@@ -33,12 +35,22 @@ enum Part {
 
 impl Link {
     pub async fn connect(opts: Opts, spares: Spares) -> Result<Self> {
-        Ok(Self { conn: Some(in_time(Conn::new(opts)).await?), spares, reusable: false })
+        Ok(Self {
+            conn: Some(in_time(Conn::new(opts)).await?),
+            spares,
+            reusable: false,
+            may_hold_lock: false,
+        })
     }
 
     pub fn spare(spares: &Spares, pick: fn(&mut VecDeque<Conn>) -> Option<Conn>) -> Option<Self> {
         let conn = pick(&mut spares.lock())?;
-        Some(Self { conn: Some(conn), spares: spares.clone(), reusable: true })
+        Some(Self {
+            conn: Some(conn),
+            spares: spares.clone(),
+            reusable: true,
+            may_hold_lock: false,
+        })
     }
 
     /// For a connection whose session is unlike the others'.
@@ -113,7 +125,7 @@ impl Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        if self.reusable {
+        if self.reusable && !self.may_hold_lock {
             self.spares.lock().extend(self.conn.take());
         }
     }

@@ -16,7 +16,7 @@ use crate::domain::{BuyerId, Facts, Needs, OrderId, SaleId, Sku};
 /// Joined to `stockgate_orders o`, it gives a buyer's first order their [`HOLDINGS`].
 pub(super) const BUYER_OF_ORDER: &str =
     "LEFT JOIN stockgate_buyers b ON b.sale = o.sale AND b.id = o.buyer";
-pub(super) const HOLDINGS: &str = "COALESCE(b.holdings, o.items)";
+pub(super) const HOLDINGS: &str = "COALESCE(b.holdings, IF(o.status = 'rejected', '{}', o.items))";
 
 /// Some facts, and the row of the sale as they found it.
 pub(super) struct Reading {

@@ -16,6 +16,7 @@ mod literals;
 mod load;
 mod pages;
 mod pool;
+mod queue;
 mod reads;
 mod receipts;
 mod roll;
@@ -25,6 +26,7 @@ mod save_orders;
 mod schema;
 mod script;
 mod session;
+mod tickets;
 mod transaction;
 mod tries;
 
@@ -46,7 +48,7 @@ use roll::Rolls;
 use tokio::time::timeout;
 use tries::Health;
 
-use super::{Batch, Ledger, LedgerError, OrderFilter, PATIENCE, Page, Range, Result};
+use super::{Batch, Ledger, LedgerError, OrderFilter, PATIENCE, Page, Range, Result, queue::Queue};
 use crate::{
     domain::{Decision, Event, Facts, Needs, Order, SaleId, SaleReport},
     plumbing::IoThread,
@@ -61,11 +63,13 @@ pub struct Settings {
     pub address: Address,
     pub guard: Guard,
     pub allow_unsynced_commits: bool,
+    /// Of either kind. Then the tables must take rejected orders.
+    pub has_queue: bool,
     /// For [`Guard::RedisLock`].
     pub redis: Option<Redis>,
 }
 
-/// With one for the chores, it uses at most 20 connections.
+/// With one for the chores, it uses at most 20 connections, and 8 more for the SQL queue.
 pub struct MysqlLedger {
     id: String,
     locks: Option<RedisLocks>,
@@ -75,8 +79,10 @@ pub struct MysqlLedger {
     lookups: Lane,
     lists: Lane,
     audits: Lane,
-    hold_watch: Lane,
+    watch: Lane,
     probes: Lane,
+    pushes: Lane,
+    turns: Lane,
 }
 
 /// What the work on the ledger's thread shares.
@@ -89,6 +95,8 @@ struct Database {
     reads: Health,
     probes: Health,
     chores: Health,
+    pushes: Health,
+    turns: Health,
 }
 
 impl MysqlLedger {
@@ -97,6 +105,7 @@ impl MysqlLedger {
         let redis = (settings.guard == Guard::RedisLock)
             .then(|| settings.redis.clone().context("the redis-lock guard needs Redis"))
             .transpose()?;
+        let has_queue = settings.has_queue;
         let database = Arc::new(Database {
             guard: settings.guard,
             pool: Pool::new(settings),
@@ -106,11 +115,16 @@ impl MysqlLedger {
             reads: Health::of("reads from the database"),
             probes: Health::of("readiness checks"),
             chores: Health::of("purges of old rows"),
+            pushes: Health::of("writes to the queue"),
+            turns: Health::of("turns at the queue"),
         });
         let shared = database.clone();
         let prepare = thread.run(async move {
             schema::migrate(shared.pool.link().await?).await?;
             session::check_writable(shared.pool.link().await?).await?;
+            if has_queue {
+                schema::allow_rejected_orders(shared.pool.link().await?).await?;
+            }
             // Only a real write shows a binary log that cannot take ours.
             receipts::sync(&mut shared.pool.link().await?).await?;
             let id = schema::ledger_id(shared.pool.link().await?).await?;
@@ -128,8 +142,10 @@ impl MysqlLedger {
             lookups: Lane::new(6),
             lists: Lane::new(2),
             audits: Lane::new(1),
-            hold_watch: Lane::new(1),
+            watch: Lane::new(1),
             probes: Lane::new(1),
+            pushes: Lane::new(4),
+            turns: Lane::new(4),
         })
     }
 
@@ -208,12 +224,16 @@ impl Ledger for MysqlLedger {
     }
 
     async fn sales_with_due_holds(&self) -> Result<Vec<SaleId>> {
-        self.read(&self.hold_watch, |_, link| pages::sales_with_due_holds(link)).await
+        self.read(&self.watch, |_, link| pages::sales_with_due_holds(link)).await
     }
 
     async fn audit(&self, sale: &SaleId) -> Result<Option<Vec<String>>> {
         let sale = sale.clone();
         self.read(&self.audits, |db, link| async move { db.audit(link, &sale).await }).await
+    }
+
+    fn queue(self: Arc<Self>) -> Arc<dyn Queue> {
+        self
     }
 
     async fn check_ready(&self) -> Result<()> {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     domain::{Basket, Item, Offer, Order, Revision, Rules, Sale, Sku, Units},
-    ledger::baskets,
+    ledger::{baskets, reasons::Reason, tickets::Entry},
 };
 
 /// Of `stockgate_sales s`, joined to [`COOLDOWN_OF_SALE`].
@@ -22,10 +22,15 @@ pub(super) const COOLDOWN_OF_SALE: &str = "LEFT JOIN stockgate_cooldowns c ON c.
 pub(super) const ITEM: &str = "i.sku, i.name, i.stock, i.limit_per_buyer, i.held, i.sold";
 /// Of `stockgate_orders o`.
 pub(super) const ORDER: &str = "o.number, o.id, o.buyer, o.items, o.created_at, \
-    o.status, o.reason, o.updated_at, o.expires_at, o.metadata";
+    o.status, COALESCE(IF(o.status = 'rejected', (SELECT r.reason FROM stockgate_reasons r \
+        WHERE r.sale = o.sale AND r.number = o.number), NULL), o.reason), \
+    o.updated_at, o.expires_at, o.metadata";
 /// The same, as of an event in `stockgate_events e`.
 pub(super) const ORDER_AT_EVENT: &str = "o.number, o.id, o.buyer, o.items, o.created_at, \
     e.status, e.reason, e.updated_at, e.expires_at, e.metadata";
+
+/// Of `stockgate_tickets`.
+pub(super) const TICKET: &str = "number, arrived_at, body";
 
 /// A sale's row, as of one write.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -97,11 +102,17 @@ impl Cells {
             lines: self.basket()?,
             created_at: self.time()?,
             status: self.value()?,
-            reason: self.optional()?,
+            reason: self.optional()?.map(|Reason(reason)| reason),
             updated_at: self.time()?,
             expires_at: self.optional::<Time>()?.map(|time| time.0),
             metadata: self.value()?,
         })
+    }
+
+    pub fn ticket(&mut self) -> Result<Entry> {
+        let (number, arrived_at) = (self.value()?, self.optional()?);
+        let body = if let Some(Value::Bytes(body)) = self.0.next() { body } else { Vec::new() };
+        Ok(Entry { number, arrived_at, body })
     }
 
     fn microseconds(&mut self) -> Result<Option<Timestamp>> {

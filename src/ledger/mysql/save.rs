@@ -9,6 +9,7 @@ use super::{
     rows::SaleRow,
     save_orders,
     script::Script,
+    tickets,
 };
 use crate::domain::{Cooldown, Decision, Facts, Sale, SaleId};
 
@@ -67,6 +68,9 @@ pub(super) async fn whole(
         counts::add(&mut script, row.key, &before.facts, decision, |_, _| "TRUE".into());
     }
     save_orders::add(&mut script, row, before, decision);
+    for span in &decision.changes.redeemed {
+        tickets::remove(&mut script, row.key, span);
+    }
     Ok(Some(Writes { row, script }))
 }
 

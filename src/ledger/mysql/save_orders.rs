@@ -11,8 +11,8 @@ use super::{
     script::Script,
 };
 use crate::{
-    domain::{Basket, BuyerId, Decision, Event, Facts, Order, Reason},
-    ledger::baskets,
+    domain::{Basket, BuyerId, Decision, Event, Facts, Order, Refusal, Status},
+    ledger::{baskets, reasons},
 };
 
 /// A statement fails, or misses its condition, if another writer has made or changed one of these
@@ -20,6 +20,7 @@ use crate::{
 pub(super) fn add(script: &mut Script, row: SaleRow, before: &Reading, decision: &Decision) {
     events(script, row.key, &before.facts, decision);
     let first_lines = new_orders(script, row.key, &before.facts, decision);
+    whole_reasons(script, row.key, decision);
     changed_orders(script, row.key, &before.facts, decision);
     buyers(script, row, before, decision, &first_lines);
 }
@@ -56,27 +57,30 @@ fn changes<'a>(
 /// The columns that can change, in the order of both tables.
 fn state(order: &Order) -> impl Display {
     fmt::from_fn(|f| {
-        let (status, reason) = (order.status.as_str(), order.reason.map(Reason::as_str));
+        let (status, reason) = (order.status.as_str(), order.reason.as_ref().map(Refusal::code));
         let (updated_at, expires_at) = (Time(order.updated_at), order.expires_at.map(Time));
         let (reason, metadata) = (OrNull(reason.map(Text)), Text(order.metadata.as_json()));
         write!(f, "'{status}',{reason},{updated_at},{},{metadata}", OrNull(expires_at))
     })
 }
 
-/// Inserts each as the batch leaves it. Returns the lines of each new buyer's first order.
+/// Inserts each as the batch leaves it. Returns what each new buyer's first order stands for:
+/// its lines, or nothing if it was rejected.
 fn new_orders<'a>(
     script: &mut Script,
     key: i64,
     before: &Facts,
     Decision { facts, changes, .. }: &'a Decision,
 ) -> HashMap<&'a BuyerId, &'a Basket> {
+    static NOTHING: Basket = Basket::EMPTY;
     let mut first_lines = HashMap::default();
     let rows = changes.events.iter().filter(|event| event.opens_its_order()).map(|event| {
         let order = &facts.orders[&event.order.id];
         let Order { number, buyer, lines, .. } = &**order;
         let is_first = !before.holdings.contains_key(buyer) && !first_lines.contains_key(buyer);
         if is_first {
-            first_lines.insert(buyer, lines);
+            first_lines
+                .insert(buyer, if order.status == Status::Rejected { &NOTHING } else { lines });
         }
         fmt::from_fn(move |f| {
             let (id, buyer) = (Text(order.id.as_str()), Text(buyer.as_str()));
@@ -87,6 +91,15 @@ fn new_orders<'a>(
     });
     script.add_list("INSERT INTO stockgate_orders VALUES ", rows, "");
     first_lines
+}
+
+fn whole_reasons(script: &mut Script, key: i64, decision: &Decision) {
+    let rows = decision.changes.events.iter().filter_map(|Event { order, .. }| {
+        let reason = order.reason.as_ref()?;
+        let whole = reasons::to_text(reason);
+        (whole != reason.code()).then(|| format!("({key},{},{})", order.number, Text(whole)))
+    });
+    script.add_list("INSERT INTO stockgate_reasons VALUES ", rows, "");
 }
 
 /// Copies each one's last event, if its status is still as read.

@@ -3,19 +3,24 @@
 use super::{
     fault::{Fault, Result},
     link::Link,
+    literals::lock_name,
     rows::Cells,
 };
 
 /// Each takes the tables from the format before it to its own. A released one never changes.
-const MIGRATIONS: [(u32, &str); 2] =
-    [(1, include_str!("migrations/1.sql")), (2, include_str!("migrations/2.sql"))];
+const MIGRATIONS: [(u32, &str); 3] = [
+    (1, include_str!("migrations/1.sql")),
+    (2, include_str!("migrations/2.sql")),
+    (3, include_str!("migrations/3.sql")),
+];
 
 /// Made before any other table, so that it marks them all as ours.
 const FORMATS: &str = "CREATE TABLE IF NOT EXISTS stockgate_formats (format INT PRIMARY KEY)
     ENGINE = InnoDB";
 
-/// Lock names are short, and shared by every database of the server.
-const LOCK: &str = "CONCAT('stockgate:', LEFT(SHA2(DATABASE(), 256), 48))";
+/// It rewrites no row, since the new value comes last.
+const ALLOW_REJECTED: &str = "ALTER TABLE stockgate_orders MODIFY status \
+    ENUM('held', 'confirmed', 'cancelled', 'expired', 'rejected') NOT NULL";
 
 /// Needs no right to make tables once they are up to date.
 pub(super) async fn migrate(mut link: Link) -> Result<()> {
@@ -28,14 +33,29 @@ pub(super) async fn migrate(mut link: Link) -> Result<()> {
     migrated
 }
 
+/// Apart from the migrations, since a shop with no queue need not grant the right for it.
+pub(super) async fn allow_rejected_orders(mut link: Link) -> Result<()> {
+    let mut column = link.query("SHOW COLUMNS FROM stockgate_orders LIKE 'status'").await?.row()?;
+    let (_name, kind): (String, String) = (column.value()?, column.value()?);
+    if kind.contains("'rejected'") {
+        return Ok(());
+    }
+    link.query(ALLOW_REJECTED).await.map(drop).map_err(|fault| {
+        let remedy = if fault.may_pass() { "start again" } else { "grant ALTER for one start" };
+        Fault::Unfit(format!(
+            "a queue needs one change to its tables: {fault}; {remedy}, or run: {ALLOW_REJECTED}"
+        ))
+    })
+}
+
 /// The database's name is part of it, so that a copy beside the original is another ledger.
 pub(super) async fn ledger_id(mut link: Link) -> Result<String> {
     link.query("SELECT CONCAT(token, DATABASE()) FROM stockgate_ledger").await?.row()?.value()
 }
 
 async fn migrate_alone(link: &mut Link) -> Result<()> {
-    let mut waited = false;
-    while link.query(format!("SELECT GET_LOCK({LOCK}, 1)")).await?.row()?.value::<u8>()? != 1 {
+    let (lock, mut waited) = (lock_name(""), false);
+    while link.query(format!("SELECT GET_LOCK({lock}, 1)")).await?.row()?.value::<u8>()? != 1 {
         if !std::mem::replace(&mut waited, true) {
             tracing::info!("waiting for another node to migrate the tables");
         }

@@ -7,8 +7,11 @@ use rusqlite::{
 };
 
 use crate::{
-    domain::{Basket, BuyerId, Metadata, OrderId, Reason, SaleId, Sku, Status, Units},
-    ledger::baskets,
+    domain::{Basket, BuyerId, Metadata, OrderId, Refusal, SaleId, Sku, Status, Units},
+    ledger::{
+        baskets,
+        reasons::{self, Reason},
+    },
 };
 
 macro_rules! column {
@@ -44,12 +47,14 @@ column!(BuyerId, as_str);
 column!(OrderId, as_str);
 column!(Sku, as_str);
 column!(Status, as_str);
-column!(Reason, as_str);
 column!(Metadata, as_json);
 column!(SaleKey, |key| key.0, |number| number.as_i64().map(Self));
 column!(Units, |units| units.0, |number| number.as_i64().map(Self));
 column!(Micros, |time| time.0.as_microsecond(), |number| {
     Timestamp::from_microsecond(number.as_i64()?).map(Self).map_err(FromSqlError::other)
+});
+column!(Refusal, |reason| reasons::to_text(reason), |text| {
+    text.as_str()?.parse().map(|Reason(reason)| reason).map_err(FromSqlError::other)
 });
 column!(Basket, |basket| baskets::to_json(basket), |json| {
     baskets::from_json(json.as_str()?).map_err(FromSqlError::other)

@@ -10,13 +10,18 @@ mod load;
 mod names;
 mod pages;
 mod purge;
+mod queue;
 mod readers;
 mod save;
 mod schema;
 mod store;
+mod tickets;
 mod writer;
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 pub use file::beside;
@@ -26,7 +31,7 @@ use readers::Readers;
 use store::Store;
 use writer::Writer;
 
-use super::{Batch, Ledger, LedgerError, OrderFilter, Page, Range, Result};
+use super::{Batch, Ledger, LedgerError, OrderFilter, Page, Range, Result, queue::Queue};
 use crate::domain::{Decision, Event, Facts, Needs, Order, SaleId, SaleReport, as_stored};
 
 const READERS: u32 = 4;
@@ -38,12 +43,13 @@ pub struct OpenError {
     cause: Cause,
 }
 
-/// Audits and expiry have connections of their own, so that neither waits for slow reads.
+/// Audits, and the watch for due holds and tickets, have connections of their own, so that neither
+/// waits for slow reads.
 pub struct SqliteLedger {
     id: String,
     readers: Readers,
     auditor: Readers,
-    hold_watcher: Readers,
+    watcher: Readers,
     writer: Writer,
 }
 
@@ -55,7 +61,7 @@ impl SqliteLedger {
                 id: db.query_one("SELECT hex(salt) FROM stockgate_ledger", (), |row| row.get(0))?,
                 readers: Readers::open(&file, READERS)?,
                 auditor: Readers::open(&file, 1)?,
-                hold_watcher: Readers::open(&file, 1)?,
+                watcher: Readers::open(&file, 1)?,
                 writer: Writer::start(Store::open(file, db)?)?,
             })
         };
@@ -116,11 +122,15 @@ impl Ledger for SqliteLedger {
     }
 
     async fn sales_with_due_holds(&self) -> Result<Vec<SaleId>> {
-        self.hold_watcher.read(|db| pages::sales_with_due_holds(db, now())).await
+        self.watcher.read(|db| pages::sales_with_due_holds(db, now())).await
     }
 
     async fn audit(&self, sale: &SaleId) -> Result<Option<Vec<String>>> {
         self.auditor.read_sale(sale, audit::audit).await
+    }
+
+    fn queue(self: Arc<Self>) -> Arc<dyn Queue> {
+        self
     }
 
     async fn check_ready(&self) -> Result<()> {
@@ -129,7 +139,7 @@ impl Ledger for SqliteLedger {
 
     async fn close(&self) {
         // The writer goes last, to fold the write-ahead log into the file.
-        for readers in [&self.readers, &self.auditor, &self.hold_watcher] {
+        for readers in [&self.readers, &self.auditor, &self.watcher] {
             readers.close().await;
         }
         self.writer.close().await;

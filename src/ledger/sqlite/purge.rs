@@ -7,7 +7,9 @@ use super::{columns::SaleKey, names::Names};
 const ROWS_A_STEP: usize = 1024;
 
 /// Each table, and the column after `sale` in its primary key.
-const TABLES: [(&str, &str); 5] = [
+const TABLES: [(&str, &str); 7] = [
+    ("stockgate_tickets", "number"),
+    ("stockgate_unreadable_tickets", "number"),
     ("stockgate_orders", "number"),
     ("stockgate_buyers", "number"),
     ("stockgate_events", "seq"),
@@ -56,6 +58,8 @@ mod tests {
                      (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {rows}) SELECT 1, i, i FROM n;
                  INSERT INTO stockgate_orders
                      SELECT 1, number, '', '', number, '', 0, '', NULL, 0, NULL, '' FROM stockgate_names;
+                 INSERT INTO stockgate_tickets SELECT 1, number, '', 0, '' FROM stockgate_names;
+                 INSERT INTO stockgate_unreadable_tickets SELECT * FROM stockgate_tickets;
                  INSERT INTO stockgate_buyers SELECT 1, number, '', '' FROM stockgate_names;
                  INSERT INTO stockgate_events
                      SELECT 1, number, 0, '', NULL, 0, NULL, '' FROM stockgate_names;

@@ -7,6 +7,7 @@ use super::{
     columns::{Micros, SaleKey},
     load::Origin,
     names::{Name, Names},
+    tickets,
 };
 use crate::domain::{BuyerId, Decision, Event, Sale, SaleId};
 
@@ -37,6 +38,9 @@ pub(super) fn decision(
         }
     }
 
+    for span in &changes.redeemed {
+        tickets::remove(db, key, span)?;
+    }
     new_orders(db, names, key, &mut origin.buyers, &changes.events)?;
     events(db, key, &changes.events)?;
 
@@ -117,7 +121,7 @@ fn new_orders(
             &order.lines,
             Micros(order.created_at),
             order.status,
-            order.reason,
+            &order.reason,
             Micros(order.updated_at),
             order.expires_at.map(Micros),
             &order.metadata,
@@ -139,7 +143,7 @@ fn events(db: &Connection, key: SaleKey, events: &[Event]) -> Result<()> {
         let order = &event.order;
         let values = || {
             let (at, expires_at) = (Micros(order.updated_at), order.expires_at.map(Micros));
-            let (status, reason) = (order.status, order.reason);
+            let (status, reason) = (order.status, &order.reason);
             (key, event.seq, order.number, status, reason, at, expires_at, &order.metadata)
         };
         append.execute(values())?;

@@ -117,6 +117,32 @@ impl Store {
         Ok(results)
     }
 
+    pub fn read<T>(&mut self, read: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        Ok(read(&*self.db.transaction()?)?)
+    }
+
+    /// One transaction that decides nothing.
+    pub fn write<T>(
+        &mut self,
+        write: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        let written_before = self.db.total_changes();
+        let transaction = || {
+            let db = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let value = write(&db)?;
+            self.file.check_in_place()?;
+            db.commit()?;
+            Ok(value)
+        };
+        let result = transaction();
+        match &result {
+            Ok(_) if self.db.total_changes() > written_before => self.note_success(),
+            Ok(_) => {}
+            Err(error) => self.note_failure(error, None),
+        }
+        result
+    }
+
     /// After a failure this tries a write, since a node that is not ready is sent no orders.
     pub fn check_ready(&mut self) -> Result<()> {
         self.file.check_in_place()?;

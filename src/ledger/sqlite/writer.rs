@@ -15,7 +15,7 @@ use tokio::sync::oneshot;
 
 use super::store::Store;
 use crate::{
-    domain::Decision,
+    domain::{Command, Decision},
     ledger::{Batch, LedgerError, Result},
 };
 
@@ -93,6 +93,10 @@ impl Writer {
     }
 }
 
+fn weight(command: &Command) -> usize {
+    if let Command::Redeem { tickets, .. } = command { tickets.len() } else { 1 }
+}
+
 /// Returns who asked it to stop, if anyone did.
 fn work(store: &Mutex<Store>, jobs: &mpsc::Receiver<Job>) -> Option<oneshot::Sender<()>> {
     let mut closer = None;
@@ -108,7 +112,7 @@ fn work(store: &Mutex<Store>, jobs: &mpsc::Receiver<Job>) -> Option<oneshot::Sen
         for job in std::iter::once(first).chain(jobs.try_iter()).take(ROUND_JOBS) {
             match job {
                 Job::Commit(batch, reply) => {
-                    commands += batch.commands.len();
+                    commands += batch.commands.iter().map(weight).sum::<usize>();
                     batches.push(batch);
                     replies.push(reply);
                 }

@@ -147,9 +147,10 @@ fn a_dead_nodes_passes_strand_no_unit(setup: Setup) {
     shop.ledgers[0].hangs.store(true, SeqCst);
     let doomed: Vec<_> = (0..10).map(|n| shop.ask_meanwhile(0, &stranger(n))).collect();
     eventually(|| shop.taken("a") == 10);
-    doomed.iter().for_each(tokio::task::JoinHandle::abort);
 
     assert_eq!(shop.ask(1, "buy next x a"), "new confirmed");
+    // Not sooner: a pass that is still on its way to its order would be handed back.
+    doomed.iter().for_each(tokio::task::JoinHandle::abort);
     eventually(|| shop.ask(1, "put a=10") == "open" && !shop.has_passes());
     eventually(|| shop.left("a") == 9);
     // Its id is forgotten too, and so passes like a new one.

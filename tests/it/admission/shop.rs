@@ -15,7 +15,7 @@ use futures_util::future::join_all;
 use stockgate::{
     admission::{Admission, Settings, gate},
     domain::{Command, Decision, Event, Facts, Needs, Order, SaleId, SaleReport},
-    ledger::{Batch, Ledger, OrderFilter, Page, Range, Result, mysql::Guard},
+    ledger::{Batch, Ledger, OrderFilter, Page, Range, Result, mysql::Guard, queue::Queue},
     redis::Keyspace,
 };
 use tokio::{runtime::Runtime, task::JoinHandle};
@@ -173,6 +173,10 @@ impl Ledger for Watched {
 
     async fn audit(&self, sale: &SaleId) -> Result<Option<Vec<String>>> {
         self.ledger.audit(sale).await
+    }
+
+    fn queue(self: Arc<Self>) -> Arc<dyn Queue> {
+        self.ledger.clone().queue()
     }
 
     async fn check_ready(&self) -> Result<()> {

@@ -33,7 +33,7 @@ pub fn command(text: &str) -> Command {
         }
         ["expire"] => Command::ExpireHolds,
         [verb @ ("pause" | "resume")] => Command::SetPaused(verb == "pause"),
-        ["delete"] => Command::Delete(Precondition::None),
+        ["delete"] => Command::Delete { precondition: Precondition::None, has_tickets: false },
         _ => panic!("not a command: {text}"),
     }
 }
@@ -79,6 +79,8 @@ pub fn told(answer: &Answer) -> String {
     match answer {
         Ok(Outcome::NewOrder(order)) => format!("new {}", order.status.as_str()),
         Ok(Outcome::Order(order)) => order.status.as_str().into(),
+        Ok(Outcome::Queued(queued)) => format!("queued {}", queued.position),
+        Ok(Outcome::Redeemed(answers)) => answers.iter().map(told).collect::<Vec<_>>().join(", "),
         Ok(Outcome::NewSale(report)) => format!("new {}", report.state.as_str()),
         Ok(Outcome::Sale(report)) => report.state.as_str().into(),
         Ok(Outcome::HoldsExpired(count)) => format!("{count} expired"),

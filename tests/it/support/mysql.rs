@@ -40,7 +40,7 @@ impl Mysql {
         daemon.root().run(&format!(
             "CREATE DATABASE {name} CHARSET latin1;
              CREATE USER {name} IDENTIFIED BY 'hunter2@/:';
-             GRANT SELECT, INSERT, UPDATE, DELETE, CREATE ON {name}.* TO {name}"
+             GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER ON {name}.* TO {name}"
         ));
         Self { name, port: daemon.port, server_port: daemon.port }
     }
@@ -70,7 +70,8 @@ impl Mysql {
     pub fn try_open(&self, guard: Guard) -> anyhow::Result<Arc<dyn Ledger>> {
         let address = Address::parse(&self.url()).unwrap();
         let redis = (guard == Guard::RedisLock).then(|| SINGLE.connect());
-        let settings = Settings { address, guard, allow_unsynced_commits: false, redis };
+        let settings =
+            Settings { address, guard, allow_unsynced_commits: false, has_queue: true, redis };
         Ok(Arc::new(wait_for(MysqlLedger::open(settings))?))
     }
 

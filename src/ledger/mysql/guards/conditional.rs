@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::{Draft, optimistic};
 use crate::{
-    domain::{Decision, Event, Facts, Needs, Refusal, Sku, Units, decide},
+    domain::{Decision, Event, Facts, Needs, Outcome, Refusal, Sku, Units, decide},
     ledger::{
         Batch,
         mysql::{
@@ -70,9 +70,15 @@ pub(super) async fn draft(link: &mut Link, rolls: &Rolls, batch: &Batch) -> Resu
 /// Whether the decision has something to store that stays right whatever else has been sold.
 fn bears_other_sales(needs: &Needs, decision: &Decision) -> bool {
     // These rest on the exact counts: a unit given back elsewhere would have turned them to yes.
-    let ran_out = |answer| matches!(answer, &Err(Refusal::SoldOut { .. } | Refusal::PaidTooLate));
+    // So may any ticket, and a queue's workers take turns, so they have no rivals to bear.
+    let needs_counts = |answer| {
+        matches!(
+            answer,
+            &(Err(Refusal::SoldOut { .. } | Refusal::PaidTooLate) | Ok(Outcome::Redeemed(_)))
+        )
+    };
     // An edit rests on them too. All nodes expire the same holds, and the version says so soonest.
-    let is_exact = needs.every_item || needs.due_holds || decision.answers.iter().any(ran_out);
+    let is_exact = needs.every_item || needs.due_holds || decision.answers.iter().any(needs_counts);
     !is_exact && !decision.changes.is_empty()
 }
 

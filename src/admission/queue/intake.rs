@@ -1,0 +1,143 @@
+//! Gives orders their tickets, a batch at a time.
+
+use std::{sync::Arc, time::Duration};
+
+use foldhash::HashSet;
+use parking_lot::Mutex;
+use tokio::{
+    sync::oneshot,
+    time::{Instant, timeout_at},
+};
+
+use super::{Queues, Settings, workers::Workers};
+use crate::{
+    admission::desk::{BATCH_LINES, Crew, Desk, Desks, Errand},
+    domain::{Answer, OrderRequest, Queued, Refusal, SaleId, Ticket},
+    engine::{Engine, NotNow},
+    ledger::{LedgerError, PATIENCE, queue::Arrivals},
+};
+
+/// A node that only takes orders, while another decides them, must still learn of a sell-out.
+const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+/// How long an order waits for a reading that it can do without.
+const BRIEFLY: Duration = Duration::from_secs(1);
+/// How long no order waits for one, once one has failed.
+const ASSUME_STALLED: Duration = Duration::from_secs(2);
+
+pub(in crate::admission) struct Intake {
+    clerk: Clerk,
+    desks: Desks<Arrival>,
+    stalled_until: Mutex<Instant>,
+}
+
+type Placing = Result<Result<Queued, Refusal>, NotNow>;
+
+struct Arrival {
+    order: Arc<OrderRequest>,
+    placing: oneshot::Sender<Placing>,
+}
+
+impl Errand for Arrival {
+    fn lines(&self) -> usize {
+        self.order.lines.iter().count()
+    }
+}
+
+impl Intake {
+    pub fn new(settings: Settings, queues: &Queues, engine: Engine, crew: &Crew) -> Option<Self> {
+        let clerk =
+            Clerk { workers: queues.own.clone()?, engine, max_backlog: settings.max_backlog.get() };
+        Some(Self { clerk, desks: Desks::new(crew), stalled_until: Mutex::new(Instant::now()) })
+    }
+
+    /// The ticket that the order's id has now. It may be that of another order with that id.
+    pub async fn join(
+        &self,
+        sale: &SaleId,
+        order: Arc<OrderRequest>,
+        deadline: Instant,
+    ) -> Placing {
+        let (placing, placed) = oneshot::channel();
+        self.desks.hand_in(sale, Arrival { order, placing }, |desk| self.clerk.clone().serve(desk));
+        let placed = timeout_at(deadline, placed).await.map_err(|_| LedgerError::TooSlow)?;
+        placed.unwrap_or(Err(NotNow::Overloaded))
+    }
+
+    pub fn listen(
+        &self,
+        sale: &SaleId,
+        ticket: &Ticket,
+    ) -> impl Future<Output = Option<Answer>> + use<> {
+        self.clerk.workers.listen(sale, ticket)
+    }
+
+    /// The losers' path, if it is quick. A stalled ledger must not keep an order from its ticket.
+    pub async fn screen_briefly(
+        &self,
+        sale: &SaleId,
+        order: Arc<OrderRequest>,
+    ) -> Result<Option<Answer>, NotNow> {
+        let now = Instant::now();
+        if now < *self.stalled_until.lock() {
+            return Ok(None);
+        }
+        match self.clerk.engine.screen(sale, order, now + BRIEFLY).await {
+            Err(NotNow::Unavailable(_)) => {
+                *self.stalled_until.lock() = Instant::now() + ASSUME_STALLED;
+                Ok(None)
+            }
+            screened => screened,
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Clerk {
+    workers: Workers,
+    engine: Engine,
+    max_backlog: u32,
+}
+
+impl Clerk {
+    async fn serve(self, mut desk: Desk<Arrival>) {
+        let mut next_look = Instant::now() + BETWEEN_LOOKS;
+        while let Some(mut arrivals) = desk.next_batch(BATCH_LINES).await {
+            arrivals.retain(|arrival| !arrival.placing.is_closed());
+            let Some(last) = arrivals.last() else { continue };
+            if Instant::now() >= next_look {
+                next_look = Instant::now() + BETWEEN_LOOKS;
+                drop(self.engine.screen(&desk.sale, last.order.clone(), next_look + PATIENCE));
+            }
+            self.issue(&desk.sale, arrivals).await;
+        }
+    }
+
+    async fn issue(&self, sale: &SaleId, arrivals: Vec<Arrival>) {
+        let mut ids = HashSet::default();
+        let orders = arrivals.iter().map(|arrival| &arrival.order);
+        let orders = orders.filter(|order| ids.insert(&order.id)).cloned().collect();
+        let batch = Arrivals {
+            orders,
+            not_before: self.engine.seen_at(sale),
+            max_backlog: self.max_backlog,
+        };
+        let mut pushed = self.workers.queue().push(sale, batch).await;
+        if matches!(pushed, Ok(Some(_))) {
+            self.workers.wake(sale);
+        }
+        for Arrival { order, placing } in arrivals {
+            let _has_given_up = placing.send(match &mut pushed {
+                Ok(Some(line)) => {
+                    line.places.get_mut(&order.id).map(claim).ok_or(NotNow::Overloaded).map(Ok)
+                }
+                Ok(None) => Ok(Err(Refusal::UnknownSale)),
+                Err(error) => Err(error.clone().into()),
+            });
+        }
+    }
+}
+
+/// A ticket is new only to the first who came with its id.
+fn claim(place: &mut Queued) -> Queued {
+    Queued { is_new: std::mem::take(&mut place.is_new), ..place.clone() }
+}

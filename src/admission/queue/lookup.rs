@@ -1,0 +1,146 @@
+//! Finds orders by id, in the ledger or in a queue. All who ask at one time share the readings.
+
+use std::{sync::Arc, time::Duration};
+
+use tokio::{
+    sync::oneshot,
+    time::{Instant, timeout, timeout_at},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{Queues, workers::Workers};
+use crate::{
+    admission::desk::{BATCH_LINES, Crew, Desk, Desks, Errand},
+    domain::{Answer, Facts, Needs, Order, OrderId, Outcome, Queued, Refusal, SaleId},
+    engine::NotNow,
+    ledger::{self, Ledger, LedgerError, PATIENCE},
+};
+
+/// A queue that works while the ledger is stalled is asked after this long.
+const LEDGER_FIRST: Duration = Duration::from_secs(1);
+
+pub(in crate::admission) struct Lookups {
+    finder: Finder,
+    desks: Desks<Lookup>,
+    /// Ends every wait, which may be longer than a stop allows.
+    pub winding_down: CancellationToken,
+}
+
+enum Found {
+    Decided(Result<Arc<Order>, Refusal>),
+    InLine(Queued, Workers),
+}
+
+struct Lookup {
+    id: OrderId,
+    found: oneshot::Sender<ledger::Result<Found>>,
+}
+
+impl Errand for Lookup {
+    fn lines(&self) -> usize {
+        1
+    }
+}
+
+impl Lookups {
+    pub fn new(ledger: Arc<dyn Ledger>, queues: Queues, crew: &Crew) -> Self {
+        let finder = Finder { ledger, queues, crew: crew.clone() };
+        Self { finder, desks: Desks::new(crew), winding_down: CancellationToken::new() }
+    }
+
+    /// The order in any status. While it is queued, the answer is held for up to `wait`.
+    pub async fn find(
+        &self,
+        sale: &SaleId,
+        id: &OrderId,
+        wait: Duration,
+    ) -> Result<Answer, NotNow> {
+        let until = Instant::now() + wait;
+        loop {
+            let (queued, workers) = match self.find_now(sale, id.clone()).await? {
+                Found::Decided(order) => return Ok(order.map(Outcome::Order)),
+                Found::InLine(queued, workers) => (queued, workers),
+            };
+            if Instant::now() >= until || self.winding_down.is_cancelled() {
+                return Ok(Ok(Outcome::Queued(queued)));
+            }
+            let decided = timeout_at(until, workers.listen(sale, &queued.ticket));
+            self.winding_down.run_until_cancelled(decided).await;
+        }
+    }
+
+    async fn find_now(&self, sale: &SaleId, id: OrderId) -> Result<Found, NotNow> {
+        let (found, answer) = oneshot::channel();
+        self.desks.hand_in(sale, Lookup { id, found }, |desk| self.finder.clone().serve(desk));
+        let answer = timeout(PATIENCE, answer).await.map_err(|_| LedgerError::TooSlow)?;
+        Ok(answer.map_err(|_| NotNow::Overloaded)??)
+    }
+}
+
+#[derive(Clone)]
+struct Finder {
+    ledger: Arc<dyn Ledger>,
+    queues: Queues,
+    crew: Crew,
+}
+
+impl Finder {
+    async fn serve(self, mut desk: Desk<Lookup>) {
+        while let Some(mut lookups) = desk.next_batch(BATCH_LINES).await {
+            if let Ok(Ok(facts)) = timeout(LEDGER_FIRST, self.facts(&desk.sale, &lookups)).await {
+                answer_some(&mut lookups, |id| {
+                    facts.order(id).ok().map(|order| Ok(Found::Decided(Ok(order))))
+                });
+            }
+            if !lookups.is_empty() {
+                self.crew.spawn(self.clone().search_on(desk.sale.clone(), lookups));
+            }
+        }
+    }
+
+    /// The ledger comes last again, since a ticket may have moved there meanwhile.
+    async fn search_on(self, sale: SaleId, mut lookups: Vec<Lookup>) {
+        let mut failure = None;
+        for workers in self.queues.all() {
+            match self.queues.look(workers, &sale, ids(&lookups)).await {
+                Ok(line) => answer_some(&mut lookups, |id| {
+                    Some(Ok(Found::InLine(line.places.get(id)?.clone(), workers.clone())))
+                }),
+                Err(error) => failure = Some(error),
+            }
+            if lookups.is_empty() {
+                return;
+            }
+        }
+        let facts = self.facts(&sale, &lookups).await;
+        answer_some(&mut lookups, |id| {
+            Some(match (facts.as_ref().map(|facts| facts.order(id)), &failure) {
+                (Err(error), _) | (Ok(Err(Refusal::UnknownOrder)), Some(error)) => {
+                    Err(error.clone())
+                }
+                (Ok(order), _) => Ok(Found::Decided(order)),
+            })
+        });
+    }
+
+    async fn facts(&self, sale: &SaleId, lookups: &[Lookup]) -> ledger::Result<Facts> {
+        self.ledger.facts(sale, Needs { orders: ids(lookups), ..Needs::default() }).await
+    }
+}
+
+fn ids(lookups: &[Lookup]) -> Vec<OrderId> {
+    lookups.iter().map(|lookup| lookup.id.clone()).collect()
+}
+
+/// Leaves those for which there is no answer yet.
+fn answer_some(
+    lookups: &mut Vec<Lookup>,
+    answer: impl Fn(&OrderId) -> Option<ledger::Result<Found>>,
+) {
+    for lookup in std::mem::take(lookups) {
+        match answer(&lookup.id) {
+            Some(found) => drop(lookup.found.send(found)),
+            None => lookups.push(lookup),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Takes a rush now, and has it decided at the ledger's pace, first come, first served.
+//!
+//! New orders join the one queue that the node was told to use. It drains and searches every queue
+//! that it can reach, so that a change of `--queue` strands no ticket.
+
+mod intake;
+mod lookup;
+mod stream;
+mod waiters;
+mod workers;
+
+use std::{num::NonZero, sync::Arc};
+
+pub(super) use intake::Intake;
+pub(super) use lookup::Lookups;
+pub use stream::StreamQueue;
+use workers::Workers;
+
+use super::desk::Crew;
+use crate::{
+    domain::{OrderId, SaleId},
+    engine::Engine,
+    ledger::{
+        Ledger, LedgerError, Result,
+        queue::{Line, Queue},
+    },
+    redis::{Keyspace, Redis},
+};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Settings {
+    pub kind: Kind,
+    /// Of one sale.
+    pub max_backlog: NonZero<u32>,
+}
+
+impl Settings {
+    pub const MAX_BACKLOG: NonZero<u32> = NonZero::new(1_000_000).unwrap();
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Sql,
+    Redis,
+}
+
+/// The queues that a node can reach.
+pub(super) struct Reach {
+    pub own: Option<Arc<dyn Queue>>,
+    others: Vec<Arc<dyn Queue>>,
+}
+
+impl Reach {
+    pub fn new(ledger: &Arc<dyn Ledger>, redis: Option<Redis>, own: Option<Kind>) -> Self {
+        let table = ledger.clone().queue();
+        let stream = redis.map(|redis| -> Arc<dyn Queue> {
+            Arc::new(StreamQueue::new(redis, Keyspace::of(ledger.id())))
+        });
+        match own {
+            None => Self { own: None, others: [table].into_iter().chain(stream).collect() },
+            Some(Kind::Sql) => Self { own: Some(table), others: stream.into_iter().collect() },
+            Some(Kind::Redis) => {
+                Self { own: Some(stream.expect("a Redis queue has a Redis")), others: vec![table] }
+            }
+        }
+    }
+
+    pub fn start_workers(self, engine: &Engine, crew: &Crew) -> Queues {
+        let start = |queue| Workers::start(queue, engine.clone(), crew.clone());
+        Queues { own: self.own.map(start), others: self.others.into_iter().map(start).collect() }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Queues {
+    own: Option<Workers>,
+    others: Arc<[Workers]>,
+}
+
+impl Queues {
+    pub async fn have_tickets(&self, sale: &SaleId) -> Result<bool> {
+        for workers in self.all() {
+            if self.look(workers, sale, Vec::new()).await?.length > 0 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Workers> {
+        self.own.iter().chain(&*self.others)
+    }
+
+    /// A node that keeps no queue in Redis must not fail with it.
+    async fn look(&self, workers: &Workers, sale: &SaleId, ids: Vec<OrderId>) -> Result<Line> {
+        let is_own = self.own.as_ref().is_some_and(|own| std::ptr::eq(own, workers));
+        match workers.queue().look(sale, ids).await {
+            Err(LedgerError::QueueDown) if !is_own => Ok(Line::default()),
+            line => line,
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Drains one queue into the engine: a task for each sale that has tickets, a turn for each batch.
+//!
+//! Every node that has someone waiting tries for each turn. Whether it gets one or not, it learns
+//! how far the line has come, and so whom to wake.
+
+use std::{sync::Arc, time::Duration};
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep};
+
+use super::waiters::Waiters;
+use crate::{
+    admission::desk::Crew,
+    domain::{Answer, Command, Invalid, Outcome, SaleId, Ticket},
+    engine::Engine,
+    ledger::{
+        PATIENCE,
+        queue::{Ending, Front, Queue, Turn},
+        tickets::Entry,
+    },
+    plumbing::Backoff,
+};
+
+/// Finds the tickets of a node that has died. A node's own arrivals wake its workers at once.
+const BETWEEN_LOOKOUTS: Duration = Duration::from_millis(500);
+
+#[derive(Clone)]
+pub(super) struct Workers(Arc<Shared>);
+
+struct Shared {
+    queue: Arc<dyn Queue>,
+    engine: Engine,
+    crew: Crew,
+    /// A sale has a post exactly as long as it has a task.
+    posts: Mutex<HashMap<SaleId, Post>>,
+}
+
+#[derive(Default)]
+struct Post {
+    waiters: Waiters,
+    /// Since the task last set out for the front.
+    is_woken: bool,
+}
+
+enum Round {
+    Empty,
+    Moved,
+    /// Another worker's turn, with the head of the line. Or a failure, which its cause has logged.
+    Stuck(Option<i64>),
+}
+
+impl Workers {
+    pub fn start(queue: Arc<dyn Queue>, engine: Engine, crew: Crew) -> Self {
+        let workers = Self(Arc::new(Shared { queue, engine, crew, posts: Mutex::default() }));
+        workers.0.crew.spawn(workers.clone().look_out());
+        workers
+    }
+
+    pub fn queue(&self) -> &dyn Queue {
+        &*self.0.queue
+    }
+
+    pub fn wake(&self, sale: &SaleId) {
+        self.at_post(sale, |post| post.is_woken = true);
+    }
+
+    /// Ends when the ticket has left the queue: with its answer, if this node decided it.
+    pub fn listen(
+        &self,
+        sale: &SaleId,
+        ticket: &Ticket,
+    ) -> impl Future<Output = Option<Answer>> + use<> {
+        let answer = self.at_post(sale, |post| post.waiters.add(ticket));
+        async { answer.await.ok() }
+    }
+
+    fn at_post<T>(&self, sale: &SaleId, act: impl FnOnce(&mut Post) -> T) -> T {
+        act(self.0.posts.lock().entry(sale.clone()).or_insert_with(|| {
+            self.0.crew.tasks.spawn(self.clone().drain(sale.clone()));
+            Post::default()
+        }))
+    }
+
+    async fn look_out(self) {
+        loop {
+            for sale in self.queue().sales_with_tickets().await.unwrap_or_default() {
+                self.wake(&sale);
+            }
+            sleep(BETWEEN_LOOKOUTS).await;
+        }
+    }
+
+    async fn drain(self, sale: SaleId) {
+        let (mut backoff, mut stuck_at) = (Backoff::default(), None);
+        while let Some(round) = self.round(&sale).await {
+            match round {
+                Round::Empty if self.leave_if_idle(&sale) => return,
+                Round::Empty | Round::Moved => backoff = Backoff::default(),
+                Round::Stuck(head) => {
+                    if std::mem::replace(&mut stuck_at, head) != head {
+                        backoff = Backoff::default();
+                    }
+                    backoff.wait().await;
+                }
+            }
+        }
+    }
+
+    /// `None` once the node is stopping. The tickets stay, for its next start or for another node.
+    async fn round(&self, sale: &SaleId) -> Option<Round> {
+        let so_far = self.at_post(sale, |post| {
+            post.is_woken = false;
+            post.waiters.so_far
+        });
+        let release_before =
+            |head| self.at_post(sale, |post| post.waiters.release_before(head, so_far));
+        // From before the taking, so that a worker that was frozen does not act on an old reading.
+        let deadline = Instant::now() + PATIENCE;
+        Some(match self.0.crew.stopping.run_until_cancelled(self.queue().take(sale)).await? {
+            Ok(Front::Empty) => {
+                release_before(i64::MAX);
+                Round::Empty
+            }
+            Ok(Front::Busy { head }) => {
+                release_before(head);
+                Round::Stuck(Some(head))
+            }
+            Ok(Front::Taken(entries, turn)) => {
+                release_before(entries[0].number);
+                match readable_front(&entries) {
+                    Ok(tickets) => self.redeem(sale, tickets, turn, deadline).await,
+                    Err(cause) => set_aside(sale, &entries[0], &cause, turn).await,
+                }
+            }
+            Err(_) => Round::Stuck(None),
+        })
+    }
+
+    async fn redeem(
+        &self,
+        sale: &SaleId,
+        tickets: Arc<[Ticket]>,
+        turn: Box<dyn Turn + '_>,
+        deadline: Instant,
+    ) -> Round {
+        let command = Command::Redeem {
+            tickets: tickets.clone(),
+            are_in_ledger: self.queue().is_in_ledger(),
+        };
+        let Ok(Ok(Outcome::Redeemed(answers))) =
+            self.0.engine.submit_by(sale, command, deadline).await
+        else {
+            let _or_it_lapses = turn.end(Ending::Undecided).await;
+            return Round::Stuck(None);
+        };
+        // First, so that whoever hears the last answer finds the queue empty.
+        let ended = turn.end(Ending::Decided(&tickets)).await;
+        self.at_post(sale, |post| {
+            tickets
+                .iter()
+                .zip(&answers)
+                .for_each(|(ticket, answer)| post.waiters.tell(ticket, answer));
+        });
+        ended.map_or(Round::Stuck(None), |()| Round::Moved)
+    }
+
+    /// Returns whether it did, in which case the sale's task must end.
+    fn leave_if_idle(&self, sale: &SaleId) -> bool {
+        let mut posts = self.0.posts.lock();
+        !posts[sale].is_woken && posts[sale].waiters.is_empty() && posts.remove(sale).is_some()
+    }
+}
+
+/// Up to the first that cannot be read. The error is for the very first.
+fn readable_front(entries: &[Entry]) -> Result<Arc<[Ticket]>, Invalid> {
+    let rest = entries[1..].iter().map_while(|entry| entry.read().ok());
+    Ok(std::iter::once(entries[0].read()?).chain(rest).collect())
+}
+
+async fn set_aside(
+    sale: &SaleId,
+    entry: &Entry,
+    cause: &Invalid,
+    turn: Box<dyn Turn + '_>,
+) -> Round {
+    if turn.end(Ending::Unreadable(entry)).await.is_err() {
+        return Round::Stuck(None);
+    }
+    tracing::error!(%sale, ticket = entry.number, cause = cause.0, "set aside a ticket that cannot be read");
+    Round::Moved
+}

@@ -1,0 +1,131 @@
+//! The SQL queue on MySQL. A turn is a named lock, which the server frees when its node dies or
+//! falls silent.
+
+use std::time::Instant;
+
+use async_trait::async_trait;
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::{
+    MysqlLedger, fault,
+    link::Link,
+    literals::lock_name,
+    tickets::{self, Ends},
+};
+use crate::{
+    domain::{OrderId, SaleId},
+    ledger::{
+        LedgerError, PATIENCE, Result,
+        queue::{Arrivals, Ending, Front, Line, Queue, Turn},
+    },
+};
+
+#[async_trait]
+impl Queue for MysqlLedger {
+    async fn push(&self, sale: &SaleId, arrivals: Arrivals) -> Result<Option<Line>> {
+        let (database, sale, deadline) =
+            (self.database.clone(), sale.clone(), Instant::now() + PATIENCE);
+        let work = async move {
+            let push = |link| tickets::push(link, &sale, &arrivals);
+            database.pool.persist(database.pushes.try_until(deadline), push).await
+        };
+        self.pushes.run(&self.thread, deadline, work).await
+    }
+
+    async fn look(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<Line> {
+        let sale = sale.clone();
+        self.read(&self.lookups, |_, link| async move { tickets::look(link, &sale, &ids).await })
+            .await
+    }
+
+    async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn Turn + '_>>> {
+        let (database, sale, deadline) =
+            (self.database.clone(), sale.clone(), Instant::now() + PATIENCE);
+        let seat = self.turns.seat(deadline).await?;
+        let work = self.thread.run(async move {
+            database
+                .pool
+                .persist(database.turns.try_until(deadline), |link| try_turn(link, &sale))
+                .await
+        });
+        Ok(match work.await.map_err(|_| LedgerError::closed())?? {
+            Front::Taken(entries, lock) => {
+                Front::Taken(entries, Box::new(LockedTurn { ledger: self, lock, _seat: seat }))
+            }
+            Front::Busy { head } => Front::Busy { head },
+            Front::Empty => Front::Empty,
+        })
+    }
+
+    async fn sales_with_tickets(&self) -> Result<Vec<SaleId>> {
+        self.read(&self.watch, |_, link| tickets::sales(link)).await
+    }
+
+    fn is_in_ledger(&self) -> bool {
+        true
+    }
+}
+
+async fn try_turn(mut link: Link, sale: &SaleId) -> fault::Result<Front<Lock>> {
+    let Some(ends) = Ends::of(&mut link, sale).await?.filter(Ends::has_tickets) else {
+        return Ok(Front::Empty);
+    };
+    let Some(mut lock) = Lock::try_acquire(link, ends.key).await? else {
+        return Ok(Front::Busy { head: ends.removed + 1 });
+    };
+    let entries = tickets::front(&mut lock.link, ends).await?;
+    if entries.is_empty() {
+        return lock.release().await.map(|()| Front::Empty);
+    }
+    Ok(Front::Taken(entries, lock))
+}
+
+struct Lock {
+    link: Link,
+    key: i64,
+}
+
+impl Lock {
+    async fn try_acquire(mut link: Link, key: i64) -> fault::Result<Option<Self>> {
+        link.may_hold_lock = true;
+        let mut got =
+            link.query(format!("SELECT GET_LOCK({}, 0)", Self::name(key))).await?.row()?;
+        link.may_hold_lock = got.optional()? == Some(1_u8);
+        Ok(link.may_hold_lock.then_some(Self { link, key }))
+    }
+
+    async fn release(mut self) -> fault::Result<()> {
+        self.link.query(format!("DO RELEASE_LOCK({})", Self::name(self.key))).await?;
+        self.link.may_hold_lock = false;
+        Ok(())
+    }
+
+    fn name(key: i64) -> String {
+        lock_name(&format!("/queue/{key}"))
+    }
+}
+
+struct LockedTurn<'a> {
+    ledger: &'a MysqlLedger,
+    lock: Lock,
+    _seat: OwnedSemaphorePermit,
+}
+
+#[async_trait]
+impl Turn for LockedTurn<'_> {
+    async fn end(self: Box<Self>, ending: Ending<'_>) -> Result<()> {
+        let (database, mut lock) = (self.ledger.database.clone(), self.lock);
+        let unreadable =
+            if let Ending::Unreadable(entry) = ending { Some(entry.number) } else { None };
+        let work = self.ledger.thread.run(async move {
+            if let Some(number) = unreadable
+                && let Err(fault) = tickets::set_aside(&mut lock.link, lock.key, number).await
+            {
+                return database.turns.try_until(Instant::now()).recover_from(fault).await;
+            }
+            let _or_it_goes_with_its_connection = lock.release().await;
+            Ok(())
+        });
+        work.await.map_err(|_| LedgerError::closed())?
+    }
+}

@@ -1,0 +1,106 @@
+//! Where tickets wait for the ledger: in a table of its own, or anywhere else behind [`Queue`].
+//!
+//! A ticket stays in its queue until its decision is on disk, and a worker always takes the front.
+//! So a worker that dies or stalls can neither lose a ticket nor change their order.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use foldhash::HashMap;
+use jiff::Timestamp;
+
+use super::{Result, tickets::Entry};
+use crate::domain::{OrderId, OrderRequest, Queued, SaleId, Ticket};
+
+/// The most that one turn takes.
+pub const TURN_TICKETS: usize = 1024;
+
+/// Each sale has a line of its own.
+#[async_trait]
+pub trait Queue: Send + Sync {
+    /// Returns once the tickets are stored. `None` if the queue knows that there is no such sale.
+    async fn push(&self, sale: &SaleId, arrivals: Arrivals) -> Result<Option<Line>>;
+
+    /// With the tickets of these orders.
+    async fn look(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<Line>;
+
+    async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn Turn + '_>>>;
+
+    async fn sales_with_tickets(&self) -> Result<Vec<SaleId>>;
+
+    /// Then the transaction that decides a ticket removes it.
+    fn is_in_ledger(&self) -> bool;
+}
+
+#[derive(Clone)]
+pub struct Arrivals {
+    /// No two have one id. An id that is in line keeps its ticket.
+    pub orders: Vec<Arc<OrderRequest>>,
+    /// A time that the ledger has told. A clock that lags must not put them before the sale's start.
+    pub not_before: Timestamp,
+    /// Those that would make the line longer get no ticket.
+    pub max_backlog: u32,
+}
+
+#[derive(Debug, Default)]
+pub struct Line {
+    /// The number at its front. If it is empty, that of the next ticket.
+    pub head: i64,
+    pub length: i64,
+    pub places: HashMap<OrderId, Queued>,
+}
+
+impl Line {
+    pub fn new(head: i64, length: i64, entries: impl IntoIterator<Item = Entry>) -> Self {
+        let mut line = Self { head, length, places: HashMap::default() };
+        for ticket in entries.into_iter().filter_map(|entry| entry.read().ok()) {
+            line.note(ticket, false);
+        }
+        line
+    }
+
+    /// Puts the orders that have no place at the back, while there is room. Gives their tickets.
+    pub fn admit(&mut self, arrivals: &Arrivals, now: Timestamp) -> Vec<Ticket> {
+        let (mut issued, arrived_at) = (Vec::new(), now.max(arrivals.not_before));
+        for order in &arrivals.orders {
+            if self.length < arrivals.max_backlog.into() && !self.places.contains_key(&order.id) {
+                let number = self.head + self.length;
+                let ticket = Ticket { number, order: order.clone(), arrived_at };
+                self.length += 1;
+                self.note(ticket.clone(), true);
+                issued.push(ticket);
+            }
+        }
+        issued
+    }
+
+    fn note(&mut self, ticket: Ticket, is_new: bool) {
+        let position = (ticket.number - self.head).max(0) + 1;
+        self.places.insert(ticket.order.id.clone(), Queued { ticket, position, is_new });
+    }
+}
+
+pub enum Front<T> {
+    Empty,
+    /// It is another worker's turn. No ticket before `head` is left.
+    Busy {
+        head: i64,
+    },
+    /// At least one, which stay in line, and the turn.
+    Taken(Vec<Entry>, T),
+}
+
+/// Keeps other workers away, for a few seconds at most. That saves work, and safety needs none of it.
+#[async_trait]
+pub trait Turn: Send {
+    async fn end(self: Box<Self>, ending: Ending<'_>) -> Result<()>;
+}
+
+#[derive(Clone, Copy)]
+pub enum Ending<'a> {
+    /// The first of those that were taken. Their decisions are on disk.
+    Decided(&'a [Ticket]),
+    /// The very first. It is to be set aside.
+    Unreadable(&'a Entry),
+    Undecided,
+}

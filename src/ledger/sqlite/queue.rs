@@ -1,0 +1,57 @@
+//! The SQL queue on SQLite. With one node, it is always that node's turn.
+
+use async_trait::async_trait;
+
+use super::{SqliteLedger, columns::SaleKey, now, tickets, writer::Writer};
+use crate::{
+    domain::{OrderId, SaleId},
+    ledger::{
+        Result,
+        queue::{Arrivals, Ending, Front, Line, Queue, Turn},
+    },
+};
+
+#[async_trait]
+impl Queue for SqliteLedger {
+    async fn push(&self, sale: &SaleId, arrivals: Arrivals) -> Result<Option<Line>> {
+        let sale = sale.clone();
+        let push = move |db: &_| tickets::push(db, &sale, &arrivals, now());
+        self.writer.ask(|store| store.write(push)).await
+    }
+
+    async fn look(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<Line> {
+        let sale = sale.clone();
+        let look = move |db: &_| tickets::look(db, &sale, &ids, now());
+        self.writer.glance(|store| store.read(look)).await
+    }
+
+    async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn Turn + '_>>> {
+        let sale = sale.clone();
+        let front = self.writer.glance(move |store| store.read(|db| tickets::front(db, &sale)));
+        Ok(front.await?.map_or(Front::Empty, |(key, entries)| {
+            Front::Taken(entries, Box::new(OnlyTurn { writer: &self.writer, key }))
+        }))
+    }
+
+    async fn sales_with_tickets(&self) -> Result<Vec<SaleId>> {
+        self.watcher.read(tickets::sales).await
+    }
+
+    fn is_in_ledger(&self) -> bool {
+        true
+    }
+}
+
+struct OnlyTurn<'a> {
+    writer: &'a Writer,
+    key: SaleKey,
+}
+
+#[async_trait]
+impl Turn for OnlyTurn<'_> {
+    async fn end(self: Box<Self>, ending: Ending<'_>) -> Result<()> {
+        let Ending::Unreadable(entry) = ending else { return Ok(()) };
+        let (key, number) = (self.key, entry.number);
+        self.writer.ask(move |store| store.write(|db| tickets::set_aside(db, key, number))).await
+    }
+}
