@@ -11,6 +11,7 @@ mod layers;
 mod ledger;
 mod mysql_start;
 mod nodes;
+mod queue;
 mod redis_faults;
 mod redis_start;
 mod support;

@@ -258,3 +258,39 @@ fn a_payment_adds_to_the_metadata_up_to_its_limit() {
         r#"{"k":1,"l":2}"#
     );
 }
+
+#[test]
+fn a_ticket_is_decided_once_and_its_refusal_is_kept_whole() {
+    play(
+        "redeem 1 x a                     == unknown_sale
+         put a=1 hold=9 limit=1           => new open
+         redeem 1 x a / 2 y a / 3 x a     => new held, sold_out a held=1, limit_exceeded
+         cancel 1                         => cancelled
+         redeem 1 x a / 2 y a / 3 x a     == order_cancelled, sold_out a held=1, limit_exceeded
+         buy 2 y a                        == sold_out a held=1
+         redeem 2 z a                     == id_reused
+         confirm 2                        == order_rejected
+         refund 2                         == order_rejected
+         levels a                         => 1 0 0
+         pause                            => paused
+         redeem 4 y a / 5 y b             => paused, unknown_sku
+         resume                           => open
+         redeem 4 y a / 6 y a / 6 y a     => paused, new held, held",
+    );
+}
+
+#[test]
+fn a_ticket_meets_the_window_as_it_arrived_and_its_hold_runs_from_its_decision() {
+    play(
+        "put a=9 starts=10 ends=20 hold=5 => new scheduled
+         at 9
+         redeem early x a @10             => not_started
+         at 30
+         redeem 1 x a @9 / 2 x a @10      => not_started, new held
+         redeem 3 x a @19 / 4 x a @20     => new held, ended
+         at 34
+         expire                           == 0 expired
+         at 35
+         expire                           => 2 expired",
+    );
+}

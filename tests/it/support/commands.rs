@@ -5,25 +5,30 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 use stockgate::domain::{
     Answer, Basket, Command, Metadata, Offer, OrderRequest, Outcome, Precondition, Refusal,
-    Revision, Rules, Terms, Units,
+    Revision, Rules, Terms, Ticket, Units,
 };
 
 /// Reads one of:
 ///
 /// - `put a=5 b=3/1 limit=2 hold=60 cooldown=5 starts=10 ends=20 if=7`: `b` has a limit of 1 for each buyer
 /// - `buy ID BUYER a b=2`
+/// - `redeem ID BUYER a / ID BUYER b @5`: two tickets, of which the second arrived at second 5
 /// - `confirm ID`, `confirm ID {"json":1}`, `cancel ID`, `refund ID`
 /// - `expire`, `pause`, `resume`, `delete`
 pub fn command(text: &str) -> Command {
     let id = |id: &str| id.parse().unwrap();
     match *text.split_whitespace().collect::<Vec<_>>() {
         ["put", ref words @ ..] => put(words),
-        ["buy", order, buyer, ref lines @ ..] => Command::Place(Arc::new(OrderRequest {
-            id: id(order),
-            buyer: buyer.parse().unwrap(),
-            lines: basket(lines),
-            metadata: Metadata::default(),
-        })),
+        ["buy", ref words @ ..] => Command::Place(request(&words.join(" "))),
+        ["redeem", ref words @ ..] => {
+            let tickets = words.split(|&word| word == "/").zip(1..).map(|(words, number)| {
+                let text = words.join(" ");
+                let (order, second) = text.split_once('@').unwrap_or((&text, "0"));
+                let arrived_at = Timestamp::from_second(second.parse().unwrap()).unwrap();
+                Ticket { number, order: request(order), arrived_at }
+            });
+            Command::Redeem { tickets: tickets.collect(), are_in_ledger: false }
+        }
         ["confirm", order] => Command::Confirm { id: id(order), metadata: Metadata::default() },
         ["confirm", order, json] => {
             Command::Confirm { id: id(order), metadata: json.parse().unwrap() }
@@ -36,6 +41,15 @@ pub fn command(text: &str) -> Command {
         ["delete"] => Command::Delete { precondition: Precondition::None, has_tickets: false },
         _ => panic!("not a command: {text}"),
     }
+}
+
+/// Reads `ID BUYER a b=2`.
+pub fn request(text: &str) -> Arc<OrderRequest> {
+    let [id, buyer, ref lines @ ..] = *text.split_whitespace().collect::<Vec<_>>() else {
+        panic!("not an order: {text}");
+    };
+    let (id, buyer) = (id.parse().unwrap(), buyer.parse().unwrap());
+    Arc::new(OrderRequest { id, buyer, lines: basket(lines), metadata: Metadata::default() })
 }
 
 pub fn commands(texts: &[impl AsRef<str>]) -> Vec<Command> {

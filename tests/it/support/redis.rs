@@ -22,6 +22,10 @@ use super::{
 /// For the tests that leave the servers themselves alone.
 pub static SINGLE: LazyLock<Servers> = LazyLock::new(|| Servers::start(Shape::Single));
 pub static CLUSTER: LazyLock<Servers> = LazyLock::new(|| Servers::start(Shape::Cluster));
+/// The same, with append-only files.
+static DURABLE_SINGLE: LazyLock<Servers> = LazyLock::new(|| Servers::start_durable(Shape::Single));
+static DURABLE_CLUSTER: LazyLock<Servers> =
+    LazyLock::new(|| Servers::start_durable(Shape::Cluster));
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Shape {
@@ -35,6 +39,10 @@ impl Shape {
     pub fn shared(self) -> &'static Servers {
         if self == Self::Single { &SINGLE } else { &CLUSTER }
     }
+
+    pub fn shared_durable(self) -> &'static Servers {
+        if self == Self::Single { &DURABLE_SINGLE } else { &DURABLE_CLUSTER }
+    }
 }
 
 pub struct Shard {
@@ -44,11 +52,14 @@ pub struct Shard {
 }
 
 impl Shard {
-    /// It stores nothing unless it is told to `SAVE`.
-    fn start(shape: Shape, tls: Option<&Certificates>) -> Self {
+    /// With no `settings`, it stores nothing unless it is told to `SAVE`.
+    fn start(shape: Shape, tls: Option<&Certificates>, settings: &str) -> Self {
         let (folder, port) = (Folder::new("stockgate-redis-"), free_port());
-        let mut options =
-            vec![format!("--dir {}", folder.path.display()), "--bind 127.0.0.1".into()];
+        let mut options = vec![
+            format!("--dir {}", folder.path.display()),
+            "--bind 127.0.0.1".into(),
+            settings.into(),
+        ];
         if shape == Shape::Cluster {
             options.push("--cluster-enabled yes --repl-diskless-sync no".into());
         }
@@ -118,9 +129,16 @@ impl Servers {
     }
 
     pub fn start_with(shape: Shape, tls: Option<&Certificates>) -> Self {
+        Self::start_as(shape, || Shard::start(shape, tls, ""))
+    }
+
+    pub fn start_durable(shape: Shape) -> Self {
+        Self::start_as(shape, || Shard::start(shape, None, "--appendonly yes"))
+    }
+
+    fn start_as(shape: Shape, start: impl Fn() -> Shard) -> Self {
         let count = if shape == Shape::Single { 1 } else { 3 };
-        let servers =
-            Self { shape, shards: (0..count).map(|_| Shard::start(shape, tls)).collect() };
+        let servers = Self { shape, shards: (0..count).map(|_| start()).collect() };
         if shape == Shape::Cluster {
             for (n, shard) in servers.shards.iter().enumerate() {
                 let slots: Vec<_> =
@@ -136,7 +154,7 @@ impl Servers {
 
     /// Of the first shard. It takes over soon after that one dies.
     pub fn add_replica(&mut self) {
-        let (replica, primary) = (Shard::start(self.shape, None), &self.shards[0]);
+        let (replica, primary) = (Shard::start(self.shape, None, ""), &self.shards[0]);
         self.introduce(&replica);
         let id: String = primary.run("CLUSTER MYID");
         eventually(|| replica.try_run::<()>(&format!("CLUSTER REPLICATE {id}")).is_ok());

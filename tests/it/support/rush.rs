@@ -26,7 +26,7 @@ pub fn rush_through(sales: &[Api], fault: impl FnOnce()) {
         let (mut nodes, mut last) = (sales.iter().cycle().skip(n), None);
         eventually(|| {
             last = nodes.next().unwrap().try_buy(&id, &buyer).ok();
-            last.as_ref().is_some_and(|reply| reply.status != 503)
+            last.as_ref().is_some_and(|reply| ![202, 503].contains(&reply.status))
         });
         answered.fetch_add(1, Ordering::Relaxed);
         let status = last.unwrap().status;
@@ -42,6 +42,7 @@ pub fn rush_through(sales: &[Api], fault: impl FnOnce()) {
         rush.join().unwrap().into_iter().flatten().collect()
     });
     assert_eq!(winners.len(), STOCK);
-    let stored: BTreeSet<_> = sales[0].order_ids("limit=1000").into_iter().collect();
+    let stored: BTreeSet<_> =
+        sales[0].order_ids("limit=1000&status=confirmed").into_iter().collect();
     assert_eq!(stored, winners.into_values().collect());
 }

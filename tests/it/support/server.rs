@@ -309,3 +309,11 @@ pub fn raw_order(id: &str) -> String {
         body.len()
     )
 }
+
+/// A request for `path` under the sale `drop`, after whose answer the server hangs up.
+pub fn raw_get(path: &str) -> String {
+    format!(
+        "GET /v1/sales/drop{path} HTTP/1.1\r\nHost: test\r\nAuthorization: Bearer {SHOP_KEY}\r\n\
+         Connection: close\r\n\r\n"
+    )
+}

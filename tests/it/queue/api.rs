@@ -1,0 +1,200 @@
+//! What a shop sees of a queue.
+
+use std::thread;
+
+use serde_json::{Value, json};
+
+use super::{
+    shop::{Setup, Shop, assert_served_in_order, hurried, insist, outcome},
+    under,
+};
+use crate::support::{
+    crowd, eventually,
+    rush::rush_through,
+    server::{raw_get, stock, with},
+};
+
+under!([sqlite, mysql, redis, cluster, sqlite_and_redis]:
+    first_come_is_first_served_through_failed_batches,
+    a_rush_that_waits_hears_every_outcome,
+);
+under!([sqlite, mysql, redis]:
+    a_ticket_reads_as_its_order_will,
+    a_rejected_order_is_kept_with_its_whole_refusal,
+    an_id_has_one_ticket_and_is_never_refused_while_it_waits,
+    a_likely_loser_is_answered_at_once_and_not_stored,
+    a_ticket_that_came_in_time_wins_after_the_end,
+    a_full_line_answers_503_and_loses_nothing,
+    a_ticket_is_an_attempt_and_its_resend_is_not,
+    a_stop_answers_those_who_wait_and_keeps_their_tickets,
+);
+
+fn first_come_is_first_served_through_failed_batches(setup: Setup) {
+    let shop = Shop::open(setup, &stock(20));
+    shop.database.dam();
+    let ids = shop.line_up(50);
+    assert_eq!(shop.sale(0).get("/orders/o49").expect(200)["position"], 50);
+    assert_eq!(shop.sale(0).get("/events").expect(200), json!({"events": []}));
+    assert_eq!(shop.sale(0).levels(), [20, 0, 0]);
+
+    let statuses = thread::scope(|scope| {
+        let waiting =
+            scope.spawn(|| crowd(50, |n| outcome(&shop.sale(n), &ids[n])["status"].take()));
+        shop.database.flow();
+        waiting.join().unwrap()
+    });
+    assert_eq!(statuses, [vec!["confirmed"; 20], vec!["rejected"; 30]].concat());
+    assert_served_in_order(&shop.sale(1), &ids, 20);
+    assert_eq!(shop.database.count("stockgate_tickets"), 0);
+}
+
+fn a_rush_that_waits_hears_every_outcome(setup: Setup) {
+    let shop = Shop::open(setup, &stock(100));
+    let sales = [shop.sale(0), shop.sale(1)];
+    // Each id goes to both nodes at once.
+    let statuses = crowd(600, |n| sales[n % 2].buy(&(n / 2).to_string(), "x").status);
+    let count = |pair: [u16; 2]| statuses.chunks(2).filter(|&found| found == pair).count();
+    assert_eq!((count([200, 201]) + count([201, 200]), count([409, 409])), (100, 200));
+
+    rush_through(&sales.map(|sale| sale.under("/v1/sales/next")), || {});
+}
+
+fn a_ticket_reads_as_its_order_will(setup: Setup) {
+    let shop = Shop::open(setup, &with(stock(9), json!({"hold_seconds": 600})));
+    shop.database.dam();
+    let order = r#"{"id": "a/b ?'鞋\\", "buyer": "\"x", "items": [{"sku": "a", "quantity": 2}],
+        "metadata": {"z": 1.10, "a": "\u0000'"}}"#;
+    let sale = shop.sale(0).with_header("prefer", "wait=5, Respond-Async; x");
+    let reply = sale.send("POST", "/orders", order);
+    let location = reply.header("location");
+    assert_eq!(location, "/v1/sales/drop/orders/a%2Fb%20%3F%27%E9%9E%8B%5C");
+    let (mut queued, elsewhere) = (reply.expect(202), shop.sale(1).under(location));
+    assert_eq!((&queued["status"], &queued["expires_at"]), (&json!("queued"), &Value::Null));
+    assert_eq!(elsewhere.get("?wait=1").text, reply.text);
+    elsewhere.get("?wait=31").invalid("wait: must be a whole number from 0 to 30");
+    for change in ["/confirm", "/cancel"] {
+        insist(|| elsewhere.post(change)).refused(409, "order_queued");
+    }
+    shop.sale(1).get("/orders/nobody?wait=30").refused(404, "unknown_order");
+
+    shop.database.flow();
+    let held = outcome(&shop.sale(1), location.rsplit('/').next().unwrap());
+    assert!(elsewhere.get("").text.contains(r#"{"z":1.10,"a":"\u0000'"}"#));
+    assert_eq!(queued.as_object_mut().unwrap().shift_remove("position"), Some(json!(1)));
+    let decided = json!({"status": "held", "updated_at": held["updated_at"], "expires_at": held["expires_at"]});
+    assert_eq!(held, with(queued, decided));
+    assert_eq!(elsewhere.post("/confirm").expect(200)["status"], "confirmed");
+}
+
+fn a_rejected_order_is_kept_with_its_whole_refusal(setup: Setup) {
+    let sku = format!("{} '", "👟".repeat(126));
+    let terms = |stock| json!({"items": [{"sku": sku, "stock": stock}], "hold_seconds": 600});
+    let order = |id| json!({"id": id, "buyer": id, "items": [{"sku": sku}]});
+    let shop = Shop::open(setup, &terms(1));
+    shop.database.dam();
+    for id in ["winner", "loser"] {
+        hurried(&shop.sale(0)).order(&order(id)).expect(202);
+    }
+    shop.database.flow();
+    let (sale, rejected) = (shop.sale(1), outcome(&shop.sale(1), "loser"));
+    assert_eq!([&rejected["status"], &rejected["reason"]], ["rejected", "sold_out"]);
+    let event = &sale.get("/events?after=1").expect(200)["events"][0];
+    assert_eq!((&event["type"], &event["data"]), (&json!("order.rejected"), &rejected));
+
+    sale.post("/orders/winner/cancel").expect(200);
+    sale.put("", &terms(5)).expect(200);
+    let refusal = sale.order(&order("loser")).refused(409, "sold_out");
+    assert_eq!((&refusal["sku"], &refusal["held"]), (&json!(sku), &json!(1)));
+    for change in ["confirm", "cancel?force=true"] {
+        sale.post(&format!("/orders/loser/{change}")).refused(409, "order_rejected");
+    }
+    sale.order(&with(order("loser"), json!({"id": "again"}))).expect(201);
+}
+
+fn an_id_has_one_ticket_and_is_never_refused_while_it_waits(setup: Setup) {
+    let shop = Shop::open(setup, &stock(9));
+    shop.database.dam();
+    let (ids, sale) = (shop.line_up(2), hurried(&shop.sale(1)));
+    sale.buy("o0", "another").refused(422, "id_reused");
+    insist(|| sale.post("/pause")).expect(200);
+    sale.buy("new", "x").refused(409, "paused");
+    assert_eq!(sale.buy("o1", "o1").expect(202)["position"], 2);
+    insist(|| sale.send("DELETE", "", "")).refused(409, "sale_has_tickets");
+
+    insist(|| sale.post("/resume")).expect(200);
+    shop.database.flow();
+    assert_served_in_order(&sale, &ids, 2);
+    shop.sale(0).buy("o1", "o1").expect(200);
+    sale.post("/pause").expect(200);
+    eventually(|| sale.send("DELETE", "", "").status == 204);
+}
+
+fn a_likely_loser_is_answered_at_once_and_not_stored(setup: Setup) {
+    let shop = Shop::open(setup, &stock(1));
+    let sale = shop.sale(0);
+    sale.order(&json!({"buyer": "x", "items": [{"sku": "b"}]})).refused(422, "unknown_sku");
+    sale.under("/v1/sales/none").buy("1", "x").refused(404, "unknown_sale");
+    sale.buy("1", "x").expect(201);
+    sale.buy("2", "y").refused(409, "sold_out");
+    hurried(&sale).buy("3", "y").refused(409, "sold_out");
+    sale.post("/orders/1/cancel?force=true").expect(200);
+    shop.sale(1).buy("2", "y").expect(201);
+    assert_eq!(sale.order_ids("limit=9&status=confirmed"), ["2"]);
+    sale.get("/orders/3").refused(404, "unknown_order");
+}
+
+fn a_ticket_that_came_in_time_wins_after_the_end(setup: Setup) {
+    let shop = Shop::open(setup, &stock(9));
+    shop.database.dam();
+    let (ids, sale) = (shop.line_up(2), shop.sale(0));
+    let last = sale.get("/orders/o1").expect(200);
+    let ended = insist(|| sale.put("", &with(stock(9), json!({"ends_at": last["created_at"]}))));
+    assert_eq!(ended.expect(200)["state"], "ended");
+    shop.database.flow();
+    assert_served_in_order(&sale, &ids, 1);
+    sale.buy("o1", "o1").refused(409, "ended");
+}
+
+fn a_full_line_answers_503_and_loses_nothing(setup: Setup) {
+    let variables = format!("{} STOCKGATE_MAX_BACKLOG=5", setup.variables());
+    let shop = Shop::open_with(setup.database(), &variables, &stock(9));
+    shop.database.dam();
+    let (ids, sale) = (shop.line_up(5), hurried(&shop.sale(0)));
+    let full = sale.buy("late", "x");
+    full.refused(503, "overloaded");
+    assert_eq!(full.header("retry-after"), "1");
+    sale.buy("o4", "o4").expect(202);
+    shop.database.flow();
+    assert_served_in_order(&sale, &ids, 5);
+    shop.sale(0).buy("late", "x").expect(201);
+}
+
+fn a_ticket_is_an_attempt_and_its_resend_is_not(setup: Setup) {
+    let shop = Shop::open(setup, &with(stock(9), json!({"cooldown_seconds": 600})));
+    let sale = hurried(&shop.sale(0));
+    shop.database.dam();
+    sale.buy("1", "x").expect(202);
+    sale.buy("2", "x").refused(429, "rate_limited");
+    sale.buy("1", "x").expect(202);
+    shop.database.flow();
+    assert_eq!(outcome(&sale, "1")["status"], "confirmed");
+    shop.sale(0).buy("1", "x").expect(200);
+    sale.get("/orders/2").refused(404, "unknown_order");
+}
+
+fn a_stop_answers_those_who_wait_and_keeps_their_tickets(setup: Setup) {
+    let mut shop = Shop::open(setup, &stock(9));
+    shop.database.dam();
+    let ids = shop.line_up(3);
+    let mut waiting = shop.nodes[0].send_raw(&raw_get("/orders/o2?wait=30"));
+    // It waits for the outcome as long as it may, by when the other has long been read.
+    assert_eq!(shop.sale(0).buy("o2", "o2").expect(202)["status"], "queued");
+    shop.nodes[0].signal("TERM");
+    let answer = std::io::read_to_string(&mut waiting).unwrap();
+    assert!(answer.starts_with("HTTP/1.1 200") && answer.contains(r#""queued""#), "{answer}");
+    assert!(shop.nodes[0].exit_status().success());
+
+    shop.nodes[0].restart();
+    shop.database.flow();
+    assert_served_in_order(&shop.sale(0), &ids, 3);
+}

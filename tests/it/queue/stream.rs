@@ -1,0 +1,129 @@
+//! What is particular to the queue in Redis.
+
+use serde_json::json;
+
+use super::{
+    shop::{Database, Setup, Shop, assert_served_in_order, hurried, insist, outcome, queue_in},
+    under,
+};
+use crate::support::{
+    crowd,
+    daemon::Daemon,
+    eventually,
+    mysql::Mysql,
+    redis::{Servers, Shape, Shard},
+    server::{stock, with},
+};
+
+under!([redis, cluster]:
+    a_backlog_outlasts_a_crash_of_redis,
+    orders_are_taken_while_the_database_is_stalled,
+    the_gate_issues_about_as_many_tickets_as_there_are_units,
+);
+under!([redis, sqlite_and_redis]:
+    a_ticket_that_redis_loses_reads_404_and_can_be_sent_again,
+    a_full_redis_takes_no_orders_and_is_still_drained,
+);
+
+/// With a Redis of its own, and its tickets dammed.
+fn dammed(setup: Setup, units: u64) -> (Servers, Shop) {
+    let redis = Servers::start_durable(setup.redis.unwrap());
+    let shop = Shop::open_with(setup.database(), &queue_in(Some(&redis)), &stock(units));
+    shop.database.dam();
+    (redis, shop)
+}
+
+fn a_backlog_outlasts_a_crash_of_redis(setup: Setup) {
+    let (mut redis, shop) = dammed(setup, 20);
+    let (ids, sale) = (shop.line_up(30), shop.sale(0));
+    redis.shards.iter_mut().for_each(|shard| shard.process.kill());
+    eventually(|| shop.nodes[0].api.get("/readyz").status == 503);
+    hurried(&sale).buy("late", "x").refused(503, "unavailable");
+    // Nobody may take a ticket that cannot be seen for one that is not there.
+    sale.get("/orders/o29").refused(503, "unavailable");
+    eventually(|| shop.nodes[0].log().contains("taking no orders until Redis works"));
+
+    redis.shards.iter_mut().for_each(Shard::restart);
+    shop.database.flow();
+    assert_served_in_order(&sale, &ids, 20);
+    eventually(|| redis.keys("*queue*").is_empty());
+}
+
+fn orders_are_taken_while_the_database_is_stalled(setup: Setup) {
+    let daemon = Daemon::start(&[]);
+    let shop = Shop::open_with(Database::Mysql(Mysql::on(&daemon)), &setup.variables(), &stock(20));
+    daemon.signal("STOP");
+    // The second node has never seen the sale.
+    let ids = shop.line_up(30);
+    hurried(&shop.sale(1).under("/v1/sales/none")).buy("1", "x").expect(202);
+    assert_eq!(shop.sale(1).get("/orders/o29").expect(200)["position"], 30);
+    shop.nodes[0].api.get("/readyz").expect(200);
+
+    daemon.signal("CONT");
+    assert_served_in_order(&shop.sale(0), &ids, 20);
+    eventually(|| shop.nodes[0].api.get("/v1/sales/none/orders/1").status == 404);
+}
+
+fn the_gate_issues_about_as_many_tickets_as_there_are_units(setup: Setup) {
+    let variables = format!("{} STOCKGATE_GATE=lua STOCKGATE_SEGMENTS=4", setup.variables());
+    let terms = with(stock(100), json!({"limit_per_buyer": 1}));
+    let shop = Shop::open_with(setup.database(), &variables, &terms);
+    let sales = [0, 1].map(|n| hurried(&shop.sale(n)));
+    let statuses = crowd(1000, |n| sales[n % 2].buy(&n.to_string(), &(n / 4).to_string()).status);
+    assert!(statuses.iter().all(|status| [202, 409].contains(status)), "{statuses:?}");
+    let tickets: Vec<_> = (0..1000).filter(|&n| statuses[n] == 202).collect();
+    for n in &tickets {
+        outcome(&sales[0], &n.to_string());
+    }
+    // With no gate, each buyer's other three orders would have had one too.
+    assert!((100..250).contains(&tickets.len()), "{}", tickets.len());
+    assert_eq!(sales[0].levels(), [0, 0, 100]);
+}
+
+fn a_ticket_that_redis_loses_reads_404_and_can_be_sent_again(setup: Setup) {
+    let (redis, shop) = dammed(setup, 9);
+    let sale = shop.sale(0);
+    std::thread::scope(|scope| {
+        let patient = scope.spawn(|| sale.buy("patient", "x"));
+        eventually(|| sale.get("/orders/patient").status == 200);
+        hurried(&sale).buy("lost", "x").expect(202);
+        redis.run_everywhere("FLUSHALL");
+        sale.get("/orders/lost?wait=30").refused(404, "unknown_order");
+        // One that is still waited for is put back.
+        eventually(|| sale.get("/orders/patient").status == 200);
+        shop.database.flow();
+        assert!([201, 202].contains(&patient.join().unwrap().status));
+    });
+    assert!([200, 201].contains(&sale.buy("lost", "x").status));
+    assert_eq!(sale.levels(), [7, 0, 2]);
+}
+
+fn a_full_redis_takes_no_orders_and_is_still_drained(setup: Setup) {
+    let (redis, mut shop) = dammed(setup, 2);
+    let ids = shop.line_up(3);
+    redis.run_everywhere("CONFIG SET maxmemory 1");
+    shop.nodes[0].restart();
+    let sale = shop.sale(0);
+    hurried(&sale).buy("late", "x").refused(503, "unavailable");
+    shop.database.flow();
+    assert_served_in_order(&sale, &ids, 2);
+    eventually(|| redis.keys("*queue*").is_empty());
+    assert_eq!(shop.nodes[0].log().matches("Redis is full").count(), 1);
+
+    redis.run_everywhere("CONFIG SET maxmemory 0");
+    sale.put("", &stock(3)).expect(200);
+    insist(|| sale.buy("late", "x")).expect(201);
+}
+
+#[test]
+fn a_node_with_no_queue_in_redis_does_not_fail_with_it() {
+    let mut redis = Servers::start(Shape::Single);
+    let variables = format!("STOCKGATE_QUEUE=sql STOCKGATE_REDIS={}", redis.url());
+    let shop = Shop::open_with(Setup::sqlite().database(), &variables, &stock(9));
+    redis.shards[0].process.kill();
+    let sale = shop.sale(0);
+    sale.buy("1", "x").expect(201);
+    sale.get("/orders/2").refused(404, "unknown_order");
+    sale.post("/pause").expect(200);
+    sale.send("DELETE", "", "").expect(204);
+}
