@@ -15,7 +15,7 @@ pub const CROWD: usize = 1000;
 
 /// Killed when dropped.
 pub struct Node {
-    process: Child,
+    pub process: Child,
     pub target: Target,
 }
 

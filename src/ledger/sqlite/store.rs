@@ -121,12 +121,11 @@ impl Store {
         Ok(read(&*self.db.transaction()?)?)
     }
 
-    /// One transaction that decides nothing.
+    /// One transaction that decides nothing. So its success does not show that commits work again.
     pub fn write<T>(
         &mut self,
         write: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T> {
-        let written_before = self.db.total_changes();
         let transaction = || {
             let db = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let value = write(&db)?;
@@ -135,12 +134,7 @@ impl Store {
             Ok(value)
         };
         let result = transaction();
-        match &result {
-            Ok(_) if self.db.total_changes() > written_before => self.note_success(),
-            Ok(_) => {}
-            Err(error) => self.note_failure(error, None),
-        }
-        result
+        result.inspect_err(|error| self.note_failure(error, None))
     }
 
     /// After a failure this tries a write, since a node that is not ready is sent no orders.
