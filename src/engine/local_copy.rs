@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 use jiff::Timestamp;
+use tokio::time::Instant;
 
 use crate::domain::{Cooldown, Facts, OrderRequest, Revision, SaleState, Sku, Units};
 
@@ -29,6 +30,8 @@ pub(super) struct LocalCopy {
     revision: Revision,
     /// By the ledger's clock.
     pub seen_at: Timestamp,
+    /// While it is scheduled: when it starts, by this node's clock.
+    starts: Option<Instant>,
     pub cooldown: Option<Cooldown>,
     available: HashMap<Sku, Units>,
 }
@@ -44,6 +47,9 @@ impl LocalCopy {
             self.available.clear();
         }
         self.seen_at = facts.now;
+        let to_start =
+            sale.rules.starts_at.and_then(|at| at.duration_since(facts.now).try_into().ok());
+        self.starts = to_start.and_then(|wait| Instant::now().checked_add(wait));
         self.cooldown = sale.cooldown();
         self.state = Some(sale.state(facts.now));
         self.available.extend(sale.items.iter().map(|(sku, item)| (sku.clone(), item.available())));
@@ -57,6 +63,9 @@ impl LocalCopy {
         let mut outlook = match self.state {
             Some(SaleState::Open) => Outlook::Good,
             Some(SaleState::Paused | SaleState::Ended) => return Outlook::Bad,
+            Some(SaleState::Scheduled) if self.starts > Some(Instant::now()) => {
+                return Outlook::Bad;
+            }
             Some(SaleState::Scheduled) | None => return Outlook::Unclear,
         };
         for (sku, units) in request.lines.iter() {

@@ -41,6 +41,13 @@ async fn check_keeps_tickets(connection: &mut Connection) -> Result<()> {
     let mut ask = redis::pipe();
     ask.cmd("INFO").arg("persistence").cmd("INFO").arg("memory");
     let (persistence, memory): (InfoDict, InfoDict) = connection.query(&ask).await?;
+    // While it loads its data, it says that it has no append-only file.
+    if persistence.get("loading") == Some(1_u8) {
+        return Err(Fault::Refused {
+            code: "LOADING".into(),
+            detail: "it is loading its data".into(),
+        });
+    }
     let mut unfit = Vec::new();
     if persistence.get("aof_enabled") != Some(1_u8) {
         unfit.push(

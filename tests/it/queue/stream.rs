@@ -116,6 +116,21 @@ fn a_full_redis_takes_no_orders_and_is_still_drained(setup: Setup) {
 }
 
 #[test]
+fn a_click_before_the_start_gets_no_ticket_even_while_the_database_is_stalled() {
+    let (daemon, terms) =
+        (Daemon::start(&[]), with(stock(9), json!({"starts_at": "9000-01-01T00:00:00Z"})));
+    let shop =
+        Shop::open_with(Database::Mysql(Mysql::on(&daemon)), &Setup::redis().variables(), &terms);
+    let sale = hurried(&shop.sale(0));
+    sale.buy("early", "x").refused(409, "not_started");
+    daemon.signal("STOP");
+    sale.buy("early", "x").refused(503, "unavailable");
+    daemon.signal("CONT");
+    insist(|| sale.put("", &stock(9))).expect(200);
+    shop.sale(0).buy("early", "x").expect(201);
+}
+
+#[test]
 fn a_node_with_no_queue_in_redis_does_not_fail_with_it() {
     let mut redis = Servers::start(Shape::Single);
     let variables = format!("STOCKGATE_QUEUE=sql STOCKGATE_REDIS={}", redis.url());
