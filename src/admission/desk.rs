@@ -49,6 +49,8 @@ pub(super) struct Desks<T> {
 pub(super) struct Desk<T> {
     pub sale: SaleId,
     pub stopping: CancellationToken,
+    /// Whether it waits a while for more errands.
+    pub lingers: bool,
     tray: mpsc::Receiver<T>,
     trays: Trays<T>,
 }
@@ -67,7 +69,13 @@ impl<T: Errand> Desks<T> {
         let tray = trays.entry(sale.clone()).or_insert_with(|| {
             let (sender, tray) = mpsc::channel(INBOX_CAPACITY);
             let (trays, stopping) = (self.trays.clone(), self.crew.stopping.clone());
-            self.crew.tasks.spawn(serve(Desk { sale: sale.clone(), tray, trays, stopping }));
+            self.crew.tasks.spawn(serve(Desk {
+                sale: sale.clone(),
+                tray,
+                trays,
+                stopping,
+                lingers: true,
+            }));
             sender
         });
         let _full = tray.try_send(errand);
@@ -77,7 +85,8 @@ impl<T: Errand> Desks<T> {
 impl<T: Errand> Desk<T> {
     /// What has arrived, with no timer. After `None` the desk is gone, and its task must end.
     pub async fn next_batch(&mut self, most_lines: usize) -> Option<Vec<T>> {
-        let arrival = self.stopping.run_until_cancelled(timeout(LINGER, self.tray.recv())).await;
+        let linger = if self.lingers { LINGER } else { Duration::ZERO };
+        let arrival = self.stopping.run_until_cancelled(timeout(linger, self.tray.recv())).await;
         let first = match arrival {
             Some(Ok(errand)) => errand?,
             _ => self.take_or_close()?,

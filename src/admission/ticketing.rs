@@ -2,44 +2,91 @@
 
 use std::time::Duration;
 
-use tokio::time::{timeout, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{NotNow, Until, gate::Pass, queue::Intake, visit::Visit};
-use crate::domain::{Answer, Outcome, Queued, Ticket};
+use crate::{
+    domain::{Answer, Outcome, Queued, Refusal, Ticket},
+    engine,
+    ledger::{LedgerError, PATIENCE},
+};
 
+/// After this long in line, an order asks whether it is a resend, which need not wait its turn.
+const SUSPECT_RESEND: Duration = Duration::from_secs(1);
 /// Short of the time after which the gate takes a pass to be a dead node's.
 const PASS_KEPT: Duration = Duration::from_secs(2);
+
+enum Word {
+    Decided(Answer),
+    /// The ticket has left the queue, and the ledger has no such order.
+    Lost,
+    NotYet,
+}
 
 impl Visit<'_> {
     pub(super) async fn queue_up(&self, intake: &Intake) -> Result<Answer, NotNow> {
         loop {
-            let queued = match intake.join(self.sale, self.order.clone(), self.deadline).await? {
-                Ok(queued) => queued,
-                Err(refusal) => return Ok(Err(refusal)),
+            let queued = match intake.join(self.sale, self.order.clone(), self.deadline).await {
+                Ok(Ok(queued)) => queued,
+                Ok(Err(refusal)) => return Ok(Err(refusal)),
+                Err(late @ engine::NotNow::Unavailable(LedgerError::TooSlow)) => {
+                    return Err(late.into());
+                }
+                // A resend needs no ticket.
+                Err(cause) => return self.screen_briefly().await?.ok_or(cause.into()),
             };
-            let in_line = &queued.ticket.order;
-            if let Err(id_reused) = self.order.check_repeats(&in_line.buyer, &in_line.lines) {
+            if let Err(id_reused) = self.check_is_own(&queued.ticket) {
                 // Unless this is the order that the ledger has, and the ticket is the stranger.
-                return Ok(self.screen_briefly().await?.unwrap_or(Err(id_reused)));
+                return Ok(self.screen().await?.unwrap_or(Err(id_reused)));
             }
-            if self.until == Until::Ticket {
-                return Ok(Ok(Outcome::Queued(queued)));
-            }
-            match self.outcome_of(intake, &queued.ticket).await {
-                Some(Some(answer)) => return Ok(as_told_to(&queued, answer)),
-                // The queue has lost the ticket.
-                Some(None) => {}
-                None => return Ok(Ok(Outcome::Queued(queued))),
+            let word = match self.until {
+                Until::Ticket => Word::NotYet,
+                Until::Outcome => self.word_of(intake, &queued.ticket).await,
+            };
+            match word {
+                Word::Decided(answer) => return Ok(as_told_to(&queued, answer)),
+                Word::Lost => {}
+                Word::NotYet => return Ok(Ok(Outcome::Queued(queued))),
             }
         }
     }
 
-    /// As the losers' path would tell it once the ticket has left. `None` if there is no word in time.
-    async fn outcome_of(&self, intake: &Intake, ticket: &Ticket) -> Option<Option<Answer>> {
-        match timeout_at(self.deadline, intake.listen(self.sale, ticket)).await.ok()? {
-            Some(answer) => Some(Some(answer)),
-            None => self.screen().await.ok(),
+    async fn word_of(&self, intake: &Intake, ticket: &Ticket) -> Word {
+        let mut heard = Box::pin(intake.listen(self.sale, ticket));
+        let soon = self.deadline.min(Instant::now() + SUSPECT_RESEND);
+        let heard = match timeout_at(soon, &mut heard).await {
+            Ok(heard) => Ok(heard),
+            Err(_) => tokio::select! {
+                biased;
+                heard = timeout_at(self.deadline, heard) => heard,
+                Ok(Some(answer)) = self.screen() => return Word::Decided(answer),
+            },
+        };
+        match heard {
+            Ok(Some(answer)) => Word::Decided(answer),
+            Ok(None) => self
+                .screen()
+                .await
+                .map_or(Word::NotYet, |found| found.map_or(Word::Lost, Word::Decided)),
+            Err(_) => Word::NotYet,
         }
+    }
+
+    /// An id whose ticket is in a queue that this node does not fill must not be judged afresh.
+    /// `None` if it has none, or no longer.
+    pub(super) async fn rejoin(&self) -> Result<Option<Answer>, NotNow> {
+        // Half, since an order that is decided meanwhile has still to be read.
+        let wait = if self.until == Until::Outcome { PATIENCE / 2 } else { Duration::ZERO };
+        Ok(match self.parts.lookups.find(self.sale, &self.order.id, wait).await? {
+            Ok(Outcome::Queued(queued)) => {
+                Some(self.check_is_own(&queued.ticket).map(|()| Outcome::Queued(queued)))
+            }
+            _ => None,
+        })
+    }
+
+    fn check_is_own(&self, Ticket { order, .. }: &Ticket) -> Result<(), Refusal> {
+        self.order.check_repeats(&order.buyer, &order.lines)
     }
 
     /// The ledger does not count a ticket's units yet, so the gate must.

@@ -48,6 +48,11 @@ impl<'a> Visit<'a> {
 
     /// Most of a rush ends here, so the rest is boxed, and costs those orders no memory.
     async fn answer(&self) -> Result<Answer, NotNow> {
+        if self.parts.queues.drain_another(self.sale)
+            && let Some(answer) = Box::pin(self.rejoin()).await?
+        {
+            return Ok(answer);
+        }
         // The read also brings the terms of a sale that this node does not know yet.
         let screened = match self.parts.engine.outlook(self.sale, &self.order) {
             Outlook::Bad => self.screen().await?,
@@ -153,7 +158,9 @@ impl<'a> Visit<'a> {
     /// Where there is a queue, the order goes on to it if the ledger is slow.
     pub async fn screen_briefly(&self) -> Result<Option<Answer>, NotNow> {
         match &self.parts.intake {
-            Some(intake) => Ok(intake.screen_briefly(self.sale, self.order.clone()).await?),
+            Some(intake) => {
+                Ok(intake.screen_briefly(self.sale, self.order.clone(), self.deadline).await)
+            }
             None => self.screen().await,
         }
     }

@@ -3,13 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use foldhash::HashSet;
-use parking_lot::Mutex;
 use tokio::{
     sync::oneshot,
     time::{Instant, timeout_at},
 };
 
-use super::{Queues, Settings, workers::Workers};
+use super::{Queues, Settings, stall::Stall, workers::Workers};
 use crate::{
     admission::desk::{BATCH_LINES, Crew, Desk, Desks, Errand},
     domain::{Answer, OrderRequest, Queued, Refusal, SaleId, Ticket},
@@ -19,15 +18,11 @@ use crate::{
 
 /// A node that only takes orders, while another decides them, must still learn of a sell-out.
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
-/// How long an order waits for a reading that it can do without.
-const BRIEFLY: Duration = Duration::from_secs(1);
-/// How long no order waits for one, once one has failed.
-const ASSUME_STALLED: Duration = Duration::from_secs(2);
 
 pub(in crate::admission) struct Intake {
     clerk: Clerk,
     desks: Desks<Arrival>,
-    stalled_until: Mutex<Instant>,
+    stall: Stall,
 }
 
 type Placing = Result<Result<Queued, Refusal>, NotNow>;
@@ -47,7 +42,7 @@ impl Intake {
     pub fn new(settings: Settings, queues: &Queues, engine: Engine, crew: &Crew) -> Option<Self> {
         let clerk =
             Clerk { workers: queues.own.clone()?, engine, max_backlog: settings.max_backlog.get() };
-        Some(Self { clerk, desks: Desks::new(crew), stalled_until: Mutex::new(Instant::now()) })
+        Some(Self { clerk, desks: Desks::new(crew), stall: Stall::default() })
     }
 
     /// The ticket that the order's id has now. It may be that of another order with that id.
@@ -76,18 +71,10 @@ impl Intake {
         &self,
         sale: &SaleId,
         order: Arc<OrderRequest>,
-    ) -> Result<Option<Answer>, NotNow> {
-        let now = Instant::now();
-        if now < *self.stalled_until.lock() {
-            return Ok(None);
-        }
-        match self.clerk.engine.screen(sale, order, now + BRIEFLY).await {
-            Err(NotNow::Unavailable(_)) => {
-                *self.stalled_until.lock() = Instant::now() + ASSUME_STALLED;
-                Ok(None)
-            }
-            screened => screened,
-        }
+        deadline: Instant,
+    ) -> Option<Answer> {
+        let screen = async { self.clerk.engine.screen(sale, order, deadline).await };
+        self.stall.try_briefly(screen).await?.ok()?
     }
 }
 

@@ -8,16 +8,13 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Queues, workers::Workers};
+use super::{Queues, stall::Stall, workers::Workers};
 use crate::{
     admission::desk::{BATCH_LINES, Crew, Desk, Desks, Errand},
     domain::{Answer, Facts, Needs, Order, OrderId, Outcome, Queued, Refusal, SaleId},
     engine::NotNow,
     ledger::{self, Ledger, LedgerError, PATIENCE},
 };
-
-/// A queue that works while the ledger is stalled is asked after this long.
-const LEDGER_FIRST: Duration = Duration::from_secs(1);
 
 pub(in crate::admission) struct Lookups {
     finder: Finder,
@@ -86,8 +83,12 @@ struct Finder {
 
 impl Finder {
     async fn serve(self, mut desk: Desk<Lookup>) {
+        let stall = Stall::default();
         while let Some(mut lookups) = desk.next_batch(BATCH_LINES).await {
-            if let Ok(Ok(facts)) = timeout(LEDGER_FIRST, self.facts(&desk.sale, &lookups)).await {
+            lookups.retain(|lookup| !lookup.found.is_closed());
+            if let Some(Ok(facts)) = stall.try_briefly(self.facts(&desk.sale, &lookups)).await {
+                // Made-up sale names get no time to pile up.
+                desk.lingers = facts.sale.is_some();
                 answer_some(&mut lookups, |id| {
                     facts.order(id).ok().map(|order| Ok(Found::Decided(Ok(order))))
                 });

@@ -5,6 +5,7 @@
 
 mod intake;
 mod lookup;
+mod stall;
 mod stream;
 mod waiters;
 mod workers;
@@ -85,6 +86,11 @@ impl Queues {
             }
         }
         Ok(false)
+    }
+
+    /// Whether the sale has tickets outside the node's own queue, as far as its workers have seen.
+    pub fn drain_another(&self, sale: &SaleId) -> bool {
+        self.others.iter().any(|workers| workers.are_draining(sale))
     }
 
     fn all(&self) -> impl Iterator<Item = &Workers> {

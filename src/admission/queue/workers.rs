@@ -1,7 +1,7 @@
 //! Drains one queue into the engine: a task for each sale that has tickets, a turn for each batch.
 //!
-//! Every node that has someone waiting tries for each turn. Whether it gets one or not, it learns
-//! how far the line has come, and so whom to wake.
+//! Every node tries for each turn. Whether it gets one or not, it learns how far the line has
+//! come, and so whom to wake.
 
 use std::{sync::Arc, time::Duration};
 
@@ -24,6 +24,8 @@ use crate::{
 
 /// Finds the tickets of a node that has died. A node's own arrivals wake its workers at once.
 const BETWEEN_LOOKOUTS: Duration = Duration::from_millis(500);
+/// What could pass sooner has been tried again already.
+const AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(super) struct Workers(Arc<Shared>);
@@ -46,8 +48,11 @@ struct Post {
 enum Round {
     Empty,
     Moved,
-    /// Another worker's turn, with the head of the line. Or a failure, which its cause has logged.
-    Stuck(Option<i64>),
+    Busy {
+        head: i64,
+    },
+    /// Its cause is logged where it arose.
+    Failed,
 }
 
 impl Workers {
@@ -59,6 +64,10 @@ impl Workers {
 
     pub fn queue(&self) -> &dyn Queue {
         &*self.0.queue
+    }
+
+    pub fn are_draining(&self, sale: &SaleId) -> bool {
+        self.0.posts.lock().contains_key(sale)
     }
 
     pub fn wake(&self, sale: &SaleId) {
@@ -92,13 +101,16 @@ impl Workers {
     }
 
     async fn drain(self, sale: SaleId) {
-        let (mut backoff, mut stuck_at) = (Backoff::default(), None);
+        let (mut backoff, mut last_head) = (Backoff::default(), None);
         while let Some(round) = self.round(&sale).await {
             match round {
                 Round::Empty if self.leave_if_idle(&sale) => return,
                 Round::Empty | Round::Moved => backoff = Backoff::default(),
-                Round::Stuck(head) => {
-                    if std::mem::replace(&mut stuck_at, head) != head {
+                Round::Failed => {
+                    self.0.crew.stopping.run_until_cancelled(sleep(AFTER_FAILURE)).await;
+                }
+                Round::Busy { head } => {
+                    if last_head.replace(head) != Some(head) {
                         backoff = Backoff::default();
                     }
                     backoff.wait().await;
@@ -124,7 +136,7 @@ impl Workers {
             }
             Ok(Front::Busy { head }) => {
                 release_before(head);
-                Round::Stuck(Some(head))
+                Round::Busy { head }
             }
             Ok(Front::Taken(entries, turn)) => {
                 release_before(entries[0].number);
@@ -133,7 +145,7 @@ impl Workers {
                     Err(cause) => set_aside(sale, &entries[0], &cause, turn).await,
                 }
             }
-            Err(_) => Round::Stuck(None),
+            Err(_) => Round::Failed,
         })
     }
 
@@ -152,7 +164,7 @@ impl Workers {
             self.0.engine.submit_by(sale, command, deadline).await
         else {
             let _or_it_lapses = turn.end(Ending::Undecided).await;
-            return Round::Stuck(None);
+            return Round::Failed;
         };
         // First, so that whoever hears the last answer finds the queue empty.
         let ended = turn.end(Ending::Decided(&tickets)).await;
@@ -162,7 +174,7 @@ impl Workers {
                 .zip(&answers)
                 .for_each(|(ticket, answer)| post.waiters.tell(ticket, answer));
         });
-        ended.map_or(Round::Stuck(None), |()| Round::Moved)
+        ended.map_or(Round::Failed, |()| Round::Moved)
     }
 
     /// Returns whether it did, in which case the sale's task must end.
@@ -185,7 +197,7 @@ async fn set_aside(
     turn: Box<dyn Turn + '_>,
 ) -> Round {
     if turn.end(Ending::Unreadable(entry)).await.is_err() {
-        return Round::Stuck(None);
+        return Round::Failed;
     }
     tracing::error!(%sale, ticket = entry.number, cause = cause.0, "set aside a ticket that cannot be read");
     Round::Moved

@@ -22,6 +22,7 @@ under!([sqlite, mysql, redis]:
     a_ticket_reads_as_its_order_will,
     a_rejected_order_is_kept_with_its_whole_refusal,
     an_id_has_one_ticket_and_is_never_refused_while_it_waits,
+    a_resend_that_waits_does_not_wait_for_the_backlog,
     a_likely_loser_is_answered_at_once_and_not_stored,
     a_ticket_that_came_in_time_wins_after_the_end,
     a_full_line_answers_503_and_loses_nothing,
@@ -127,6 +128,22 @@ fn an_id_has_one_ticket_and_is_never_refused_while_it_waits(setup: Setup) {
     shop.sale(0).buy("o1", "o1").expect(200);
     sale.post("/pause").expect(200);
     eventually(|| sale.send("DELETE", "", "").status == 204);
+}
+
+fn a_resend_that_waits_does_not_wait_for_the_backlog(setup: Setup) {
+    let variables = format!("{} STOCKGATE_MAX_BACKLOG=3", setup.variables());
+    let shop = Shop::open_with(setup.database(), &variables, &stock(9));
+    let sale = shop.sale(0);
+    for id in ["1", "2", "3"] {
+        sale.buy(id, "x").expect(201);
+    }
+    shop.database.dam();
+    shop.line_up(1);
+    sale.buy("1", "x").expect(200);
+    sale.buy("2", "stranger").refused(422, "id_reused");
+    // Its id now has the stranger's ticket, and the line is full.
+    sale.buy("2", "x").expect(200);
+    insist(|| sale.buy("3", "x")).expect(200);
 }
 
 fn a_likely_loser_is_answered_at_once_and_not_stored(setup: Setup) {

@@ -140,6 +140,7 @@ fn a_change_of_queue_strands_no_ticket(setup: Setup) {
         assert_eq!(sale.get("/orders/o2").expect(200)["position"], 3);
         insist(|| sale.post("/pause")).expect(200);
         insist(|| sale.send("DELETE", "", "")).refused(409, "sale_has_tickets");
+        assert_eq!(hurried(&sale).buy("o0", "o0").expect(202)["position"], 1);
         insist(|| sale.post("/resume")).expect(200);
         shop.database.flow();
         assert_served_in_order(&sale, &ids, 2);

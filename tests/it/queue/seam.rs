@@ -29,6 +29,7 @@ under!([sqlite, mysql, redis, cluster]:
     rival_pushes_leave_no_gap_and_no_double,
 );
 under!([mysql, redis, cluster]: one_worker_has_the_turn_and_a_silent_one_loses_it);
+under!([redis]: a_turn_of_large_orders_is_short);
 
 struct Bench {
     queue: Arc<dyn Queue>,
@@ -173,5 +174,16 @@ fn one_worker_has_the_turn_and_a_silent_one_loses_it(setup: Setup) {
         assert_eq!(again, tickets);
         silent.end(Ending::Undecided).await.unwrap();
         assert!(is_busy().await);
+    });
+}
+
+fn a_turn_of_large_orders_is_short(setup: Setup) {
+    let bench = Bench::new(setup);
+    let lines: Vec<_> = (100..200).map(|n| format!("{n}{}", "鞋".repeat(125))).collect();
+    let orders = (0..100).map(|id| request(&format!("{id} x {}", lines.join(" ")))).collect();
+    wait_for(async {
+        let arrivals = Arrivals { orders, not_before: ANY_TIME, max_backlog: 100 };
+        bench.queue.push(&sale("s"), arrivals).await.unwrap();
+        assert_eq!(bench.take().await.0.len(), 64);
     });
 }

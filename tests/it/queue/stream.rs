@@ -131,6 +131,23 @@ fn a_click_before_the_start_gets_no_ticket_even_while_the_database_is_stalled() 
 }
 
 #[test]
+fn a_strangers_ticket_costs_no_owner_their_order_while_the_database_is_stalled() {
+    let daemon = Daemon::start(&[]);
+    let shop = Shop::open_with(
+        Database::Mysql(Mysql::on(&daemon)),
+        &Setup::redis().variables(),
+        &stock(9),
+    );
+    let sale = shop.sale(0);
+    sale.buy("1", "owner").expect(201);
+    daemon.signal("STOP");
+    hurried(&sale).buy("1", "stranger").expect(202);
+    sale.buy("1", "owner").refused(503, "unavailable");
+    daemon.signal("CONT");
+    assert_eq!(insist(|| sale.buy("1", "owner")).expect(200)["buyer"], "owner");
+}
+
+#[test]
 fn a_node_with_no_queue_in_redis_does_not_fail_with_it() {
     let mut redis = Servers::start(Shape::Single);
     let variables = format!("STOCKGATE_QUEUE=sql STOCKGATE_REDIS={}", redis.url());

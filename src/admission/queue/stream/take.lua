@@ -15,8 +15,16 @@ redis.call('SET', turn_key, ARGV[2], 'PX', ARGV[3])
 if redis.pcall('XGROUP', 'SETID', tickets_key, GROUP, 0).err then
   redis.call('XGROUP', 'CREATE', tickets_key, GROUP, 0)
 end
-local taken = redis.call('XREADGROUP', 'GROUP', GROUP, 'worker', 'COUNT', ARGV[4], 'STREAMS', tickets_key, '>')[1][2]
-for at = 1, #taken do
-  taken[at] = stored(taken[at])
+-- A few at a time, so that large orders make no long call.
+local taken, bytes, CHUNK, MAX_BYTES = {}, 0, 64, 1024 * 1024
+while #taken < tonumber(ARGV[4]) and bytes < MAX_BYTES do
+  local read = redis.call('XREADGROUP', 'GROUP', GROUP, 'worker', 'COUNT', CHUNK, 'STREAMS', tickets_key, '>')
+  if not read then
+    break
+  end
+  for _, entry in ipairs(read[1][2]) do
+    taken[#taken + 1] = stored(entry)
+    bytes = bytes + #taken[#taken][3]
+  end
 end
 return { head, taken }
