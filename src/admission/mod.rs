@@ -41,6 +41,8 @@ pub enum NotNow {
     OverMaxRate { wait: Duration },
     #[error("this buyer must wait between attempts at an item")]
     CoolingDown { wait: Duration },
+    #[error("this sale's queue is as long as --max-backlog allows")]
+    BacklogFull,
     #[error(transparent)]
     Engine(#[from] engine::NotNow),
 }

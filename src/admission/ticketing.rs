@@ -7,8 +7,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::{NotNow, Until, gate::Pass, queue::Intake, visit::Visit};
 use crate::{
     domain::{Answer, Outcome, Queued, Refusal, Ticket},
-    engine,
-    ledger::{LedgerError, PATIENCE},
+    ledger::PATIENCE,
 };
 
 /// After this long in line, an order asks whether it is a resend, which need not wait its turn.
@@ -29,11 +28,9 @@ impl Visit<'_> {
             let queued = match intake.join(self.sale, self.order.clone(), self.deadline).await {
                 Ok(Ok(queued)) => queued,
                 Ok(Err(refusal)) => return Ok(Err(refusal)),
-                Err(late @ engine::NotNow::Unavailable(LedgerError::TooSlow)) => {
-                    return Err(late.into());
-                }
+                Err(late) if Instant::now() >= self.deadline => return Err(late),
                 // A resend needs no ticket.
-                Err(cause) => return self.screen_briefly().await?.ok_or(cause.into()),
+                Err(cause) => return self.screen_briefly().await?.ok_or(cause),
             };
             if let Err(id_reused) = self.check_is_own(&queued.ticket) {
                 // Unless this is the order that the ledger has, and the ticket is the stranger.
@@ -63,8 +60,9 @@ impl Visit<'_> {
             },
         };
         match heard {
-            Ok(Some(answer)) => Word::Decided(answer),
-            Ok(None) => self
+            Ok(Some(answer)) if answer != Err(Refusal::UnknownSale) => Word::Decided(answer),
+            // Another node has decided it, or it was dropped.
+            Ok(_) => self
                 .screen()
                 .await
                 .map_or(Word::NotYet, |found| found.map_or(Word::Lost, Word::Decided)),

@@ -70,10 +70,7 @@ impl<'a> Visit<'a> {
 
     fn is_worth_a_read(&self, outlook: Outlook) -> bool {
         // A ticket would store a mistyped SKU as a rejected order, and take a resend for an attempt.
-        let ticket_may_mislead = || {
-            outlook == Outlook::NewItem
-                || (self.until == Until::Ticket && self.cooldown().is_some())
-        };
+        let ticket_may_mislead = || outlook == Outlook::NewItem || self.cooldown().is_some();
         outlook.may_lose() || (self.parts.intake.is_some() && ticket_may_mislead())
     }
 
@@ -136,7 +133,7 @@ impl<'a> Visit<'a> {
     /// Before the buyer hears, so that their next attempt finds it on any node.
     async fn finish(&self, answer: Result<Answer, NotNow>) -> Result<Answer, NotNow> {
         let Some(cooldown) = self.cooldown() else { return answer };
-        let stage = answer.as_ref().map_or(Stage::Void, Stage::after);
+        let stage = answer.as_ref().map_or(Stage::Void, Stage::after_attempt);
         match self.note(cooldown, stage).await {
             Some(wait) if stage == Stage::Refused => Err(NotNow::CoolingDown { wait }),
             _ => answer,

@@ -13,7 +13,7 @@ pub(super) fn put(books: &mut Books, terms: &Terms, precondition: &Precondition)
         check_stock_covers_orders(sale, terms)?;
     }
 
-    let sale = facts.sale.get_or_insert_default();
+    let sale = facts.sale.get_or_insert_with(|| Sale { created_at: facts.now, ..Sale::default() });
     let offers = sale.items.iter().map(|(sku, item)| (sku, &item.offer));
     if sale.rules != terms.rules || !offers.eq(&terms.offers) {
         let items = terms.offers.iter().map(|(sku, offer)| {

@@ -14,7 +14,7 @@ pub struct Order {
     pub buyer: BuyerId,
     pub lines: Basket,
     pub status: Status,
-    /// Why it has no units, when the shop did not ask for that. A resend is told the same.
+    /// Why it has no units, when the shop did not ask for that.
     pub reason: Option<Refusal>,
     pub metadata: Metadata,
     pub created_at: Timestamp,

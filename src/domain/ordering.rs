@@ -22,7 +22,14 @@ pub(super) fn redeem(books: &mut Books, tickets: &[Ticket], are_in_ledger: bool)
         books.changes.sale = true;
         books.changes.redeemed.extend(Span::of(tickets));
     }
-    Outcome::Redeemed(tickets.iter().map(|ticket| redeem_one(books, ticket)).collect())
+    let redeem = |ticket: &Ticket| {
+        // A queue outside the ledger knows a sale only by its name, which a deleted one may have had.
+        if !are_in_ledger && ticket.arrived_at < books.facts.sale()?.created_at {
+            return Err(Refusal::UnknownSale);
+        }
+        redeem_one(books, ticket)
+    };
+    Outcome::Redeemed(tickets.iter().map(redeem).collect())
 }
 
 fn redeem_one(books: &mut Books, Ticket { order, arrived_at, .. }: &Ticket) -> Answer {
@@ -75,7 +82,9 @@ fn standing(order: Arc<Order>) -> Answer {
         Status::Held | Status::Confirmed => Ok(Outcome::Order(order)),
         Status::Expired => Err(Refusal::HoldExpired),
         Status::Cancelled => Err(order.reason.clone().unwrap_or(Refusal::OrderCancelled)),
-        Status::Rejected => Err(order.reason.clone().unwrap_or(Refusal::OrderRejected)),
+        Status::Rejected => {
+            Err(order.reason.clone().map(Box::new).map_or(Refusal::OrderRejected, Refusal::Stored))
+        }
     }
 }
 

@@ -27,6 +27,10 @@ pub enum Refusal {
     #[error("not enough of `{sku}` is left")]
     SoldOut { sku: Sku, held: Units },
 
+    /// One of the above, as it was stored with an order whose ticket lost.
+    #[error("in its turn, this order was rejected for good: {0}; try again with a new id")]
+    Stored(Box<Refusal>),
+
     #[error("the order was cancelled")]
     OrderCancelled,
     #[error("the order's hold expired; confirming it takes its units again, if they are left")]
@@ -70,6 +74,7 @@ impl Refusal {
             Self::NotStarted => "not_started",
             Self::LimitExceeded { .. } => "limit_exceeded",
             Self::SoldOut { .. } => "sold_out",
+            Self::Stored(cause) => cause.code(),
             Self::OrderCancelled => "order_cancelled",
             Self::HoldExpired | Self::PaidTooLate => "hold_expired",
             Self::OrderConfirmed => "order_confirmed",

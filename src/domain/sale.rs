@@ -90,6 +90,8 @@ impl Revision {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Sale {
     pub rules: Rules,
+    /// 1970 for a sale that is older than this field.
+    pub created_at: Timestamp,
     pub revision: Revision,
     /// The revision that set the present cooldown. The default if there is none.
     pub cooldown_since: Revision,

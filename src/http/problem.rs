@@ -24,6 +24,7 @@ pub(super) struct Problem {
     sku: Option<Sku>,
     held: Option<i64>,
     limit: Option<&'static str>,
+    is_rejected: bool,
     retry_after: Option<Duration>,
 }
 
@@ -40,6 +41,7 @@ impl Problem {
             sku: None,
             held: None,
             limit: None,
+            is_rejected: false,
             retry_after: None,
         }
     }
@@ -58,6 +60,10 @@ impl Problem {
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
         let status = match refusal {
+            Refusal::Stored(ref cause) => {
+                let detail = refusal.to_string().into();
+                return Self { detail, is_rejected: true, ..Refusal::clone(cause).into() };
+            }
             Refusal::UnknownSale | Refusal::UnknownOrder => StatusCode::NOT_FOUND,
             Refusal::TermsChanged => StatusCode::PRECONDITION_FAILED,
             Refusal::UnknownSku(_) | Refusal::IdReused | Refusal::MetadataFull(_) => {
@@ -104,7 +110,7 @@ impl From<NotNow> for Problem {
         let code = match cause {
             NotNow::OverMaxRate { wait } => return limited("max_rate", wait),
             NotNow::CoolingDown { wait } => return limited("cooldown", wait),
-            NotNow::Engine(engine::NotNow::Overloaded) => "overloaded",
+            NotNow::BacklogFull | NotNow::Engine(engine::NotNow::Overloaded) => "overloaded",
             NotNow::Engine(engine::NotNow::Unavailable(_)) => "unavailable",
         };
         let problem = Self::new(StatusCode::SERVICE_UNAVAILABLE, code, detail);
@@ -130,6 +136,8 @@ struct ProblemView<'a> {
     held: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     limit: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rejected: Option<bool>,
 }
 
 impl IntoResponse for Problem {
@@ -142,6 +150,7 @@ impl IntoResponse for Problem {
             sku: self.sku.as_ref().map(Sku::as_str),
             held: self.held,
             limit: self.limit,
+            rejected: self.is_rejected.then_some(true),
         };
         let mut response = views::json_as("application/problem+json", self.status, &view);
         let headers = response.headers_mut();

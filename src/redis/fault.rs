@@ -21,10 +21,11 @@ const PASSING: [&str; 10] = [
 ];
 
 /// By some of Redis's own words, which leave the remedy open.
-const ADVICE: [(&str, &str); 6] = [
+const ADVICE: [(&str, &str); 7] = [
     ("NOAUTH", "; give it as redis://:PASSWORD@HOST:PORT"),
     ("WRONGPASS", "; check the password, and the user before its colon, which may be left out"),
     ("without any password configured", "; leave the password out of --redis"),
+    ("run the 'info'", "; the queue needs that, so give the user +info"),
     ("NOPERM", RIGHTS),
     ("can't run this command", RIGHTS),
     ("CertificateRequired", "; set its tls-auth-clients to no"),

@@ -16,7 +16,7 @@ pub enum Stage {
     /// It was no attempt after all. Its beginning is forgotten.
     Void = 0,
     Begun = 1,
-    /// Or has a ticket.
+    /// Or got a ticket. Its id is a resend if it comes again.
     Won = 2,
     /// Its id is a new attempt if it comes again.
     Refused = 3,
@@ -31,6 +31,18 @@ impl Stage {
             }
             // A resend, a click before the start or in a pause, or a faulty request.
             _ => Self::Void,
+        }
+    }
+
+    /// Of an order that is no resend. If its ticket has lost, its id is stored like a winner's.
+    pub(crate) fn after_attempt(answer: &Answer) -> Self {
+        match answer {
+            Err(Refusal::Stored(cause))
+                if Self::after(&Err(Refusal::clone(cause))) == Self::Refused =>
+            {
+                Self::Won
+            }
+            _ => Self::after(answer),
         }
     }
 }

@@ -10,9 +10,12 @@ use tokio::{
 
 use super::{Queues, Settings, stall::Stall, workers::Workers};
 use crate::{
-    admission::desk::{BATCH_LINES, Crew, Desk, Desks, Errand},
+    admission::{
+        NotNow,
+        desk::{BATCH_LINES, Crew, Desk, Desks, Errand},
+    },
     domain::{Answer, OrderRequest, Queued, Refusal, SaleId, Ticket},
-    engine::{Engine, NotNow},
+    engine::{self, Engine},
     ledger::{LedgerError, PATIENCE, queue::Arrivals},
 };
 
@@ -55,7 +58,7 @@ impl Intake {
         let (placing, placed) = oneshot::channel();
         self.desks.hand_in(sale, Arrival { order, placing }, |desk| self.clerk.clone().serve(desk));
         let placed = timeout_at(deadline, placed).await.map_err(|_| LedgerError::TooSlow)?;
-        placed.unwrap_or(Err(NotNow::Overloaded))
+        placed.unwrap_or(Err(engine::NotNow::Overloaded.into()))
     }
 
     pub fn listen(
@@ -115,7 +118,7 @@ impl Clerk {
         for Arrival { order, placing } in arrivals {
             let _has_given_up = placing.send(match &mut pushed {
                 Ok(Some(line)) => {
-                    line.places.get_mut(&order.id).map(claim).ok_or(NotNow::Overloaded).map(Ok)
+                    line.places.get_mut(&order.id).map(claim).ok_or(NotNow::BacklogFull).map(Ok)
                 }
                 Ok(None) => Ok(Err(Refusal::UnknownSale)),
                 Err(error) => Err(error.clone().into()),

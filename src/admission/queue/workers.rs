@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 use super::waiters::Waiters;
 use crate::{
     admission::desk::Crew,
-    domain::{Answer, Command, Invalid, Outcome, SaleId, Ticket},
+    domain::{Answer, Command, Invalid, Outcome, Refusal, SaleId, Ticket},
     engine::Engine,
     ledger::{
         PATIENCE,
@@ -168,6 +168,10 @@ impl Workers {
         };
         // First, so that whoever hears the last answer finds the queue empty.
         let ended = turn.end(Ending::Decided(&tickets)).await;
+        let dropped = answers.iter().filter(|&answer| *answer == Err(Refusal::UnknownSale)).count();
+        if dropped > 0 {
+            tracing::warn!(%sale, tickets = dropped, "dropped the tickets of a sale that is not there, or was deleted");
+        }
         self.at_post(sale, |post| {
             tickets
                 .iter()

@@ -16,7 +16,7 @@ const BETWEEN_STEPS: Duration = Duration::from_millis(20);
 const ROUND: Duration = Duration::from_secs(1);
 
 /// Each table, and the last column of its primary key.
-const TABLES: [(&str, &str); 10] = [
+const TABLES: [(&str, &str); 11] = [
     ("stockgate_tickets", "number"),
     ("stockgate_unreadable_tickets", "number"),
     ("stockgate_tails", "sale"),
@@ -27,6 +27,7 @@ const TABLES: [(&str, &str); 10] = [
     ("stockgate_events", "seq"),
     ("stockgate_items", "sku"),
     ("stockgate_cooldowns", "sale"),
+    ("stockgate_origins", "sale"),
 ];
 
 pub(super) async fn run(database: Arc<Database>) {

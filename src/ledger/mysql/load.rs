@@ -7,7 +7,7 @@ use super::{
     link::Link,
     literals::Text,
     roll::{ENTRY, Rolls},
-    rows::{COOLDOWN_OF_SALE, ITEM, ORDER, SALE, SaleRow},
+    rows::{ITEM, ORDER, REST_OF_SALE, SALE, SaleRow},
     script::{Replies, Script, Step},
     transaction,
 };
@@ -56,7 +56,7 @@ async fn read(
 ) -> Result<Reading> {
     let id = Text(sale.as_str());
     let sale_step = script.add(format_args!(
-        "SELECT {SALE} FROM stockgate_sales s {COOLDOWN_OF_SALE} WHERE s.id = {id} {lock}"
+        "SELECT {SALE} FROM stockgate_sales s {REST_OF_SALE} WHERE s.id = {id} {lock}"
     ));
     // A statement's time is that of its start, and the one above may have waited.
     let time_step = script.add("SELECT UTC_TIMESTAMP(6)");

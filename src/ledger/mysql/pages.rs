@@ -4,7 +4,7 @@ use super::{
     fault::Result,
     link::Link,
     literals::Text,
-    rows::{COOLDOWN_OF_SALE, Cells, ITEM, ORDER, SALE},
+    rows::{Cells, ITEM, ORDER, REST_OF_SALE, SALE},
 };
 use crate::{
     domain::{Order, SaleId, SaleReport},
@@ -15,7 +15,7 @@ pub(super) async fn sales(link: &mut Link, range: Range) -> Result<Page<(SaleId,
     let Range { after, limit } = range;
     let select = format!(
         "SELECT UTC_TIMESTAMP(6), s.id, {SALE}
-         FROM stockgate_sales s FORCE INDEX (PRIMARY) {COOLDOWN_OF_SALE}
+         FROM stockgate_sales s FORCE INDEX (PRIMARY) {REST_OF_SALE}
          WHERE s.sale > {after} AND s.id IS NOT NULL ORDER BY s.sale LIMIT {}",
         u32::from(limit) + 1
     );

@@ -14,10 +14,11 @@ use crate::{
     ledger::{baskets, reasons::Reason, tickets::Entry},
 };
 
-/// Of `stockgate_sales s`, joined to [`COOLDOWN_OF_SALE`].
+/// Of `stockgate_sales s`, joined to [`REST_OF_SALE`].
 pub(super) const SALE: &str = "s.sale, s.version, s.starts_at, s.ends_at, s.limit_per_buyer, \
-    s.hold_seconds, c.seconds, c.since, s.revision, s.paused, s.last_seq";
-pub(super) const COOLDOWN_OF_SALE: &str = "LEFT JOIN stockgate_cooldowns c ON c.sale = s.sale";
+    s.hold_seconds, c.seconds, c.since, s.revision, s.paused, s.last_seq, g.created_at";
+pub(super) const REST_OF_SALE: &str = "LEFT JOIN stockgate_cooldowns c ON c.sale = s.sale \
+    LEFT JOIN stockgate_origins g ON g.sale = s.sale";
 /// Of `stockgate_items i`.
 pub(super) const ITEM: &str = "i.sku, i.name, i.stock, i.limit_per_buyer, i.held, i.sold";
 /// Of `stockgate_orders o`.
@@ -83,6 +84,7 @@ impl Cells {
             revision: Revision(self.value()?),
             paused: self.value::<i8>()? != 0,
             last_seq: self.value()?,
+            created_at: self.microseconds()?.unwrap_or_default(),
             ..Sale::default()
         };
         Ok((row, sale))

@@ -83,6 +83,9 @@ async fn insert_sale(
 ) -> Result<SaleRow> {
     let (id, columns) = (Text(id.as_str()), sale_columns(sale));
     script.add(format_args!("INSERT INTO stockgate_sales SET id = {id}, version = 1, {columns}"));
+    let created_at = sale.created_at.as_microsecond();
+    script
+        .add(format_args!("INSERT INTO stockgate_origins VALUES (LAST_INSERT_ID(), {created_at})"));
     let key = script.add("SELECT LAST_INSERT_ID()");
     Ok(SaleRow { key: link.run(script).await?.row(key)?.value()?, version: 1 })
 }

@@ -96,7 +96,7 @@ pub(super) fn facts(
 pub(super) fn sale(db: &Connection, id: &SaleId) -> Result<Option<(SaleKey, Sale)>> {
     let mut select = db.prepare_cached(
         "SELECT sale, starts_at, ends_at, limit_per_buyer, hold_seconds, cooldown_seconds,
-                cooldown_since, revision, paused, last_seq
+                cooldown_since, revision, paused, last_seq, created_at
          FROM stockgate_sales WHERE id = ?",
     )?;
     let sale_from = |row: &Row<'_>| {
@@ -113,6 +113,7 @@ pub(super) fn sale(db: &Connection, id: &SaleId) -> Result<Option<(SaleKey, Sale
             revision: Revision(row.get(7)?),
             paused: row.get(8)?,
             last_seq: row.get(9)?,
+            created_at: row.get::<_, Micros>(10)?.0,
             ..Sale::default()
         };
         Ok((row.get(0)?, sale))

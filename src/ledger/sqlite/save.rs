@@ -61,8 +61,9 @@ pub(super) fn decision(
 fn sale_row(db: &Connection, key: Option<SaleKey>, id: &SaleId, sale: &Sale) -> Result<SaleKey> {
     let mut upsert = db.prepare_cached(
         "INSERT INTO stockgate_sales (sale, id, starts_at, ends_at, limit_per_buyer, hold_seconds,
-                                      revision, paused, last_seq, cooldown_seconds, cooldown_since)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+                                      revision, paused, last_seq, cooldown_seconds, cooldown_since,
+                                      created_at)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
          ON CONFLICT (sale) DO UPDATE SET starts_at = ?3, ends_at = ?4, limit_per_buyer = ?5,
              hold_seconds = ?6, revision = ?7, paused = ?8, last_seq = ?9, cooldown_seconds = ?10,
              cooldown_since = ?11",
@@ -80,6 +81,7 @@ fn sale_row(db: &Connection, key: Option<SaleKey>, id: &SaleId, sale: &Sale) -> 
         sale.last_seq,
         rules.cooldown.map(|cooldown| cooldown.as_secs()),
         sale.cooldown_since.0,
+        Micros(sale.created_at),
     ))?;
     Ok(key.unwrap_or_else(|| SaleKey(db.last_insert_rowid())))
 }

@@ -294,3 +294,18 @@ fn a_ticket_meets_the_window_as_it_arrived_and_its_hold_runs_from_its_decision()
          expire                           => 2 expired",
     );
 }
+
+#[test]
+fn a_ticket_for_a_deleted_sale_wins_nothing_in_its_successor() {
+    play(
+        "put a=9                          => new open
+         at 10
+         pause                            => paused
+         delete                           => deleted
+         put a=9                          => new open
+         at 20
+         put a=8                          => open
+         redeem 1 x a @9                  == unknown_sale
+         redeem 2 x a @10                 => new confirmed",
+    );
+}

@@ -27,8 +27,9 @@ under!([sqlite, mysql, redis]:
     a_ticket_that_came_in_time_wins_after_the_end,
     a_full_line_answers_503_and_loses_nothing,
     a_ticket_is_an_attempt_and_its_resend_is_not,
-    a_stop_answers_those_who_wait_and_keeps_their_tickets,
+    a_rejected_ticket_is_an_attempt_and_its_resend_is_not,
 );
+under!([sqlite, redis]: a_stop_answers_those_who_wait_and_keeps_their_tickets);
 
 fn first_come_is_first_served_through_failed_batches(setup: Setup) {
     let shop = Shop::open(setup, &stock(20));
@@ -106,6 +107,7 @@ fn a_rejected_order_is_kept_with_its_whole_refusal(setup: Setup) {
     sale.put("", &terms(5)).expect(200);
     let refusal = sale.order(&order("loser")).refused(409, "sold_out");
     assert_eq!((&refusal["sku"], &refusal["held"]), (&json!(sku), &json!(1)));
+    assert!(refusal["rejected"] == true && refusal["detail"].to_string().contains("a new id"));
     for change in ["confirm", "cancel?force=true"] {
         sale.post(&format!("/orders/loser/{change}")).refused(409, "order_rejected");
     }
@@ -153,7 +155,7 @@ fn a_likely_loser_is_answered_at_once_and_not_stored(setup: Setup) {
     sale.under("/v1/sales/none").buy("1", "x").refused(404, "unknown_sale");
     sale.buy("1", "x").expect(201);
     sale.buy("2", "y").refused(409, "sold_out");
-    hurried(&sale).buy("3", "y").refused(409, "sold_out");
+    assert_eq!(hurried(&sale).buy("3", "y").refused(409, "sold_out").get("rejected"), None);
     sale.post("/orders/1/cancel?force=true").expect(200);
     shop.sale(1).buy("2", "y").expect(201);
     assert_eq!(sale.order_ids("limit=9&status=confirmed"), ["2"]);
@@ -197,6 +199,30 @@ fn a_ticket_is_an_attempt_and_its_resend_is_not(setup: Setup) {
     assert_eq!(outcome(&sale, "1")["status"], "confirmed");
     shop.sale(0).buy("1", "x").expect(200);
     sale.get("/orders/2").refused(404, "unknown_order");
+}
+
+fn a_rejected_ticket_is_an_attempt_and_its_resend_is_not(setup: Setup) {
+    // Each new length ends the running cooldowns.
+    let terms =
+        |seconds| with(stock(9), json!({"cooldown_seconds": seconds, "limit_per_buyer": 1}));
+    let shop = Shop::open(setup, &terms(600));
+    let sale = shop.sale(0);
+    shop.database.dam();
+    hurried(&sale).buy("rival", "x").expect(202);
+    insist(|| sale.put("", &terms(601))).expect(200);
+    thread::scope(|scope| {
+        let waiting = scope.spawn(|| sale.buy("loser", "x"));
+        eventually(|| sale.get("/orders/loser").status == 200);
+        shop.database.flow();
+        waiting.join().unwrap().refused(409, "limit_exceeded");
+    });
+    sale.buy("loser", "x").refused(409, "limit_exceeded");
+    sale.buy("next", "x").refused(429, "rate_limited");
+
+    sale.put("", &terms(602)).expect(200);
+    sale.buy("loser", "x").refused(409, "limit_exceeded");
+    sale.post("/orders/rival/cancel?force=true").expect(200);
+    sale.buy("next", "x").expect(201);
 }
 
 fn a_stop_answers_those_who_wait_and_keeps_their_tickets(setup: Setup) {

@@ -65,7 +65,7 @@ fn the_documented_redis_rights_are_enough_for_the_queue() {
         let redis = Servers::start_durable(shape);
         redis.run_everywhere(&right_in("docs/redis.md"));
         let variables = queue_in(Some(&redis)).replace("://", "://stockgate:a-long-password@");
-        assert_start_refused(&format!("export {variables}"), "--gate=none", "'info'");
+        assert_start_refused(&format!("export {variables}"), "--gate=none", "give the user +info");
 
         redis.run_everywhere(&right_in("docs/queues.md"));
         let shop = Shop::open_with(Setup::sqlite().database(), &variables, &stock(2));

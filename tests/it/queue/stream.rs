@@ -148,6 +148,25 @@ fn a_strangers_ticket_costs_no_owner_their_order_while_the_database_is_stalled()
 }
 
 #[test]
+fn tickets_that_were_left_behind_win_nothing_in_a_new_sale_of_that_name() {
+    let setup = Setup::redis();
+    let mut shop = Shop::open(setup, &stock(9));
+    shop.database.dam();
+    shop.line_up(2);
+    shop.nodes.clear();
+    shop.database.flow();
+    let blind = shop.database.node("");
+    blind.the_sale().post("/pause").expect(200);
+    blind.the_sale().send("DELETE", "", "").expect(204);
+    blind.sale(&stock(9));
+
+    let node = shop.database.node(&setup.variables());
+    node.the_sale().buy("new", "x").expect(201);
+    assert_eq!(node.the_sale().order_ids(""), ["new"]);
+    assert!(node.log().contains("dropped the tickets of a sale"), "{}", node.log());
+}
+
+#[test]
 fn a_node_with_no_queue_in_redis_does_not_fail_with_it() {
     let mut redis = Servers::start(Shape::Single);
     let variables = format!("STOCKGATE_QUEUE=sql STOCKGATE_REDIS={}", redis.url());

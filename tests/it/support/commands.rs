@@ -100,6 +100,7 @@ pub fn told(answer: &Answer) -> String {
         Ok(Outcome::HoldsExpired(count)) => format!("{count} expired"),
         Ok(Outcome::Deleted) => "deleted".into(),
         Err(Refusal::SoldOut { sku, held }) => format!("sold_out {sku} held={held}"),
+        Err(Refusal::Stored(cause)) => told(&Err(Refusal::clone(cause))),
         Err(refusal) => refusal.code().into(),
     }
 }

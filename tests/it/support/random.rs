@@ -29,7 +29,7 @@ pub fn crowds() -> impl Strategy<Value = Vec<Vec<String>>> {
     let command = prop_oneof![
         60 => text("buy o[0-9a-f]{2} b[0-9]{2} a"),
         6 => text("(confirm|refund) o[0-9a-f]{2}"),
-        6 => text("redeem o[0-9a-f]{2} b[0-9]{2} a=[12]"),
+        6 => text("redeem o[0-9a-f]{2} b[0-9]{2} a=[12] @4000000000"),
     ];
     let batch = prop_oneof![
         6 => vec(command.clone(), 16..20),
@@ -49,7 +49,7 @@ fn put() -> impl Strategy<Value = String> {
 fn command() -> impl Strategy<Value = String> {
     prop_oneof![
         12 => text("buy o[0-9a-f] [xyz] (a|a|b|a=2|a b|b=2 a)"),
-        3 => text("redeem o[0-9a-h] [wxyz] (a|b|c|a=2)( / o[0-9a-h] [wxyz] (a|a b)){0,3}"),
+        3 => text("redeem o[0-9a-h] [wxyz] (a|b|c|a=2) @4000000000( / o[0-9a-h] [wxyz] (a|a b) @4000000000){0,3}"),
         5 => text(r#"confirm o[0-9a-f]( \{"[kl]":[12]\})?"#),
         4 => text("(cancel|refund) o[0-9a-f]"),
         3 => text("expire"),

@@ -41,3 +41,9 @@ CREATE TABLE IF NOT EXISTS stockgate_reasons (
     reason VARBINARY(600) NOT NULL,
     PRIMARY KEY (sale, number)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4;
+
+-- When each sale was made, in microseconds since 1970 UTC. Older sales have no row.
+CREATE TABLE IF NOT EXISTS stockgate_origins (
+    sale       BIGINT NOT NULL PRIMARY KEY,
+    created_at BIGINT NOT NULL
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4;

@@ -1,3 +1,5 @@
+ALTER TABLE stockgate_sales ADD COLUMN created_at INTEGER NOT NULL DEFAULT 0;
+
 -- The SQL queue. A row leaves in the transaction that decides it.
 CREATE TABLE stockgate_tickets (
     sale       INTEGER NOT NULL,
