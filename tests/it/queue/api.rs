@@ -10,7 +10,7 @@ use super::{
 };
 use crate::support::{
     crowd, eventually,
-    rush::rush_through,
+    rush::rush_through_queue,
     server::{raw_get, stock, with},
 };
 
@@ -58,7 +58,7 @@ fn a_rush_that_waits_hears_every_outcome(setup: Setup) {
     let count = |pair: [u16; 2]| statuses.chunks(2).filter(|&found| found == pair).count();
     assert_eq!((count([200, 201]) + count([201, 200]), count([409, 409])), (100, 200));
 
-    rush_through(&sales.map(|sale| sale.under("/v1/sales/next")), || {});
+    rush_through_queue(&sales.map(|sale| sale.under("/v1/sales/next")), || {});
 }
 
 fn a_ticket_reads_as_its_order_will(setup: Setup) {

@@ -10,7 +10,7 @@ use crate::support::{
     eventually,
     mysql::Mysql,
     redis::{Servers, Shape},
-    rush::rush_through,
+    rush::rush_through_queue,
     server::{Server, raw_get, stock},
 };
 
@@ -99,7 +99,7 @@ fn a_backlog_outlasts_a_crash_of_the_database(setup: Setup) {
 fn a_rush_outlasts_the_death_of_a_node(setup: Setup) {
     let database = Mysql::default();
     let mut nodes = [(); 2].map(|()| database.node_with(&setup.variables()));
-    rush_through(&nodes.each_ref().map(Server::the_sale), || nodes[1].kill());
+    rush_through_queue(&nodes.each_ref().map(Server::the_sale), || nodes[1].kill());
 }
 
 fn a_crowd_that_waits_costs_no_query_each(setup: Setup) {

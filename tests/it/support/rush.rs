@@ -19,6 +19,21 @@ const ORDERS: usize = 1000;
 /// Each buyer sends two orders at once, to two nodes, and resends each to the next node until the
 /// answer is final. `fault` comes in mid-rush.
 pub fn rush_through(sales: &[Api], fault: impl FnOnce()) {
+    let winners = winners_of_rush(sales, &[503], fault);
+    assert_eq!(stored(&sales[0], ""), winners);
+}
+
+/// The same where 202 is not final either, and losers may be stored.
+pub fn rush_through_queue(sales: &[Api], fault: impl FnOnce()) {
+    let winners = winners_of_rush(sales, &[202, 503], fault);
+    assert_eq!(stored(&sales[0], "&status=confirmed"), winners);
+}
+
+fn stored(sale: &Api, filter: &str) -> BTreeSet<String> {
+    sale.order_ids(&format!("limit=1000{filter}")).into_iter().collect()
+}
+
+fn winners_of_rush(sales: &[Api], not_final: &[u16], fault: impl FnOnce()) -> BTreeSet<String> {
     sales[0].put("", &with(stock(STOCK as u64), json!({"limit_per_buyer": 1}))).expect(201);
     let answered = AtomicUsize::new(0);
     let buy = |n: usize| {
@@ -26,7 +41,7 @@ pub fn rush_through(sales: &[Api], fault: impl FnOnce()) {
         let (mut nodes, mut last) = (sales.iter().cycle().skip(n), None);
         eventually(|| {
             last = nodes.next().unwrap().try_buy(&id, &buyer).ok();
-            last.as_ref().is_some_and(|reply| ![202, 503].contains(&reply.status))
+            last.as_ref().is_some_and(|reply| !not_final.contains(&reply.status))
         });
         answered.fetch_add(1, Ordering::Relaxed);
         let status = last.unwrap().status;
@@ -42,7 +57,5 @@ pub fn rush_through(sales: &[Api], fault: impl FnOnce()) {
         rush.join().unwrap().into_iter().flatten().collect()
     });
     assert_eq!(winners.len(), STOCK);
-    let stored: BTreeSet<_> =
-        sales[0].order_ids("limit=1000&status=confirmed").into_iter().collect();
-    assert_eq!(stored, winners.into_values().collect());
+    winners.into_values().collect()
 }
