@@ -5,9 +5,9 @@ use std::{sync::Arc, time::Duration};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::{sync::mpsc, time::timeout};
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio_util::sync::CancellationToken;
 
-use crate::{domain::SaleId, engine::INBOX_CAPACITY};
+use crate::{domain::SaleId, engine::INBOX_CAPACITY, plumbing::Crew};
 
 /// Redis does nothing else while it runs a batch.
 pub(super) const BATCH_LINES: usize = 1024;
@@ -16,26 +16,6 @@ const LINGER: Duration = Duration::from_secs(5);
 pub(super) trait Errand: Send + 'static {
     /// Its cost, in lines of an order.
     fn lines(&self) -> usize;
-}
-
-/// Owns the task of every desk.
-#[derive(Clone, Default)]
-pub(super) struct Crew {
-    pub tasks: TaskTracker,
-    pub stopping: CancellationToken,
-}
-
-impl Crew {
-    /// For work that a stop may cut short.
-    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(work));
-    }
-
-    pub async fn stop(&self) {
-        self.stopping.cancel();
-        self.tasks.close();
-        self.tasks.wait().await;
-    }
 }
 
 type Trays<T> = Arc<Mutex<HashMap<SaleId, mpsc::Sender<T>>>>;

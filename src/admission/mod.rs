@@ -11,7 +11,6 @@ mod visit;
 
 use std::{num::NonZero, sync::Arc, time::Duration};
 
-use desk::Crew;
 use gate::Gate;
 use limit::{Cooldowns, MaxRate};
 use queue::{Intake, Lookups, Queues, Reach};
@@ -21,6 +20,7 @@ use crate::{
     domain::{Answer, Command, OrderId, OrderRequest, Outcome, Precondition, Refusal, SaleId},
     engine::{self, Engine},
     ledger::{self, Ledger, LedgerError},
+    plumbing::Crew,
     redis::{Keyspace, Redis},
 };
 

@@ -13,11 +13,11 @@ use inbox::{Inboxes, Reply, Waiting};
 use jiff::Timestamp;
 pub use local_copy::Outlook;
 use tokio::{sync::oneshot, time::Instant};
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     domain::{Answer, Command, Cooldown, OrderRequest, SaleId},
     ledger::{Ledger, LedgerError, PATIENCE, queue::Queue},
+    plumbing::Crew,
 };
 
 /// Not now. It says nothing of the outcome: the caller sends the same command again.
@@ -36,18 +36,15 @@ struct Shared {
     ledger: Arc<dyn Ledger>,
     queue: Option<Arc<dyn Queue>>,
     inboxes: Inboxes,
-    tasks: TaskTracker,
-    stopping: CancellationToken,
+    crew: Crew,
 }
 
 impl Engine {
     /// Also starts to expire holds, whichever node made them. `queue` is where this node's orders wait.
     pub fn start(ledger: Arc<dyn Ledger>, queue: Option<Arc<dyn Queue>>) -> Self {
-        let (tasks, stopping) = (TaskTracker::new(), CancellationToken::new());
-        let engine =
-            Self(Arc::new(Shared { ledger, queue, inboxes: Inboxes::default(), tasks, stopping }));
-        let expiry = expiry::run(engine.clone());
-        engine.0.tasks.spawn(engine.0.stopping.clone().run_until_cancelled_owned(expiry));
+        let (inboxes, crew) = (Inboxes::default(), Crew::default());
+        let engine = Self(Arc::new(Shared { ledger, queue, inboxes, crew }));
+        engine.0.crew.spawn(expiry::run(engine.clone()));
         engine
     }
 
@@ -110,7 +107,7 @@ impl Engine {
         let (sender, answer) = oneshot::channel();
         let waiting = Waiting { reply: reply(sender), deadline };
         let taken = self.0.inboxes.push(sale, command, waiting, |handle| {
-            self.0.tasks.spawn(seller::run(self.0.clone(), sale.clone(), handle));
+            self.0.crew.tasks.spawn(seller::run(self.0.clone(), sale.clone(), handle));
         });
         async move {
             taken?;
@@ -128,9 +125,7 @@ impl Engine {
 
     /// Decides all that has been submitted, then closes the ledger.
     pub async fn stop(&self) {
-        self.0.stopping.cancel();
-        self.0.tasks.close();
-        self.0.tasks.wait().await;
+        self.0.crew.stop().await;
         self.0.ledger.close().await;
     }
 }

@@ -49,7 +49,7 @@ pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, handle: Arc<Handle>) 
             && tokio::select! {
                 () = handle.bell.notified() => true,
                 () = tokio::time::sleep(LINGER) => false,
-                () = engine.stopping.cancelled() => false,
+                () = engine.crew.stopping.cancelled() => false,
             };
         if !rung && engine.inboxes.remove_if_empty(&sale) {
             return;

@@ -1,9 +1,11 @@
-//! What the clients of MySQL and of Redis have in common.
+//! What several layers share, and is not particular to selling.
 
 mod backoff;
+mod crew;
 mod io_thread;
 mod server_url;
 
 pub use backoff::Backoff;
+pub use crew::Crew;
 pub use io_thread::IoThread;
 pub use server_url::{ServerUrl, certificate_advice, read_authority};

@@ -19,10 +19,11 @@ use reconciler::Doubt;
 use segment::{Claim, Segment};
 use tokio::{sync::oneshot, time::timeout};
 
-use super::desk::{Crew, Desks};
+use super::desk::Desks;
 use crate::{
     domain::{OrderRequest, SaleId, Sku},
     ledger::Ledger,
+    plumbing::Crew,
     redis::{Keyspace, Redis},
 };
 

@@ -15,9 +15,9 @@ use shared::SharedCooldowns;
 pub use shared::note_in_redis;
 use tokio::time::Instant;
 
-use super::desk::Crew;
 use crate::{
     domain::{Cooldown, OrderRequest, SaleId},
+    plumbing::Crew,
     redis::{Keyspace, Redis},
 };
 

@@ -6,8 +6,9 @@ use tokio::{sync::oneshot, time::timeout};
 
 use super::attempt::{Attempt, BUCKET_MARKS};
 use crate::{
-    admission::desk::{BATCH_LINES, Crew, Desk, Desks, Errand},
+    admission::desk::{BATCH_LINES, Desk, Desks, Errand},
     domain::SaleId,
+    plumbing::Crew,
     redis::{Down, Keyspace, Redis, Tag, script},
 };
 

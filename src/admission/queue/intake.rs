@@ -12,11 +12,12 @@ use super::{Queues, Settings, stall::Stall, workers::Workers};
 use crate::{
     admission::{
         NotNow,
-        desk::{BATCH_LINES, Crew, Desk, Desks, Errand},
+        desk::{BATCH_LINES, Desk, Desks, Errand},
     },
     domain::{Answer, OrderRequest, Queued, Refusal, SaleId, Ticket},
     engine::{self, Engine},
     ledger::{LedgerError, PATIENCE, queue::Arrivals},
+    plumbing::Crew,
 };
 
 /// A node that only takes orders, while another decides them, must still learn of a sell-out.

@@ -17,7 +17,6 @@ pub(super) use lookup::Lookups;
 pub use stream::StreamQueue;
 use workers::Workers;
 
-use super::desk::Crew;
 use crate::{
     domain::{OrderId, SaleId},
     engine::Engine,
@@ -25,6 +24,7 @@ use crate::{
         Ledger, LedgerError, Result,
         queue::{Line, Queue},
     },
+    plumbing::Crew,
     redis::{Keyspace, Redis},
 };
 

@@ -11,7 +11,6 @@ use tokio::time::{Instant, sleep};
 
 use super::waiters::Waiters;
 use crate::{
-    admission::desk::Crew,
     domain::{Answer, Command, Invalid, Outcome, Refusal, SaleId, Ticket},
     engine::Engine,
     ledger::{
@@ -19,7 +18,7 @@ use crate::{
         queue::{Ending, Front, Queue, Turn},
         tickets::Entry,
     },
-    plumbing::Backoff,
+    plumbing::{Backoff, Crew},
 };
 
 /// Finds the tickets of a node that has died. A node's own arrivals wake its workers at once.

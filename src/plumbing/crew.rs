@@ -1,0 +1,22 @@
+//! Tasks that are told to stop together, and waited for.
+
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+#[derive(Clone, Default)]
+pub struct Crew {
+    pub tasks: TaskTracker,
+    pub stopping: CancellationToken,
+}
+
+impl Crew {
+    /// For work that a stop may cut short.
+    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(work));
+    }
+
+    pub async fn stop(&self) {
+        self.stopping.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+}
