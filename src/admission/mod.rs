@@ -73,8 +73,8 @@ struct Parts {
     intake: Option<Intake>,
     queues: Queues,
     lookups: Lookups,
-    /// If the node's queue is in it.
-    vital_redis: Option<Redis>,
+    redis: Option<Redis>,
+    queue_kind: Option<queue::Kind>,
     crew: Crew,
 }
 
@@ -93,7 +93,8 @@ impl Admission {
             gate: gate.map(|gate| Gate::new(gate, keys, ledger.clone(), &crew)),
             intake: queue.and_then(|queue| Intake::new(queue, &queues, engine.clone(), &crew)),
             lookups: Lookups::new(ledger, queues.clone(), &crew),
-            vital_redis: redis.filter(|_| kind == Some(queue::Kind::Redis)),
+            redis,
+            queue_kind: kind,
             queues,
             engine,
             crew,
@@ -106,10 +107,24 @@ impl Admission {
 
     /// Whether it could take an order now. With a Redis queue, that needs no ledger.
     pub async fn check_ready(&self) -> ledger::Result<()> {
-        match &self.0.vital_redis {
-            Some(redis) => redis.is_up().then_some(()).ok_or(LedgerError::QueueDown),
+        match self.is_redis_up().filter(|_| self.0.queue_kind == Some(queue::Kind::Redis)) {
+            Some(is_up) => is_up.then_some(()).ok_or(LedgerError::QueueDown),
             None => self.ledger().check_ready().await,
         }
+    }
+
+    /// `None` if the node has none.
+    pub fn is_redis_up(&self) -> Option<bool> {
+        self.0.redis.as_ref().map(Redis::is_up)
+    }
+
+    /// Whether its own orders get tickets. It drains other nodes' in any case.
+    pub fn has_queue(&self) -> bool {
+        self.0.queue_kind.is_some()
+    }
+
+    pub fn queues(&self) -> &Queues {
+        &self.0.queues
     }
 
     pub async fn place(
@@ -137,7 +152,7 @@ impl Admission {
         precondition: Precondition,
         delivered_through: Option<i64>,
     ) -> Result<Answer, NotNow> {
-        let has_tickets = self.0.queues.have_tickets(sale).await?;
+        let has_tickets = self.0.queues.backlog(sale).await?.tickets > 0;
         self.submit(sale, Command::Delete { precondition, has_tickets, delivered_through }).await
     }
 
@@ -170,7 +185,16 @@ impl Admission {
     }
 
     async fn change_sale(&self, sale: &SaleId, command: Command) -> Result<Answer, NotNow> {
+        let change = match command {
+            Command::SetPaused(true) => "paused a sale",
+            Command::SetPaused(false) => "resumed a sale",
+            Command::Delete { .. } => "deleted a sale",
+            _ => "put a sale",
+        };
         let answer = self.0.engine.submit(sale, command).await?;
+        if answer.is_ok() {
+            tracing::info!(%sale, "{change}");
+        }
         match (&self.0.gate, &answer) {
             (Some(gate), Ok(Outcome::NewSale(report) | Outcome::Sale(report))) => {
                 gate.preheat(sale, report.sale.items.keys().cloned().collect()).await;

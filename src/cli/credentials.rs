@@ -25,7 +25,7 @@ const MIN_WEBHOOK_SECRET_CHARS: usize = 32;
 pub(super) const HELP: &str = "\
 Keys and secrets, from the environment alone:
   STOCKGATE_ADMIN_KEY       May do everything. If unset on SQLite, one is made beside the database
-  STOCKGATE_SHOP_KEY        May read sales and events, and place, read, confirm and cancel orders
+  STOCKGATE_SHOP_KEY        May read sales, events and metrics, and place, read, confirm and cancel orders
   STOCKGATE_TOKEN_SECRET    The shop signs buyer tokens with it. If unset, none is taken
   STOCKGATE_WEBHOOK_SECRET  Signs webhooks: whsec_, then 24 or more random bytes in base64";
 
@@ -59,15 +59,21 @@ pub(super) fn admin_key_path(database: &Path) -> PathBuf {
     beside(database, "-admin-key")
 }
 
-/// Reads the key file, or makes one that only its owner can read.
-pub(super) fn from_file(path: &Path) -> Result<String> {
+/// `None` if there is no such file.
+pub(super) fn from_file(path: &Path) -> Result<Option<String>> {
     let name = path.display().to_string();
     match fs::read_to_string(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            make_file(path).with_context(|| format!("cannot keep an admin key in {name}"))
-        }
-        text => checked(&text.with_context(|| format!("cannot read {name}"))?, &name),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        text => checked(&text.with_context(|| format!("cannot read {name}"))?, &name).map(Some),
     }
+}
+
+/// Reads the key file, or makes one that only its owner can read.
+pub(super) fn keep_in_file(path: &Path) -> Result<String> {
+    let make = || {
+        make_file(path).with_context(|| format!("cannot keep an admin key in {}", path.display()))
+    };
+    from_file(path)?.map_or_else(make, Ok)
 }
 
 pub(super) fn new_key() -> String {

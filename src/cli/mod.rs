@@ -1,10 +1,15 @@
 //! The command line: flags, wiring and terminal output.
 
+mod backup;
 mod credentials;
+mod database;
 mod demo;
 mod front;
+mod logging;
 mod node;
 mod process;
+mod progress;
+mod sale;
 mod serve;
 mod webhooks;
 mod welcome;
@@ -19,6 +24,9 @@ use clap::{
     Arg, CommandFactory, FromArgMatches, Parser,
     error::{ContextKind, ContextValue},
 };
+use clap_complete::Shell;
+
+use crate::import;
 
 /// Runs a web shop's flash sales, and never oversells.
 #[derive(Parser)]
@@ -27,15 +35,39 @@ enum Cli {
     /// Run the server
     #[command(after_help = credentials::HELP)]
     Serve(serve::Flags),
+    /// Make, watch, pause, export and delete the sales of a running server
+    Sale(sale::Flags),
+    /// Copy a SQLite ledger, also while its server sells
+    Backup(backup::Flags),
     /// Send a crowd of buyers at a few units, on a temporary server, and show who won
     Demo(demo::Flags),
+    /// Print a shell's completions
+    #[command(after_help = COMPLETIONS_HELP)]
+    Completions { shell: Shell },
+    #[command(name = import::apart::SUBCOMMAND, hide = true)]
+    ReadStockFile,
 }
+
+const COMPLETIONS_HELP: &str = "\
+Examples:
+  stockgate completions bash > ~/.local/share/bash-completion/completions/stockgate
+  stockgate completions zsh > \"${fpath[1]}/_stockgate\"
+  stockgate completions fish > ~/.config/fish/completions/stockgate.fish";
 
 pub fn main() -> ExitCode {
     let cli = parse().unwrap_or_else(|error| hide_urls(error).exit());
-    process::start_logging();
+    match &cli {
+        Cli::Serve(flags) => flags.logging.start(),
+        _ => logging::Flags::default().start(),
+    }
     match run(cli) {
         Ok(()) => ExitCode::SUCCESS,
+        // As with `| head`: the reader has what it wanted.
+        Err(error)
+            if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::FAILURE
+        }
         Err(error) => {
             let _nowhere_else_to_say_it = writeln!(io::stderr(), "stockgate: {error:#}");
             ExitCode::FAILURE
@@ -72,6 +104,21 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     let runtime = process::runtime()?;
     match cli {
         Cli::Serve(flags) => runtime.block_on(serve::run(flags)),
+        Cli::Sale(flags) => runtime.block_on(sale::run(flags)),
+        Cli::Backup(flags) => backup::run(&flags),
         Cli::Demo(flags) => runtime.block_on(demo::run(flags)),
+        Cli::Completions { shell } => print_completions(shell),
+        Cli::ReadStockFile => Ok(import::apart::answer_parent()?),
     }
+}
+
+fn print_completions(shell: Shell) -> anyhow::Result<()> {
+    let all = Cli::command();
+    // The generators would offer a hidden subcommand too.
+    let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let mut shown =
+        clap::Command::new("stockgate").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut shown, all.get_name(), &mut script);
+    Ok(io::stdout().write_all(&script)?)
 }

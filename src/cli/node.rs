@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     admission::{self, Admission},
-    http::{self, Api, Keys, Origin, Routes},
+    http::{self, Answers, Api, Keys, Origin, Routes},
     ledger::Ledger,
     notify::{
         Glances,
@@ -45,6 +45,7 @@ impl Node {
         let (admission, stop) = (Admission::start(ledger, front), CancellationToken::new());
         let api = Api {
             admission: admission.clone(),
+            answers: Answers::default(),
             glances: glances.clone(),
             keys,
             origins,

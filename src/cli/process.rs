@@ -1,37 +1,16 @@
 //! What the process asks of its operating system.
 
-use std::{
-    io::{self, IsTerminal},
-    num::NonZero,
-    thread,
-};
+use std::{io, num::NonZero, thread};
 
 use anyhow::{Context, Result};
 use tokio::{
     runtime::{Builder, Runtime},
     signal::unix::{SignalKind, signal},
 };
-use tracing_subscriber::{
-    filter::{LevelFilter, Targets},
-    prelude::*,
-};
 
 /// Kept back from connections, so that a crowd cannot keep the ledger from opening its files.
 const RESERVED_FILES: u64 = 64;
 const MAX_FILES: u64 = 1 << 20;
-
-pub(super) fn start_logging() {
-    tracing_subscriber::fmt()
-        .with_writer(io::stderr)
-        .with_ansi(io::stderr().is_terminal())
-        .with_target(false)
-        // Reporting that the log's own disk is full would panic.
-        .log_internal_errors(false)
-        .finish()
-        // The client of a Cluster logs every try at a dead shard. We log the outage, once.
-        .with(Targets::new().with_default(LevelFilter::INFO).with_target("redis", LevelFilter::OFF))
-        .init();
-}
 
 pub(super) fn runtime() -> io::Result<Runtime> {
     let cores = thread::available_parallelism().map_or(1, NonZero::get);

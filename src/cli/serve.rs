@@ -8,12 +8,12 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 
 use super::{
     credentials::{self, ADMIN_KEY, SHOP_KEY, TOKEN_SECRET},
-    front,
+    database, front, logging,
     node::{self, Node},
     process, webhooks,
     welcome::Welcome,
@@ -31,12 +31,8 @@ pub(super) struct Flags {
     #[arg(default_value = "127.0.0.1:8080", value_parser = resolve)]
     listen: SocketAddr,
 
-    /// The ledger: sqlite://PATH for one node, or mysql://USER:PASSWORD@HOST:PORT/DATABASE for any
-    /// number. Its tables are made if they are missing
-    // Checked after clap, whose errors would repeat a password in it.
-    #[arg(long, env = "STOCKGATE_DATABASE", hide_env_values = true, value_name = "URL")]
-    #[arg(default_value = "sqlite://stockgate.db")]
-    database: String,
+    #[command(flatten)]
+    database: database::Flag,
 
     /// How this node commits beside others, on MySQL. Nodes may differ [default: pessimistic]
     #[arg(long, env = "STOCKGATE_GUARD", value_parser = guards())]
@@ -55,12 +51,14 @@ pub(super) struct Flags {
 
     #[command(flatten)]
     webhooks: webhooks::Flags,
+
+    #[command(flatten)]
+    pub logging: logging::Flags,
 }
 
 impl Flags {
     fn location(&self) -> Result<Location> {
-        let mut location =
-            Location::parse(&self.database).map_err(|cause| anyhow!("--database {cause}"))?;
+        let mut location = self.database.location()?;
         let needs_mysql =
             |flag| bail!("{flag} is for MySQL; add --database mysql://…, or leave it out");
         match &mut location {
@@ -124,7 +122,7 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
         () = &mut stop_signal => return Ok(()),
     };
     let admin_key = match &key_file {
-        Some(file) => credentials::from_file(file)?,
+        Some(file) => credentials::keep_in_file(file)?,
         None => admin_key.expect("with no file, it is from the environment"),
     };
     ensure!(shop_key.as_ref() != Some(&admin_key), "{SHOP_KEY} must differ from the admin key");

@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
-use url::Url;
 
 use super::credentials;
 use crate::{
     domain::Status,
     http,
     notify::webhooks::{Settings, Shop},
+    plumbing::web_url,
 };
 
 const CONCURRENCY: u16 = 16;
@@ -48,9 +48,8 @@ impl Flags {
             );
             return Ok(None);
         };
-        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url =
-            url.context("--webhook-url must be a URL that starts with http:// or https://")?;
+        let url = web_url(url)
+            .context("--webhook-url must be a URL that starts with http:// or https://")?;
         let origin = url.origin().ascii_serialization();
         let mut statuses = self.statuses.clone();
         if statuses.is_empty() {

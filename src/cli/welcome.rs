@@ -62,6 +62,7 @@ impl Welcome {
   admin key  {admin_source}
   shop key   {shop_source} {SHOP_KEY}
   tokens     {token_source} {TOKEN_SECRET}
+  console    http://{reachable}/console
   API docs   http://{reachable}/docs
 
 Put 100 units on sale:

@@ -22,7 +22,9 @@ pub use metadata::Metadata;
 pub use names::{BuyerId, MAX_NAME_CHARS, MAX_SALE_ID_CHARS, OrderId, SaleId, Sku};
 pub use order::{Event, Order, Status};
 pub use refusal::Refusal;
-pub use sale::{Cooldown, Item, Offer, Revision, Rules, Sale, SaleReport, SaleState, Terms};
+pub use sale::{
+    Cooldown, Item, Levels, Offer, Revision, Rules, Sale, SaleReport, SaleState, Terms,
+};
 pub use ticket::{Queued, Span, Ticket};
 pub use units::{Basket, Units};
 

@@ -76,6 +76,14 @@ impl Item {
     }
 }
 
+/// The units of all a sale's items.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Levels {
+    pub available: Units,
+    pub held: Units,
+    pub sold: Units,
+}
+
 /// Names one version of a sale's terms.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Revision(pub i64);
@@ -112,6 +120,15 @@ impl Sale {
             SaleState::Scheduled
         } else {
             SaleState::Open
+        }
+    }
+
+    pub fn levels(&self) -> Levels {
+        let total = |of: fn(&Item) -> Units| self.items.values().map(of).sum();
+        Levels {
+            available: total(Item::available),
+            held: total(|item| item.held),
+            sold: total(|item| item.sold),
         }
     }
 

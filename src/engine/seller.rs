@@ -12,8 +12,9 @@ use super::{
     local_copy::LocalCopy,
 };
 use crate::{
-    domain::{Command, Needs, SaleId, screen},
+    domain::{Command, Decision, Needs, SaleId, screen},
     ledger::{Batch, Ledger, LedgerError, queue::Queue},
+    metrics::METRICS,
 };
 
 /// How long a task outlives its last command, for the sake of its local copy.
@@ -116,6 +117,17 @@ impl Seller<'_> {
         batch.iter().map(loses).collect()
     }
 
+    async fn commit_and_count(&self, batch: Batch) -> Result<Decision, LedgerError> {
+        let size = |command: &Command| match command {
+            Command::Redeem { tickets, .. } => tickets.len(),
+            _ => 1,
+        };
+        let size = u32::try_from(batch.commands.iter().map(size).sum::<usize>());
+        METRICS.batch_commands.observe(size.unwrap_or(u32::MAX).into());
+        let _timer = METRICS.commit_seconds.start_timer();
+        self.ledger.commit(batch).await.inspect_err(|_| METRICS.commit_failures.inc())
+    }
+
     async fn commit(&mut self, mut batch: Vec<(Command, Waiting)>) {
         loop {
             drop_the_late(&mut batch);
@@ -124,7 +136,7 @@ impl Seller<'_> {
 
             let (sale, commands) = (self.sale.clone(), Arc::new(commands));
             let attempt = Batch { sale, commands: commands.clone(), deadline: first.into_std() };
-            match self.ledger.commit(attempt).await {
+            match self.commit_and_count(attempt).await {
                 Ok(decision) => {
                     self.commits_fail = false;
                     self.copy.lock().learn(&decision.facts);

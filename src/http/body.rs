@@ -1,4 +1,6 @@
-//! Reads a request's body as JSON, whatever its `Content-Type` says.
+//! Reads a request's body as JSON or as a file, whatever its `Content-Type` says.
+
+use std::time::Duration;
 
 use axum::{
     body::{Body, Bytes, HttpBody},
@@ -13,9 +15,11 @@ use serde::{
 };
 
 use super::{Problem, connection::CLIENT_PATIENCE, fields::Object};
+use crate::import::MAX_FILE_MIB;
 
 pub(super) const ORDER_KIB: usize = 64;
 pub(super) const SALE_KIB: usize = 4 * 1024;
+const UPLOAD_PATIENCE: Duration = Duration::from_mins(5);
 
 /// The body may be left out, or be `null`, if it has no required field.
 pub(super) struct Json<T, const MAX_KIB: usize = ORDER_KIB>(pub T);
@@ -30,10 +34,7 @@ impl<S: Sync, T: DeserializeOwned, const MAX_KIB: usize> FromRequest<S> for Json
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
-        let bytes = tokio::time::timeout(CLIENT_PATIENCE, read(request.into_body(), MAX_KIB)).await;
-        let bytes = bytes.map_err(|_| {
-            Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body did not arrive in time")
-        })??;
+        let bytes = read(request.into_body(), MAX_KIB, CLIENT_PATIENCE).await?;
         // Editors and shells on Windows begin a file with a byte-order mark.
         let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
         if is_garbled {
@@ -46,7 +47,17 @@ impl<S: Sync, T: DeserializeOwned, const MAX_KIB: usize> FromRequest<S> for Json
     }
 }
 
-async fn read(body: Body, max_kib: usize) -> Result<Bytes, Problem> {
+pub(super) struct Upload(pub Bytes);
+
+impl<S: Sync> FromRequest<S> for Upload {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
+        read(request.into_body(), MAX_FILE_MIB * 1024, UPLOAD_PATIENCE).await.map(Self)
+    }
+}
+
+async fn read(body: Body, max_kib: usize, patience: Duration) -> Result<Bytes, Problem> {
     let too_large = || {
         let detail = format!("the body is larger than {max_kib} KiB");
         Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
@@ -54,7 +65,10 @@ async fn read(body: Body, max_kib: usize) -> Result<Bytes, Problem> {
     if body.size_hint().lower() > max_kib as u64 * 1024 {
         return Err(too_large());
     }
-    match Limited::new(body, max_kib * 1024).collect().await {
+    let read = tokio::time::timeout(patience, Limited::new(body, max_kib * 1024).collect()).await;
+    let too_slow =
+        |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body did not arrive in time");
+    match read.map_err(too_slow)? {
         Ok(body) => Ok(body.to_bytes()),
         Err(error) if error.is::<LengthLimitError>() => Err(too_large()),
         Err(error) => Err(Problem::malformed(format_args!("the body broke off: {error}"))),

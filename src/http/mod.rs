@@ -1,13 +1,17 @@
 //! The HTTP API: its routes, and the server that carries them.
 
+mod activity;
+mod answers;
 mod auth;
 mod body;
 mod connection;
 mod cors;
 mod events;
+mod export;
 mod fields;
 mod headers;
 mod health;
+mod metrics;
 mod openapi;
 mod orders;
 mod path;
@@ -16,6 +20,8 @@ mod query;
 mod routes;
 mod sales;
 mod server;
+mod spreadsheet;
+mod stock_files;
 mod table;
 mod tokens;
 mod views;
@@ -23,6 +29,7 @@ mod webhooks;
 
 use std::sync::Arc;
 
+pub use answers::Answers;
 pub use auth::Keys;
 use axum::response::Response;
 pub use cors::Origin;
@@ -42,6 +49,7 @@ type Reply = Result<Response, Problem>;
 
 pub struct Api {
     pub admission: Admission,
+    pub answers: Answers,
     pub glances: Arc<Glances>,
     pub keys: Keys,
     pub origins: Vec<Origin>,

@@ -13,6 +13,7 @@ use uuid::{Uuid, fmt::Hyphenated};
 
 use super::{
     Api, Problem, Reply,
+    answers::outcome_of,
     auth::{Caller, Shop},
     body::{Json, NoFields},
     fields::{List, Notes, Quantity, Text, Whole},
@@ -23,6 +24,7 @@ use super::{
     views::{self, OrderView},
 };
 use crate::{
+    admission::NotNow,
     domain::{
         Answer, Basket, BuyerId, Command, Metadata, OrderId, OrderRequest, Outcome, Refusal,
         SaleId, Sku, Status, Units,
@@ -90,11 +92,19 @@ pub(super) async fn place(
     Prefer(until): Prefer,
     Json(body): Json<OrderBody>,
 ) -> Reply {
-    let request = body.into_request(&caller, key)?;
-    let outcome = api.admission.place(&sale, Arc::new(request), until).await??;
-    let answer = told_to(&caller, &sale, &outcome);
+    let order = Arc::new(body.into_request(&caller, key)?);
+    let answer = api.admission.place(&sale, order.clone(), until).await;
+    let answer = told_of_placing(&caller, &sale, answer).into_response();
+    let (id, buyer) = (order.id.as_str(), order.buyer.as_str());
+    tracing::debug!(%sale, id, buyer, outcome = outcome_of(&answer), "answered an order");
+    Ok(answer)
+}
+
+fn told_of_placing(caller: &Caller, sale: &SaleId, answer: Result<Answer, NotNow>) -> Reply {
+    let outcome = answer??;
+    let answer = told_to(caller, sale, &outcome);
     let Outcome::Queued(queued) = outcome else { return Ok(answer) };
-    let location = [(header::LOCATION, path::of_order(&sale, &queued.ticket.order.id))];
+    let location = [(header::LOCATION, path::of_order(sale, &queued.ticket.order.id))];
     Ok((StatusCode::ACCEPTED, location, answer).into_response())
 }
 

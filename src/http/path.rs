@@ -1,9 +1,14 @@
 //! The sale and the order that a path names: `/v1/sales/{sale}/orders/{id}`.
 
-use std::str::FromStr;
+use std::{borrow::Cow, str::FromStr};
 
-use axum::{extract::FromRequestParts, http::request::Parts};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use axum::{
+    extract::FromRequestParts,
+    http::{Uri, request::Parts},
+};
+use percent_encoding::{
+    AsciiSet, NON_ALPHANUMERIC, PercentDecode, percent_decode_str, utf8_percent_encode,
+};
 
 use super::Problem;
 use crate::domain::{Invalid, OrderId, Refusal, SaleId};
@@ -50,6 +55,14 @@ pub(super) fn of_order(sale: &SaleId, id: &OrderId) -> String {
 
 /// Read from the path itself, because new orders do not pass through the router.
 fn segment<T: FromStr<Err = Invalid>>(request: &Parts, at: usize) -> Result<T, Invalid> {
-    let encoded = request.uri.path().split('/').nth(at).unwrap_or_default();
-    percent_decode_str(encoded).decode_utf8().map_err(|_| Invalid("must be UTF-8".into()))?.parse()
+    decoded(&request.uri, at).decode_utf8().map_err(|_| Invalid("must be UTF-8".into()))?.parse()
+}
+
+/// It may be no valid name.
+pub(super) fn sale_as_sent(uri: &Uri) -> Cow<'_, str> {
+    decoded(uri, SALE_SEGMENT).decode_utf8_lossy()
+}
+
+fn decoded(uri: &Uri, at: usize) -> PercentDecode<'_> {
+    percent_decode_str(uri.path().split('/').nth(at).unwrap_or_default())
 }

@@ -14,6 +14,7 @@ use crate::{
     admission::NotNow,
     domain::{Refusal, Sku},
     engine,
+    import::{BadFile, Remedy},
     ledger::LedgerError,
 };
 
@@ -27,6 +28,7 @@ pub(super) struct Problem {
     limit: Option<&'static str>,
     is_rejected: bool,
     retry_after: Option<Duration>,
+    remedy: Option<Box<Remedy>>,
 }
 
 impl Problem {
@@ -44,6 +46,7 @@ impl Problem {
             limit: None,
             is_rejected: false,
             retry_after: None,
+            remedy: None,
         }
     }
 
@@ -54,6 +57,17 @@ impl Problem {
 
     pub fn forbidden(detail: impl Into<Cow<'static, str>>) -> Self {
         Self::new(StatusCode::FORBIDDEN, "forbidden", detail)
+    }
+
+    pub fn unavailable(detail: String) -> Self {
+        Self::not_now("unavailable", detail)
+    }
+
+    fn not_now(code: &'static str, detail: String) -> Self {
+        Self {
+            retry_after: Some(Duration::ZERO),
+            ..Self::new(StatusCode::SERVICE_UNAVAILABLE, code, detail)
+        }
     }
 
     /// It can be read, and a value is wrong. `detail` names the field.
@@ -115,15 +129,22 @@ impl From<NotNow> for Problem {
             retry_after: Some(wait),
             ..Self::new(StatusCode::TOO_MANY_REQUESTS, "rate_limited", detail.clone())
         };
-        let code = match cause {
-            NotNow::OverMaxRate { wait } => return limited("max_rate", wait),
-            NotNow::OverTokenPace { wait } => return limited("token", wait),
-            NotNow::CoolingDown { wait } => return limited("cooldown", wait),
-            NotNow::BacklogFull | NotNow::Engine(engine::NotNow::Overloaded) => "overloaded",
-            NotNow::Engine(engine::NotNow::Unavailable(_)) => "unavailable",
-        };
-        let problem = Self::new(StatusCode::SERVICE_UNAVAILABLE, code, detail);
-        Self { retry_after: Some(Duration::ZERO), ..problem }
+        match cause {
+            NotNow::OverMaxRate { wait } => limited("max_rate", wait),
+            NotNow::OverTokenPace { wait } => limited("token", wait),
+            NotNow::CoolingDown { wait } => limited("cooldown", wait),
+            NotNow::BacklogFull | NotNow::Engine(engine::NotNow::Overloaded) => {
+                Self::not_now("overloaded", detail)
+            }
+            NotNow::Engine(engine::NotNow::Unavailable(_)) => Self::unavailable(detail),
+        }
+    }
+}
+
+impl From<BadFile> for Problem {
+    fn from(BadFile { detail, remedy }: BadFile) -> Self {
+        let problem = Self::new(StatusCode::UNPROCESSABLE_ENTITY, "bad_stock_file", detail);
+        Self { remedy: remedy.map(Box::new), ..problem }
     }
 }
 
@@ -161,7 +182,13 @@ pub(super) struct ProblemView<'a> {
     /// The order lost in a queue, and is stored so. Another try needs a new id.
     #[serde(skip_serializing_if = "Option::is_none")]
     rejected: Option<bool>,
+    #[serde(flatten)]
+    remedy: Option<&'a Remedy>,
 }
+
+/// A problem's code, on its response.
+#[derive(Clone, Copy)]
+pub(super) struct Code(pub &'static str);
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
@@ -174,8 +201,10 @@ impl IntoResponse for Problem {
             held: self.held,
             limit: self.limit,
             rejected: self.is_rejected.then_some(true),
+            remedy: self.remedy.as_deref(),
         };
         let mut response = views::json_as("application/problem+json", self.status, &view);
+        response.extensions_mut().insert(Code(self.code));
         let headers = response.headers_mut();
         if self.status == StatusCode::UNAUTHORIZED {
             headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));

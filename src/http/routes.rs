@@ -1,6 +1,6 @@
 //! Takes each request to its handler.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use axum::{
     Router,
@@ -9,11 +9,12 @@ use axum::{
     http::{Method, Request, StatusCode, Uri},
     response::Response,
 };
+use futures_util::FutureExt;
 use hyper::body::Incoming;
 use tokio_util::either::Either;
 use tower_service::Service;
 
-use super::{Api, Problem, cors, orders, table};
+use super::{Api, Problem, cors, orders, path, table};
 
 #[derive(Clone)]
 pub struct Routes {
@@ -39,7 +40,7 @@ impl Routes {
     ) -> impl Future<Output = Response> + use<> {
         let origin = cors::allowed(&self.api.origins, &request);
         let answer = if is_new_order(&request) {
-            Either::Left(orders::place.call(request.map(Body::new), self.api.clone()))
+            Either::Left(place_order(self.api.clone(), request))
         } else {
             Either::Right(Box::pin(route(self.router.clone(), request, origin.is_some())))
         };
@@ -51,6 +52,13 @@ impl Routes {
             response
         }
     }
+}
+
+fn place_order(api: Arc<Api>, request: Request<Incoming>) -> impl Future<Output = Response> {
+    let (uri, arrived) = (request.uri().clone(), Instant::now());
+    orders::place.call(request.map(Body::new), api.clone()).inspect(move |answer| {
+        api.answers.count(&path::sale_as_sent(&uri), answer, arrived);
+    })
 }
 
 async fn route(

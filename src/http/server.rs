@@ -10,7 +10,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{Routes, connection};
-use crate::ledger::PATIENCE;
+use crate::{ledger::PATIENCE, metrics::METRICS};
 
 /// A rush connects all at once. The system cuts this down to its own maximum.
 const BACKLOG: u32 = 65_535;
@@ -33,6 +33,7 @@ pub async fn serve(
     stop: CancellationToken,
 ) {
     let seats = Arc::new(Semaphore::new(max_connections));
+    METRICS.connection_limit.set(max_connections.try_into().unwrap_or(i64::MAX));
     let mut connections = JoinSet::new();
     let accept = async {
         while let Ok(seat) = seats.clone().acquire_owned().await {
@@ -41,7 +42,9 @@ pub async fn serve(
                 Ok((stream, _)) => {
                     let serving = connection::serve(stream, routes.clone(), stop.clone());
                     connections.spawn(async move {
+                        METRICS.connections.inc();
                         serving.await;
+                        METRICS.connections.dec();
                         drop(seat);
                     });
                 }

@@ -8,18 +8,23 @@ use axum::{Router, http::Method};
 
 use super::{
     Api,
+    activity::{self, Activity},
     events::{self, EventPage},
+    export,
     health::{self, Health},
+    metrics,
     openapi::{Table, example_order},
     orders::{self, OrderPage},
     sales::{self, Audit, SalePage},
+    stock_files,
     views::{OrderView, SaleView},
     webhooks::{self, Retried, StandingView},
 };
+use crate::import::StockFile;
 
 pub(super) fn router() -> Router<Arc<Api>> {
     let mut table = Table::default();
-    for add in [add_sales, add_orders, add_events, add_health] {
+    for add in [add_sales, add_orders, add_events, add_operating, add_health] {
         add(&mut table);
     }
     table.into_router()
@@ -94,7 +99,7 @@ fn add_events(table: &mut Table) {
     (table.route(Method::GET, "/v1/sales/{sale}/events", events::list))
         .named("listEvents", "Read, wait for or stream a sale's events")
         .answers::<EventPage<'_>>(200, "In order of `seq`")
-        .or_streams(200);
+        .answers_text("text/event-stream", "In order of `seq`");
     (table.route(Method::GET, "/v1/sales/{sale}/webhooks", webhooks::show))
         .named("getWebhooks", "Count the undelivered webhooks, and list the failures")
         .answers::<StandingView<'_>>(200, "The counts, and a page of failures");
@@ -107,6 +112,23 @@ fn add_events(table: &mut Table) {
             "Give up all that is undelivered so far. The feed keeps the events",
         )
         .answers_nothing("Nothing is owed");
+}
+
+fn add_operating(table: &mut Table) {
+    table.section("Operating");
+    (table.route(Method::POST, "/v1/stock-files", stock_files::read))
+        .named("readStockFile", "Read the items in a CSV or xlsx file. Nothing is stored")
+        .answers::<StockFile>(200, "Its items")
+        .refuses(422, "`bad_stock_file`: `detail` names the rows and the cause");
+    (table.route(Method::GET, "/v1/sales/{sale}/activity", activity::show))
+        .named("getActivity", "Read a sale's totals, its queue, and this node's latest answers")
+        .answers::<Activity<'_>>(200, "How it is going");
+    (table.route(Method::GET, "/v1/sales/{sale}/export", export::orders))
+        .named("exportOrders", "Stream the orders as CSV for a spreadsheet")
+        .answers_text("text/csv", "A row for each line of an order. A failure breaks it off");
+    (table.route(Method::GET, "/metrics", metrics::scrape))
+        .named("getMetrics", "Read this node's metrics")
+        .answers_text("text/plain", "For Prometheus");
 }
 
 fn add_health(table: &mut Table) {

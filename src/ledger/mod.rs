@@ -8,6 +8,7 @@ mod baskets;
 mod location;
 pub mod mysql;
 pub mod outbox;
+pub mod overview;
 pub mod queue;
 mod reasons;
 pub mod sqlite;
@@ -21,6 +22,7 @@ use std::{
 use async_trait::async_trait;
 pub use location::Location;
 use outbox::Outbox;
+use overview::Overview;
 use queue::Queue;
 
 use crate::domain::{
@@ -80,6 +82,8 @@ pub trait Ledger: Send + Sync {
 
     /// In order of `seq`, which is also the cursor.
     async fn events(&self, sale: &SaleId, range: Range) -> Result<Option<Vec<Event>>>;
+
+    async fn overview(&self) -> Result<Overview>;
 
     async fn sales_with_due_holds(&self) -> Result<Vec<SaleId>>;
 

@@ -3,7 +3,7 @@
 //! A ticket stays in its queue until its decision is on disk, and a worker always takes the front.
 //! So a worker that dies or stalls can neither lose a ticket nor change their order.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use foldhash::HashMap;
@@ -23,6 +23,8 @@ pub trait Queue: Send + Sync {
 
     /// With the tickets of these orders.
     async fn look(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<Line>;
+
+    async fn backlog(&self, sale: &SaleId) -> Result<Backlog>;
 
     async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn Turn + '_>>>;
 
@@ -77,6 +79,21 @@ impl Line {
     fn note(&mut self, ticket: Ticket, is_new: bool) {
         let position = (ticket.number - self.head).max(0) + 1;
         self.places.insert(ticket.order.id.clone(), Queued { ticket, position, is_new });
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Backlog {
+    pub tickets: i64,
+    /// How long the ticket at the front has waited, by the queue's clock.
+    pub oldest: Duration,
+}
+
+impl Backlog {
+    /// The times are microseconds since 1970. A ticket that cannot be read may have none.
+    pub fn new(tickets: i64, front_arrived_at: Option<i64>, now: i64) -> Self {
+        let waited = front_arrived_at.and_then(|at| now.checked_sub(at)?.try_into().ok());
+        Self { tickets, oldest: Duration::from_micros(waited.unwrap_or(0)) }
     }
 }
 

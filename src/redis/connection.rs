@@ -14,6 +14,7 @@ use super::{
     Address,
     fault::{Fault, Result},
 };
+use crate::metrics::METRICS;
 
 /// For one host. A Cluster gets time to give up on a dead one, and to find the others.
 const CONNECT_PATIENCE: Duration = Duration::from_secs(1);
@@ -67,6 +68,7 @@ impl Connection {
     }
 
     pub async fn query<T: FromRedisValue>(&mut self, commands: &Pipeline) -> Result<T> {
+        let _timer = METRICS.redis_seconds.start_timer();
         match &mut self.to {
             Peer::Single(server) => within(self.patience, commands.query_async(server)).await,
             Peer::Cluster(cluster) => within(self.patience, commands.query_async(cluster)).await,
@@ -75,7 +77,7 @@ impl Connection {
 
     /// Of a Cluster, every primary must answer.
     pub async fn ping(&mut self) -> Result<()> {
-        let ping = redis::cmd("PING");
+        let (ping, _timer) = (redis::cmd("PING"), METRICS.redis_seconds.start_timer());
         match &mut self.to {
             Peer::Single(server) => within(self.patience, ping.exec_async(server)).await,
             Peer::Cluster(cluster) => within(self.patience, ping.exec_async(cluster)).await,

@@ -12,6 +12,7 @@ use super::{
     fault::{Fault, Result},
     script,
 };
+use crate::metrics::METRICS;
 
 const MAX_OWN_CONNECTIONS: usize = 8;
 /// Servers and firewalls close an idle connection, and its next use would look like an outage.
@@ -153,6 +154,7 @@ impl Server {
         if !self.bears(&fault) && self.shared.lock().take().is_some() {
             *self.failure.lock() = Some(Failure { tag: tag.clone(), fault });
             self.alarm.notify_one();
+            METRICS.redis_outages.inc();
         }
         Down
     }

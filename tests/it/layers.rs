@@ -6,17 +6,19 @@ use std::{
 };
 
 /// From the top down, each with the crates and calls that it must not know.
-const LAYERS: [(&str, &[&str]); 12] = [
+const LAYERS: [(&str, &[&str]); 14] = [
     ("cli", &["rusqlite", "mysql_async"]),
     ("bench", &["rusqlite", "mysql", "axum", "engine::", "ledger::"]),
     ("client", &["rusqlite", "mysql", "axum", "engine::", "ledger::"]),
     ("web", &["crate::"]),
     ("http", &["rusqlite", "mysql", "sqlite::", "redis"]),
+    ("import", &["rusqlite", "mysql", "axum", "engine::", "ledger::"]),
     ("admission", &["rusqlite", "mysql", "sqlite::", "axum", "hyper"]),
     ("notify", &["rusqlite", "mysql", "sqlite::", "redis", "axum"]),
     ("engine", &["rusqlite", "mysql", "sqlite::", "redis", "axum", "hyper"]),
     ("ledger", &["axum", "hyper"]),
     ("redis", &["rusqlite", "mysql", "axum", "hyper"]),
+    ("metrics", &["crate::"]),
     ("plumbing", &["rusqlite", "mysql", "axum", "hyper", "domain::"]),
     (
         "domain",

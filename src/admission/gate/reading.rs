@@ -23,6 +23,7 @@ pub(super) struct Reading<'a> {
 }
 
 pub(super) struct Level {
+    pub is_loaded: bool,
     pub cap: i64,
     pub taken: i64,
 }
@@ -51,6 +52,7 @@ impl<'a> Reading<'a> {
             redis.ask(&segment.tag, read).await?;
 
         let level = |[cap, taken]: &[Option<String>; 2]| Level {
+            is_loaded: cap.is_some(),
             cap: number(cap.as_deref()),
             taken: number(taken.as_deref()),
         };

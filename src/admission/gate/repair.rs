@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     domain::{Basket, Facts, OrderRequest, Sale, Sku, Units},
+    metrics::METRICS,
     redis::Keyspace,
 };
 
@@ -79,8 +80,12 @@ impl Repair<'_> {
                 .iter()
                 .filter_map(|reading| reading.in_flight.by_sku.get(sku.as_str()));
             let levels = self.readings.iter().map(|reading| &reading.levels[at]);
-            let mut left: Vec<_> = levels.map(|level| level.cap - level.taken).collect();
+            let mut left: Vec<_> = levels.clone().map(|level| level.cap - level.taken).collect();
+            let before: i64 = left.iter().map(|&left| left.max(0)).sum();
             shares::adjust(&mut left, available - in_flight.sum::<i64>());
+            if levels.into_iter().any(|level| level.is_loaded) {
+                count_drift(left.iter().sum::<i64>() - before);
+            }
             shares.insert(sku.clone(), left);
         }
         for order in self.doubts.iter().filter_map(|doubt| doubt.order.as_ref()) {
@@ -112,6 +117,11 @@ impl Repair<'_> {
         }
         holdings
     }
+}
+
+fn count_drift(added: i64) {
+    let direction = if added > 0 { "low" } else { "high" };
+    METRICS.gate_drift.with_label_values(&[direction]).inc_by(added.unsigned_abs());
 }
 
 /// What the ledger has for one field of `winners`.

@@ -10,7 +10,7 @@ mod stream;
 mod waiters;
 mod workers;
 
-use std::{num::NonZero, sync::Arc};
+use std::{collections::BTreeSet, num::NonZero, sync::Arc};
 
 pub(super) use intake::Intake;
 pub(super) use lookup::Lookups;
@@ -22,7 +22,7 @@ use crate::{
     engine::Engine,
     ledger::{
         Ledger, LedgerError, Result,
-        queue::{Line, Queue},
+        queue::{Backlog, Line, Queue},
     },
     plumbing::Crew,
     redis::{Keyspace, Redis},
@@ -73,19 +73,29 @@ impl Reach {
 }
 
 #[derive(Clone)]
-pub(super) struct Queues {
+pub struct Queues {
     own: Option<Workers>,
     others: Arc<[Workers]>,
 }
 
 impl Queues {
-    pub async fn have_tickets(&self, sale: &SaleId) -> Result<bool> {
+    /// In all of them together.
+    pub async fn backlog(&self, sale: &SaleId) -> Result<Backlog> {
+        let mut all = Backlog::default();
         for workers in self.all() {
-            if self.look(workers, sale, Vec::new()).await?.length > 0 {
-                return Ok(true);
-            }
+            let one = self.unless_away(workers, workers.queue().backlog(sale).await)?;
+            all =
+                Backlog { tickets: all.tickets + one.tickets, oldest: all.oldest.max(one.oldest) };
         }
-        Ok(false)
+        Ok(all)
+    }
+
+    pub async fn sales_with_tickets(&self) -> Result<BTreeSet<SaleId>> {
+        let mut sales = BTreeSet::new();
+        for workers in self.all() {
+            sales.extend(self.unless_away(workers, workers.queue().sales_with_tickets().await)?);
+        }
+        Ok(sales)
     }
 
     /// Whether the sale has tickets outside the node's own queue, as far as its workers have seen.
@@ -97,12 +107,16 @@ impl Queues {
         self.own.iter().chain(&*self.others)
     }
 
-    /// A node that keeps no queue in Redis must not fail with it.
     async fn look(&self, workers: &Workers, sale: &SaleId, ids: Vec<OrderId>) -> Result<Line> {
+        self.unless_away(workers, workers.queue().look(sale, ids).await)
+    }
+
+    /// A node that keeps no queue in Redis must not fail with it.
+    fn unless_away<T: Default>(&self, workers: &Workers, reading: Result<T>) -> Result<T> {
         let is_own = self.own.as_ref().is_some_and(|own| std::ptr::eq(own, workers));
-        match workers.queue().look(sale, ids).await {
-            Err(LedgerError::QueueDown) if !is_own => Ok(Line::default()),
-            line => line,
+        match reading {
+            Err(LedgerError::QueueDown) if !is_own => Ok(T::default()),
+            reading => reading,
         }
     }
 }

@@ -11,11 +11,12 @@ use super::{Operation, values};
 use crate::http::{
     Api,
     auth::{Admin, Caller, Shop},
-    body::{self, Json},
+    body::{self, Json, Upload},
     headers::{Framing, IdempotencyKey, IfMatch, Prefer},
     path::{NewSalePath, OrderPath, SalePath},
     query::Query,
 };
+use crate::import::MAX_FILE_MIB;
 
 const INVALID: &str = "`invalid`: `detail` names the field";
 
@@ -35,7 +36,7 @@ macro_rules! arguments {
     )+};
 }
 
-arguments!(; A; A B C; A B C D; A B C D E; A B C D E F;);
+arguments!(; A; A B; A B C; A B C D; A B C D E; A B C D E F;);
 
 macro_rules! describe {
     ($($argument:ty: |$route:ident| $description:expr;)+) => {$(
@@ -65,6 +66,11 @@ describe! {
         let route = header(route, "If-Match", "The `ETag` of the terms that you have read");
         header(route, "If-None-Match", "`*`: only if there is no such sale").refuses(412, "`terms_changed`")
     };
+    Upload: |route| {
+        let file = json!({"schema": {"type": "string", "format": "binary"}});
+        route.json["requestBody"] = json!({"required": true, "content": {"application/octet-stream": file}});
+        with_body(route, &format!("{MAX_FILE_MIB} MiB"))
+    };
     Framing: |route| header(route, "Last-Event-ID", "Where a stream resumes. It wins over `after`");
 }
 
@@ -73,6 +79,12 @@ fn open_to<'a>(route: Operation<'a>, credentials: &[&str]) -> Operation<'a> {
     route
         .refuses(401, "`unauthorized`: no key or token, or a wrong one")
         .refuses(403, "`forbidden`: this key or token may not do that")
+}
+
+fn with_body<'a>(route: Operation<'a>, limit: &str) -> Operation<'a> {
+    route
+        .refuses(408, "`timeout`: the body did not arrive in time")
+        .refuses(413, &format!("`too_large`: the body is past {limit}"))
 }
 
 fn header<'a>(route: Operation<'a>, name: &str, meaning: &str) -> Operation<'a> {
@@ -99,10 +111,8 @@ impl<T: JsonSchema + DeserializeOwned, const MAX_KIB: usize> Argument for Json<T
         }
         route.json["requestBody"] =
             json!({"required": is_required, "content": {"application/json": {"schema": schema}}});
-        route
+        with_body(route, &format!("{MAX_KIB} KiB"))
             .refuses(400, "`malformed`: the body is missing, or is not JSON")
-            .refuses(408, "`timeout`: the body did not arrive in time")
-            .refuses(413, &format!("`too_large`: the body is past {MAX_KIB} KiB"))
             .refuses(422, INVALID)
     }
 }

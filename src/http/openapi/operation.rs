@@ -68,9 +68,9 @@ impl Operation<'_> {
         route
     }
 
-    pub fn or_streams(mut self, status: u16) -> Self {
-        self.response(status)["content"]["text/event-stream"] =
-            json!({"schema": {"type": "string"}});
+    pub fn answers_text(mut self, media_type: &str, meaning: &str) -> Self {
+        self.response(200)["description"] = meaning.into();
+        self.response(200)["content"][media_type] = json!({"schema": {"type": "string"}});
         self
     }
 

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     domain::Decision,
     ledger::{self, Batch, LedgerError, PATIENCE},
+    metrics::METRICS,
     plumbing::Backoff,
 };
 
@@ -53,6 +54,7 @@ pub(super) async fn commit(database: &Database, batch: &Batch) -> ledger::Result
         // Under the lock only the making of a sale can conflict, unless the tables are damaged.
         if fault.is_conflict() && conflicts < 2 * LOCK_FREE_TRIES {
             conflicts += 1;
+            METRICS.guard_conflicts.inc();
             if conflicts < LOCK_FREE_TRIES {
                 backoff.wait().await;
             }

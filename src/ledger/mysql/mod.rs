@@ -16,6 +16,7 @@ mod literals;
 mod load;
 mod named_lock;
 mod outbox;
+mod overview;
 mod pages;
 mod pool;
 mod queue;
@@ -53,7 +54,7 @@ use tries::Health;
 
 use super::{
     Batch, Ledger, LedgerError, OrderFilter, PATIENCE, Page, Range, Result, outbox::Outbox,
-    queue::Queue,
+    overview::Overview, queue::Queue,
 };
 use crate::{
     domain::{Decision, Event, Facts, Needs, Order, SaleId, SaleReport},
@@ -228,6 +229,10 @@ impl Ledger for MysqlLedger {
         let sale = sale.clone();
         self.read(&self.lists, move |db, link| async move { db.events(link, &sale, range).await })
             .await
+    }
+
+    async fn overview(&self) -> Result<Overview> {
+        self.read(&self.lists, |_, link| overview::read(link)).await
     }
 
     async fn sales_with_due_holds(&self) -> Result<Vec<SaleId>> {

@@ -15,7 +15,7 @@ use crate::{
     domain::{OrderId, SaleId},
     ledger::{
         LedgerError, PATIENCE, Result,
-        queue::{Arrivals, Ending, Front, Line, Queue, Turn},
+        queue::{Arrivals, Backlog, Ending, Front, Line, Queue, Turn},
     },
 };
 
@@ -35,6 +35,11 @@ impl Queue for MysqlLedger {
         let sale = sale.clone();
         self.read(&self.lookups, |_, link| async move { tickets::look(link, &sale, &ids).await })
             .await
+    }
+
+    async fn backlog(&self, sale: &SaleId) -> Result<Backlog> {
+        let sale = sale.clone();
+        self.read(&self.lists, |_, link| async move { tickets::backlog(link, &sale).await }).await
     }
 
     async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn Turn + '_>>> {

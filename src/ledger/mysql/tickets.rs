@@ -14,7 +14,7 @@ use super::{
 use crate::{
     domain::{OrderId, SaleId, Span, Ticket},
     ledger::{
-        queue::{Arrivals, Line, TURN_TICKETS},
+        queue::{Arrivals, Backlog, Line, TURN_TICKETS},
         tickets::{Entry, body_of},
     },
 };
@@ -102,6 +102,21 @@ pub(super) async fn look(mut link: Link, sale: &SaleId, ids: &[OrderId]) -> Resu
     let mut script = Script::default();
     let known = find(&mut script, ends.key, ids.iter());
     ends.line(link.run(script).await?.rows(known))
+}
+
+pub(super) async fn backlog(mut link: Link, sale: &SaleId) -> Result<Backlog> {
+    let select = format!(
+        "SELECT COALESCE(t.issued, 0) - COALESCE(h.removed, 0), UTC_TIMESTAMP(6), f.arrived_at
+         FROM {SALES_AND_ENDS} LEFT JOIN stockgate_tickets f
+             ON f.sale = s.sale AND f.number = COALESCE(h.removed, 0) + 1
+         WHERE s.id = {}",
+        Text(sale.as_str())
+    );
+    let Some(mut row) = link.query(select).await?.rows.into_iter().next() else {
+        return Ok(Backlog::default());
+    };
+    let (tickets, now) = (row.value()?, row.time()?);
+    Ok(Backlog::new(tickets, row.optional()?, now.as_microsecond()))
 }
 
 fn find<'a>(script: &mut Script, key: i64, ids: impl Iterator<Item = &'a OrderId>) -> Step {

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File, OpenOptions, TryLockError},
     io,
-    os::unix::fs::{MetadataExt, OpenOptionsExt},
+    os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -27,6 +27,10 @@ pub(super) enum Cause {
     NoFolder,
     #[error("it is missing, but its -wal file is here and may hold orders; put the two together")]
     OnlyLog,
+    #[error(
+        "it is a backup, and the -wal file beside it is another ledger's; move that and the -shm away"
+    )]
+    StrangeLog,
     #[error("its file, or the -wal beside it, was moved or deleted while in use; put it back")]
     Moved,
     #[error(transparent)]
@@ -60,6 +64,7 @@ impl LedgerFile {
         let path = path.canonicalize()?;
         let lock = lock(database, &path)?;
         check_log_is_not_alone(&path)?; // behind a link, the log is beside the real file
+        check_log_is_its_own(&path)?;
 
         let log = beside(&path, "-wal");
         let has_log = log.try_exists()?;
@@ -109,9 +114,21 @@ impl Drop for LedgerFile {
     }
 }
 
+fn is_empty(path: &Path) -> bool {
+    fs::metadata(path).map_or(true, |file| file.len() == 0)
+}
+
+/// SQLite would write a lost ledger's log into the backup that has taken its place.
+pub(super) fn check_log_is_its_own(path: &Path) -> Result<(), Cause> {
+    let mut header = [0; 19];
+    File::open(path)?.read_at(&mut header, 0)?;
+    // This byte is 2 from the moment that a database takes up a log.
+    let never_had_one = header.starts_with(b"SQLite format 3") && header[18] == 1;
+    if never_had_one && !is_empty(&beside(path, "-wal")) { Err(Cause::StrangeLog) } else { Ok(()) }
+}
+
 /// SQLite would delete the log of a database that it finds empty.
-fn check_log_is_not_alone(path: &Path) -> Result<(), Cause> {
-    let is_empty = |path: &Path| fs::metadata(path).map_or(true, |file| file.len() == 0);
+pub(super) fn check_log_is_not_alone(path: &Path) -> Result<(), Cause> {
     if is_empty(path) && !is_empty(&beside(path, "-wal")) { Err(Cause::OnlyLog) } else { Ok(()) }
 }
 
@@ -136,7 +153,7 @@ fn lock(database: File, path: &Path) -> Result<File, Cause> {
     }
 }
 
-fn connect(path: &Path) -> rusqlite::Result<Connection> {
+pub(super) fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let db = Connection::open_with_flags(path, flags)?;
     db.busy_timeout(BUSY_TIMEOUT)?;

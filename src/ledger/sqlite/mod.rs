@@ -4,11 +4,13 @@
 //! no name run beside it, on connections of their own.
 
 mod audit;
+mod backup;
 mod columns;
 mod file;
 mod load;
 mod names;
 mod outbox;
+mod overview;
 mod pages;
 mod purge;
 mod queue;
@@ -26,6 +28,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+pub use backup::back_up;
 pub use file::beside;
 use file::{Cause, LedgerFile};
 use jiff::Timestamp;
@@ -34,7 +37,8 @@ use store::Store;
 use writer::Writer;
 
 use super::{
-    Batch, Ledger, LedgerError, OrderFilter, Page, Range, Result, outbox::Outbox, queue::Queue,
+    Batch, Ledger, LedgerError, OrderFilter, Page, Range, Result, outbox::Outbox,
+    overview::Overview, queue::Queue,
 };
 use crate::domain::{Decision, Event, Facts, Needs, Order, SaleId, SaleReport, as_stored};
 
@@ -123,6 +127,10 @@ impl Ledger for SqliteLedger {
 
     async fn events(&self, sale: &SaleId, range: Range) -> Result<Option<Vec<Event>>> {
         self.readers.read_sale(sale, move |db, key, _| pages::events(db, key, range)).await
+    }
+
+    async fn overview(&self) -> Result<Overview> {
+        self.readers.read(|db| overview::read(db, now())).await
     }
 
     async fn sales_with_due_holds(&self) -> Result<Vec<SaleId>> {

@@ -7,7 +7,7 @@ use crate::{
     domain::{OrderId, SaleId},
     ledger::{
         Result,
-        queue::{Arrivals, Ending, Front, Line, Queue, Turn},
+        queue::{Arrivals, Backlog, Ending, Front, Line, Queue, Turn},
     },
 };
 
@@ -22,6 +22,11 @@ impl Queue for SqliteLedger {
         let sale = sale.clone();
         let look = move |db: &_| tickets::look(db, &sale, &ids, now());
         self.writer.glance(|store| store.read(look)).await
+    }
+
+    async fn backlog(&self, sale: &SaleId) -> Result<Backlog> {
+        let found = self.readers.read_sale(sale, |db, key, _| tickets::backlog(db, key, now()));
+        Ok(found.await?.unwrap_or_default())
     }
 
     async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn Turn + '_>>> {

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     domain::{OrderId, SaleId, Span, Ticket},
     ledger::{
-        queue::{Arrivals, Line, TURN_TICKETS},
+        queue::{Arrivals, Backlog, Line, TURN_TICKETS},
         tickets::{Entry, body_of},
     },
 };
@@ -62,6 +62,13 @@ fn line<'a>(
     let entries =
         ids.filter_map(|id| by_id.query_row((key, id), entry_from).optional().transpose());
     Ok(Line::new(head, tail - head + 1, entries.collect::<Result<Vec<_>>>()?))
+}
+
+pub(super) fn backlog(db: &Connection, key: SaleKey, now: Timestamp) -> Result<Backlog> {
+    let Line { head, length, .. } = line(db, key, std::iter::empty(), now)?;
+    let select = "SELECT arrived_at FROM stockgate_tickets WHERE sale = ? AND number = ?";
+    let arrived_at = db.query_one(select, (key, head), |row| row.get(0)).optional()?;
+    Ok(Backlog::new(length, arrived_at, now.as_microsecond()))
 }
 
 pub(super) fn front(db: &Connection, sale: &SaleId) -> Result<Option<(SaleKey, Vec<Entry>)>> {

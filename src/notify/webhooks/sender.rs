@@ -21,6 +21,7 @@ use crate::{
         Ledger, Range, Result,
         outbox::{Feed, Shift},
     },
+    metrics::METRICS,
     plumbing::IoThread,
 };
 
@@ -193,6 +194,8 @@ impl<'a> Work<'a> {
         let (parcel, posted) = self.posts.join_next().await?.expect("a post does not panic");
         let (miss, seq, (looked_at, since)) = (posted.err(), parcel.event.seq, self.clock);
         self.last_post_failed = miss.is_some();
+        let result = if miss.is_some() { "failed" } else { "delivered" };
+        METRICS.webhook_posts.with_label_values(&[result]).inc();
         self.outage.note(parcel.failure.is_none(), miss.as_ref(), Instant::now());
         let failure = miss.map(|Miss { cause, .. }| {
             if !self.outage.is_on() && self.complaints.allow() {

@@ -4,16 +4,18 @@ use std::time::Duration;
 
 use anyhow::Context;
 use jiff::Timestamp;
-use reqwest::{Client, StatusCode, header::CONTENT_TYPE, redirect};
+use reqwest::{Client, StatusCode, header::CONTENT_TYPE};
 use sha2::{Digest, Sha256};
 use standardwebhooks::{
     HEADER_WEBHOOK_ID, HEADER_WEBHOOK_SIGNATURE, HEADER_WEBHOOK_TIMESTAMP, Webhook,
 };
 use url::Url;
 
-use crate::domain::{Event, SaleId};
+use crate::{
+    domain::{Event, SaleId},
+    plumbing::{cause_of, http_client_for},
+};
 
-const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
 const ANSWER_PATIENCE: Duration = Duration::from_secs(15);
 /// Less than Apache's 5 s, so that no post meets a connection that is being closed.
 const KEEP_IDLE: Duration = Duration::from_secs(4);
@@ -48,20 +50,7 @@ impl Shop {
         signer: Webhook,
         render: fn(&SaleId, &Event) -> String,
     ) -> anyhow::Result<Self> {
-        #[expect(
-            deprecated,
-            reason = "the TLS of MySQL and Redis uses it too, and a process has one"
-        )]
-        let _already_installed = rustls::crypto::ring::default_provider().install_default();
-        let client = Client::builder()
-            .user_agent(concat!("stockgate/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
-            .no_proxy()
-            .connect_timeout(CONNECT_PATIENCE)
-            .timeout(ANSWER_PATIENCE)
-            .pool_idle_timeout(KEEP_IDLE);
-        // Plain HTTP must work on a system that has no certificates.
-        let client = if url.scheme() == "https" { client } else { client.tls_certs_only([]) };
+        let client = http_client_for(&url).timeout(ANSWER_PATIENCE).pool_idle_timeout(KEEP_IDLE);
         Ok(Self { client: client.build().context("cannot set up webhooks")?, url, signer, render })
     }
 
@@ -105,6 +94,6 @@ impl From<StatusCode> for Miss {
 impl From<reqwest::Error> for Miss {
     fn from(error: reqwest::Error) -> Self {
         let blame = if error.is_connect() { Blame::Shop } else { Blame::Either };
-        Self { blame, cause: anyhow::Error::new(error.without_url()).root_cause().to_string() }
+        Self { blame, cause: cause_of(error) }
     }
 }

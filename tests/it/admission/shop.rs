@@ -16,7 +16,8 @@ use stockgate::{
     admission::{Admission, Settings, gate},
     domain::{Command, Decision, Event, Facts, Needs, Order, SaleId, SaleReport},
     ledger::{
-        Batch, Ledger, OrderFilter, Page, Range, Result, mysql::Guard, outbox::Outbox, queue::Queue,
+        Batch, Ledger, OrderFilter, Page, Range, Result, mysql::Guard, outbox::Outbox,
+        overview::Overview, queue::Queue,
     },
     redis::Keyspace,
 };
@@ -167,6 +168,10 @@ impl Ledger for Watched {
 
     async fn events(&self, sale: &SaleId, range: Range) -> Result<Option<Vec<Event>>> {
         self.ledger.events(sale, range).await
+    }
+
+    async fn overview(&self) -> Result<Overview> {
+        self.ledger.overview().await
     }
 
     async fn sales_with_due_holds(&self) -> Result<Vec<SaleId>> {

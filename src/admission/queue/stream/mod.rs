@@ -12,7 +12,7 @@ use crate::{
     domain::{OrderId, SaleId},
     ledger::{
         LedgerError, Result,
-        queue::{Arrivals, Ending, Front, Line, Queue, TURN_TICKETS, Turn},
+        queue::{Arrivals, Backlog, Ending, Front, Line, Queue, TURN_TICKETS, Turn},
         tickets::{Entry, body_of},
     },
     redis::{Down, Keyspace, Redis, Tag, script},
@@ -20,6 +20,7 @@ use crate::{
 
 const PUSH: &str = concat!(include_str!("line.lua"), include_str!("push.lua"));
 const LOOK: &str = concat!(include_str!("line.lua"), include_str!("look.lua"));
+const BACKLOG: &str = concat!(include_str!("line.lua"), include_str!("backlog.lua"));
 const TAKE: &str = concat!(include_str!("line.lua"), include_str!("take.lua"));
 const END: &str = concat!(include_str!("line.lua"), include_str!("end.lua"));
 /// Like `look.lua`, it asks a Redis that holds no queue for no right that a gate does not need.
@@ -98,6 +99,12 @@ impl Queue for StreamQueue {
         Ok(Line::new(head, length, known.into_iter().filter_map(entry)))
     }
 
+    async fn backlog(&self, sale: &SaleId) -> Result<Backlog> {
+        let (tickets, arrived_at, seconds, micros): (_, Vec<u8>, i64, i64) =
+            self.call(BACKLOG, sale, |_| {}).await?;
+        Ok(Backlog::new(tickets, number(&arrived_at), seconds * 1_000_000 + micros))
+    }
+
     async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn Turn + '_>>> {
         let token = Uuid::new_v4().to_string();
         let call = self.call(TAKE, sale, |call| {
@@ -126,8 +133,11 @@ impl Queue for StreamQueue {
 
 fn entry(stored: Stored) -> Option<Entry> {
     let [id, arrived_at, body] = stored.try_into().ok()?;
-    let number = |text: &[u8]| str::from_utf8(text).ok()?.split('-').next()?.parse().ok();
     Some(Entry { number: number(&id).unwrap_or(0), arrived_at: number(&arrived_at), body })
+}
+
+fn number(text: &[u8]) -> Option<i64> {
+    str::from_utf8(text).ok()?.split('-').next()?.parse().ok()
 }
 
 struct LeasedTurn<'a> {

@@ -1,4 +1,4 @@
-//! One keep-alive connection to a stockgate server.
+//! One keep-alive connection to a stockgate server, lean enough for a crowd of them.
 
 use std::net::SocketAddr;
 

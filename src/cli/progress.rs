@@ -1,0 +1,21 @@
+//! Signs of life during long work. They go to standard error, and only to a terminal.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+pub(super) fn spinner(work: &str) -> ProgressBar {
+    start(&format!("{{spinner}} {work}, {{elapsed}}"))
+}
+
+/// For work whose size is not known beforehand.
+pub(super) fn counter(things: &str) -> ProgressBar {
+    start(&format!("{{spinner}} {{human_pos}} {things}, {{elapsed}}"))
+}
+
+fn start(template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).expect("it is one of ours");
+    let progress = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
+    progress.enable_steady_tick(Duration::from_millis(100));
+    progress
+}

@@ -1,0 +1,171 @@
+//! `stockgate sale`
+
+mod edits;
+mod export;
+mod put;
+mod server;
+mod stock_file;
+mod tables;
+mod times;
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Result, ensure};
+use jiff::tz::TimeZone;
+use serde::Serialize;
+use serde_json::{Value, json};
+pub(super) use tables::counted;
+
+use super::progress;
+use crate::{
+    client::{Audit, Operator},
+    domain::SaleId,
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  stockgate sale put spring --stock-file stock.xlsx --limit-per-buyer 1 --hold 10m \\
+      --starts-at \"2027-01-01 10:00\" --time-zone Asia/Shanghai
+  stockgate sale show spring
+  stockgate sale export spring --status confirmed --output paid.csv
+
+The key is STOCKGATE_ADMIN_KEY. If that is unset, and the server is on this machine, it is the one
+that the server keeps beside its SQLite ledger.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Flags {
+    #[command(subcommand)]
+    action: Action,
+
+    #[command(flatten)]
+    server: server::Flags,
+
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Make a sale, or change its terms. Terms that are not given stay as they are
+    Put(Box<put::Flags>),
+    /// Print a sale's terms and counts
+    Show { name: SaleId },
+    /// Print all sales, oldest first
+    List,
+    /// Stop taking new orders. Payments and cancels go on
+    Pause { name: SaleId },
+    /// Take new orders again
+    Resume { name: SaleId },
+    /// Write the orders as CSV for a spreadsheet
+    Export(export::Flags),
+    /// Recount the orders against the stock. Fails if they differ
+    Audit { name: SaleId },
+    /// Remove a sale that is not open, with all its orders
+    Delete {
+        name: SaleId,
+        /// Do not ask first. It asks only at a terminal
+        #[arg(long, short)]
+        yes: bool,
+    },
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+struct Output {
+    /// The zone of times that are typed and printed, such as Asia/Shanghai. Without it, typed times
+    /// need an offset, and printed ones are in UTC
+    #[arg(long, env = "STOCKGATE_TIME_ZONE", global = true, value_name = "ZONE")]
+    #[arg(value_parser = times::zone, help_heading = server::HEADING)]
+    time_zone: Option<TimeZone>,
+
+    /// Print JSON, as the API gives it
+    #[arg(long, global = true, help_heading = server::HEADING)]
+    json: bool,
+}
+
+pub(super) async fn run(Flags { action, server, output }: Flags) -> Result<()> {
+    let operator = server.operator();
+    match action {
+        Action::Put(flags) => put::run(&flags, operator, &output).await,
+        Action::Show { name } => output.sale(operator?.sale(&name).await?.sale),
+        Action::List => list(&operator?, &output).await,
+        Action::Pause { name } => output.state(operator?.set_paused(&name, true).await?),
+        Action::Resume { name } => output.state(operator?.set_paused(&name, false).await?),
+        Action::Export(flags) => export::run(&flags, &operator?, &output).await,
+        Action::Audit { name } => audit(&name, &operator?, &output).await,
+        Action::Delete { name, yes } => delete(&name, yes, &operator?, &output).await,
+    }
+}
+
+async fn list(operator: &Operator, output: &Output) -> Result<()> {
+    let mut sales = Vec::new();
+    let keep = |sale| {
+        sales.push(sale);
+        Ok(())
+    };
+    operator.each(&[], &[], keep).await?;
+    output.print(json!({"sales": sales}), |mut all| {
+        Ok(tables::sales(&serde_json::from_value::<Vec<_>>(all["sales"].take())?, &output.zone()))
+    })
+}
+
+async fn audit(name: &SaleId, operator: &Operator, output: &Output) -> Result<()> {
+    let counting = progress::spinner("recounting");
+    let audit = operator.audit(name).await?;
+    drop(counting);
+    output.print(&audit, |Audit { ok, problems }| {
+        let problems: Vec<_> = problems.iter().map(|problem| tables::harmless(problem)).collect();
+        Ok(if *ok {
+            format!("{name} adds up: its orders agree with its stock, buyers and events")
+        } else {
+            problems.join("\n")
+        })
+    })?;
+    ensure!(audit.ok, "{name} does not add up");
+    Ok(())
+}
+
+async fn delete(name: &SaleId, yes: bool, operator: &Operator, output: &Output) -> Result<()> {
+    if !yes && io::stdin().is_terminal() {
+        let summary = tables::summary(&serde_json::from_value(operator.sale(name).await?.sale)?);
+        write!(io::stderr(), "{summary}\nDelete it and all its orders, for good? [y/N] ")?;
+        let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+        ensure!(
+            ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()),
+            "nothing was deleted"
+        );
+    }
+    operator.delete(name).await?;
+    output
+        .print(json!({"id": name.as_str(), "deleted": true}), |_| Ok(format!("{name} is deleted")))
+}
+
+impl Output {
+    fn zone(&self) -> TimeZone {
+        self.time_zone.clone().unwrap_or(TimeZone::UTC)
+    }
+
+    fn sale(&self, sale: Value) -> Result<()> {
+        self.print(sale, |sale| Ok(tables::sale(&serde_json::from_value(sale)?, &self.zone())))
+    }
+
+    fn state(&self, sale: Value) -> Result<()> {
+        self.print(sale, |sale| Ok(tables::summary(&serde_json::from_value(sale)?)))
+    }
+
+    fn print<T: Serialize>(
+        &self,
+        answer: T,
+        for_people: impl FnOnce(T) -> Result<String>,
+    ) -> Result<()> {
+        let text =
+            if self.json { serde_json::to_string_pretty(&answer)? } else { for_people(answer)? };
+        Ok(writeln!(io::stdout(), "{text}")?)
+    }
+}
+
+/// Beside the result, where it cannot spoil a pipe.
+fn remark(text: impl std::fmt::Display) {
+    let _nowhere_else_to_say_it = writeln!(io::stderr(), "{text}");
+}

@@ -1,0 +1,100 @@
+//! `stockgate sale put`: reads the terms, changes those that were given, and puts them back.
+
+use anyhow::{Result, ensure};
+
+use super::{Output, edits, remark, stock_file, tables};
+use crate::{
+    client::{Operator, Refused, Sale, Tagged, Terms},
+    domain::{Refusal, SaleId},
+    import::StockFile,
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  Check a file, with no server:
+    stockgate sale put spring --stock-file stock.csv --dry-run
+  Schedule a sale:
+    stockgate sale put spring --stock-file stock.csv --limit-per-buyer 1 --hold 10m \\
+        --starts-at \"2027-01-01 10:00\" --time-zone Asia/Shanghai
+  Open one now, with no file:
+    stockgate sale put trial --item runner-42=100 --starts-at now
+  Raise an item's total to 150, and change nothing else:
+    stockgate sale put trial --item runner-42=150
+  End it:
+    stockgate sale put trial --ends-at now";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+#[group(skip)]
+pub(super) struct Flags {
+    /// Up to 64 of A-Z a-z 0-9 . _ -
+    name: SaleId,
+
+    /// Print what would be put, and change nothing. It needs no server
+    #[arg(long)]
+    dry_run: bool,
+
+    #[command(flatten)]
+    file: stock_file::Flags,
+
+    #[command(flatten)]
+    edits: edits::Flags,
+}
+
+pub(super) async fn run(flags: &Flags, operator: Result<Operator>, output: &Output) -> Result<()> {
+    // A mistake in the flags or the file is told before any server is asked.
+    flags.edits.apply_to_rules(&mut Terms::default(), output.time_zone.as_ref())?;
+    let (name, file) = (&flags.name, flags.file.read().await?);
+    if flags.dry_run {
+        let current = async { current(&operator?, name).await }.await.unwrap_or_else(|error| {
+            remark(format_args!("showing {name} as a new sale, with no server to ask ({error:#})"));
+            None
+        });
+        let terms = flags.terms(current.map(|current| current.sale), file, output)?;
+        return output
+            .print(terms, |terms| Ok(tables::draft(name.as_str(), &terms, &output.zone())));
+    }
+    let operator = operator?;
+    let (sale, tag) =
+        current(&operator, name).await?.map(|Tagged { sale, tag }| (sale, tag)).unzip();
+    ensure!(
+        sale.is_some() || flags.edits.starts_at.is_some(),
+        "{name} would be a new sale, and needs --starts-at: a time, or now"
+    );
+    let put = operator.put(name, &flags.terms(sale, file, output)?, tag).await;
+    ensure!(
+        !is_refused(&put, &Refusal::TermsChanged),
+        "someone else has just changed {name}, so nothing was put; look at it, and try again"
+    );
+    output.sale(put?)
+}
+
+async fn current(operator: &Operator, name: &SaleId) -> Result<Option<Tagged>> {
+    let found = operator.sale(name).await;
+    if is_refused(&found, &Refusal::UnknownSale) { Ok(None) } else { found.map(Some) }
+}
+
+fn is_refused<T>(answer: &Result<T>, refusal: &Refusal) -> bool {
+    let refused = answer.as_ref().err().and_then(anyhow::Error::downcast_ref::<Refused>);
+    refused.is_some_and(|refused| refused.code == refusal.code())
+}
+
+impl Flags {
+    fn terms(
+        &self,
+        sale: Option<serde_json::Value>,
+        file: Option<StockFile>,
+        output: &Output,
+    ) -> Result<Terms> {
+        let sale = sale.map(serde_json::from_value::<Sale>).transpose()?;
+        let mut terms = sale.map(Sale::into_terms).unwrap_or_default();
+        self.edits.apply_to_rules(&mut terms, output.time_zone.as_ref())?;
+        let mut offers = terms.items.into_iter().map(|offer| (offer.sku.clone(), offer)).collect();
+        if let Some(file) = file {
+            self.file.apply(file, &mut offers);
+        }
+        self.edits.apply_to_items(&mut offers)?;
+        ensure!(!offers.is_empty(), "a sale needs items; give --stock-file or --item");
+        Ok(Terms { items: offers.into_values().collect(), ..terms })
+    }
+}

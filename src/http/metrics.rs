@@ -1,0 +1,122 @@
+//! `/metrics`: the process's own counts, and gauges that are read for each scrape.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    extract::State,
+    http::header::CONTENT_TYPE,
+    response::{IntoResponse, Response},
+};
+use prometheus::{Gauge, GaugeVec, Opts, Registry, TEXT_FORMAT, TextEncoder};
+use tokio::time::timeout;
+
+use super::{Api, auth::Shop};
+use crate::{
+    domain::{SaleId, SaleState},
+    ledger::{
+        self,
+        overview::{Overview, WebhookCounts},
+        queue::Backlog,
+    },
+    metrics::{self, METRICS},
+};
+
+/// A scrape matters most when the ledger stalls, so it goes on without what is late.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+pub(super) async fn scrape(_: Shop, State(api): State<Arc<Api>>) -> Response {
+    let ledger = api.admission.ledger();
+    let (ready, overview, backlogs) =
+        tokio::join!(soon(ledger.check_ready()), soon(ledger.overview()), soon(backlogs(&api)));
+
+    let gauges = Gauges(metrics::new_registry());
+    gauges.family("build_info", "Its label is the release.", ["version"])(
+        [env!("CARGO_PKG_VERSION")],
+        1,
+    );
+    gauges.flag("ledger_up", "Whether the ledger answers and takes writes.", ready.is_some());
+    if let Some(is_up) = api.admission.is_redis_up() {
+        gauges.flag("redis_up", "Whether Redis is in use.", is_up);
+    }
+    if let Some(overview) = &overview {
+        gauges.sales(overview);
+        gauges.webhooks(&overview.webhooks, api.sends_webhooks);
+    }
+    if let Some(backlogs) = backlogs {
+        let others = overview.into_iter().flat_map(|overview| overview.sales);
+        gauges.queues(others.map(|(sale, ..)| (sale, Backlog::default())).chain(backlogs));
+    }
+    let families = [METRICS.registry.gather(), gauges.0.gather()].concat();
+    let text = TextEncoder::new().encode_to_string(&families).expect("no family is empty");
+    ([(CONTENT_TYPE, TEXT_FORMAT)], text).into_response()
+}
+
+async fn soon<T>(read: impl Future<Output = ledger::Result<T>>) -> Option<T> {
+    timeout(PATIENCE, read).await.ok()?.ok()
+}
+
+async fn backlogs(api: &Api) -> ledger::Result<Vec<(SaleId, Backlog)>> {
+    let (queues, mut backlogs) = (api.admission.queues(), Vec::new());
+    for sale in queues.sales_with_tickets().await?.into_iter().take(Overview::MAX_SALES) {
+        backlogs.push((sale.clone(), queues.backlog(&sale).await?));
+    }
+    Ok(backlogs)
+}
+
+struct Gauges(Registry);
+
+impl Gauges {
+    fn sales(&self, overview: &Overview) {
+        let units =
+            self.family("units", "Of the newest sales that have not ended.", ["sale", "state"]);
+        let is_open = self.family("sale_open", "Whether the sale takes orders.", ["sale"]);
+        for (sale, state, levels) in &overview.sales {
+            units([sale.as_str(), "available"], levels.available.0);
+            units([sale.as_str(), "held"], levels.held.0);
+            units([sale.as_str(), "sold"], levels.sold.0);
+            is_open([sale.as_str()], (*state == SaleState::Open).into());
+        }
+    }
+
+    fn webhooks(&self, counts: &WebhookCounts, are_sent_here: bool) {
+        let events =
+            self.family("webhooks_undelivered", "Events that the shop has not taken.", ["state"]);
+        events(["waiting"], counts.waiting + if are_sent_here { counts.unseen } else { 0 });
+        events(["retrying"], counts.retrying);
+        events(["failed"], counts.given_up);
+    }
+
+    /// A later entry of a sale replaces an earlier one.
+    fn queues(&self, backlogs: impl Iterator<Item = (SaleId, Backlog)>) {
+        let tickets =
+            self.family("queue_tickets", "Orders that wait in the sale's queue.", ["sale"]);
+        let oldest = self.vector(
+            "queue_oldest_seconds",
+            "How long the first of them has waited.",
+            &["sale"],
+        );
+        for (sale, backlog) in backlogs {
+            tickets([sale.as_str()], backlog.tickets);
+            oldest.with_label_values(&[sale.as_str()]).set(backlog.oldest.as_secs_f64());
+        }
+    }
+
+    fn flag(&self, name: &str, help: &str, is_set: bool) {
+        metrics::add(&self.0, Gauge::new(name, help)).set(is_set.into());
+    }
+
+    #[expect(clippy::cast_precision_loss, reason = "far below 2^53")]
+    fn family<const N: usize>(
+        &self,
+        name: &str,
+        help: &str,
+        labels: [&str; N],
+    ) -> impl Fn([&str; N], i64) + use<N> {
+        let gauges = self.vector(name, help, &labels);
+        move |values, count| gauges.with_label_values(&values).set(count as f64)
+    }
+
+    fn vector(&self, name: &str, help: &str, labels: &[&str]) -> GaugeVec {
+        metrics::add(&self.0, GaugeVec::new(Opts::new(name, help), labels))
+    }
+}

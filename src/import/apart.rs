@@ -1,0 +1,49 @@
+//! Reads a file in a process of its own. A panic aborts, and a workbook's reader is not ours: no
+//! upload may take a server down in mid-sale, or leave it large.
+
+use std::{
+    env,
+    io::{self, BufRead, Read},
+    process::Stdio,
+    time::Duration,
+};
+
+use tokio::{io::AsyncWriteExt, process::Command, sync::Semaphore, time::timeout};
+
+use super::{BadFile, Settings, StockFile};
+
+/// The binary's subcommand that calls [`answer_parent`].
+pub const SUBCOMMAND: &str = "read-stock-file";
+const PATIENCE: Duration = Duration::from_secs(30);
+/// Selling needs the other cores.
+static ONE_AT_A_TIME: Semaphore = Semaphore::const_new(1);
+
+pub async fn read(bytes: &[u8], settings: &Settings) -> io::Result<Result<StockFile, BadFile>> {
+    let _turn = ONE_AT_A_TIME.acquire().await;
+    // This name still works after an upgrade has replaced the file.
+    let program =
+        if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? };
+    let mut command = Command::new(program);
+    command.arg(SUBCOMMAND).env_clear().kill_on_drop(true);
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let mut input = child.stdin.take().expect("it is piped");
+    let talk = async {
+        input.write_all(format!("{}\n", serde_json::to_string(settings)?).as_bytes()).await?;
+        input.write_all(bytes).await?;
+        drop(input);
+        child.wait_with_output().await
+    };
+    let answer = timeout(PATIENCE, talk).await.ok().transpose()?;
+    let answer = answer.and_then(|output| serde_json::from_slice(&output.stdout).ok());
+    Ok(answer
+        .unwrap_or_else(|| Err(BadFile::new("the file is damaged; save it again as xlsx or CSV"))))
+}
+
+pub fn answer_parent() -> io::Result<()> {
+    let (mut input, mut settings, mut bytes) = (io::stdin().lock(), String::new(), Vec::new());
+    input.read_line(&mut settings)?;
+    input.read_to_end(&mut bytes)?;
+    let answer = super::read(&bytes, &serde_json::from_str(&settings)?);
+    io::Write::write_all(&mut io::stdout(), &serde_json::to_vec(&answer)?)
+}

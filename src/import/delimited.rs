@@ -1,0 +1,101 @@
+//! CSV and its kin, in any encoding.
+
+use std::borrow::Cow;
+
+use csv::{ReaderBuilder, StringRecord};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+use super::{
+    BadFile, Setting, Settings, StockFile,
+    count::Commas,
+    fault::quoted,
+    header::Header,
+    items,
+    row::{Cell, Row, Rows, trimmed},
+};
+
+const SEPARATORS: [u8; 4] = *b"|\t;,";
+const LINE_ENDS: [char; 2] = ['\r', '\n'];
+const USUAL_ENCODINGS: [&str; 7] =
+    ["UTF-8", "GBK", "Big5", "Shift_JIS", "windows-1252", "windows-1251", "UTF-16LE"];
+/// As many as a spreadsheet has.
+const MAX_COLUMNS: usize = 16_384;
+
+pub(super) fn read(bytes: &[u8], settings: &Settings) -> Result<StockFile, BadFile> {
+    let (text, encoding) = decode(bytes, settings.encoding.as_deref())?;
+    // Titles and descriptions mislead a count of separators. Only the right one shows a header.
+    let fit = |&separator: &u8| {
+        Header::find(&mut rows(&text, separator), settings).ok().map(|header| header.fit())
+    };
+    let separator = SEPARATORS.into_iter().max_by_key(fit).expect("there are some");
+    let text = without_padding(&text, separator);
+
+    let mut rows = rows(&text, separator);
+    let header = Header::find(&mut rows, settings)?;
+    let commas = if separator == b';' { Commas::MayBeDecimal } else { Commas::Thousands };
+    let mut file = items::read(&header, rows, commas, settings)?;
+    if settings.encoding.is_none() && ![UTF_8, UTF_16LE, UTF_16BE].contains(&encoding) {
+        file.notes.push(format!("the encoding, {}, is a guess; check the text", encoding.name()));
+    }
+    Ok(StockFile { encoding: Some(encoding.name().into()), ..file })
+}
+
+fn decode<'a>(
+    bytes: &'a [u8],
+    given: Option<&str>,
+) -> Result<(Cow<'a, str>, &'static Encoding), BadFile> {
+    let refuse = |detail: String| {
+        BadFile::new(detail).settled_by(Setting::Encoding, USUAL_ENCODINGS.map(Into::into).into())
+    };
+    let label = given.unwrap_or_else(|| csv_nose::detect_encoding(bytes).name);
+    let encoding = Encoding::for_label_no_replacement(label.as_bytes())
+        .ok_or_else(|| refuse(format!("{} is not a known encoding", quoted(label))))?;
+    let (text, encoding, is_garbled) = encoding.decode(bytes);
+    if is_garbled || text.lines().next().is_some_and(|first| first.contains('\0')) {
+        return Err(refuse(format!("the file is neither xlsx nor text in {}", encoding.name())));
+    }
+    Ok((text, encoding))
+}
+
+/// Some put a space after every separator, and the quote that follows must still open its cell.
+fn without_padding(text: &str, separator: u8) -> Cow<'_, str> {
+    let separator = char::from(separator);
+    let first = text.split(LINE_ENDS).find(|line| line.contains(separator));
+    if first.is_some_and(|line| line.split(separator).skip(1).all(|cell| cell.starts_with(' '))) {
+        text.replace(&format!("{separator} \""), &format!("{separator}\"")).into()
+    } else {
+        text.into()
+    }
+}
+
+fn rows(text: &str, separator: u8) -> impl Rows<'static> {
+    let mut reader = ReaderBuilder::new();
+    reader.has_headers(false).flexible(true).delimiter(separator);
+    let (mut reader, mut record) = (reader.from_reader(text.as_bytes()), StringRecord::new());
+    let (mut number, mut read_to) = (1, 0);
+    let all = std::iter::from_fn(move || {
+        reader.read_record(&mut record).expect("it is text in memory").then_some(())?;
+        let end = usize::try_from(reader.position().byte()).expect("it is in memory");
+        // The reader skips empty lines, which a spreadsheet numbers.
+        let with_gap = text[read_to..end].trim_end_matches(LINE_ENDS);
+        let source = with_gap.trim_start_matches(LINE_ENDS);
+        let gap = &with_gap[..with_gap.len() - source.len()];
+        number += gap.len() - gap.matches("\r\n").count();
+        read_to += with_gap.len();
+        Some(row(number.try_into().expect("a file has fewer bytes"), &record, source))
+    });
+    all.filter(|row| !row.as_ref().is_ok_and(|row| row.cells.is_empty()))
+}
+
+fn row(number: u32, record: &StringRecord, source: &str) -> Result<Row<'static>, BadFile> {
+    if record.len() > MAX_COLUMNS {
+        return Err(BadFile::new(format!("row {number} has more than {MAX_COLUMNS} cells")));
+    }
+    // The reader would take the rows that follow for a part of this cell.
+    if source.contains(LINE_ENDS) && source.matches('"').count() % 2 == 1 {
+        return Err(BadFile::new(format!("row {number} opens a quote (\") and does not close it")));
+    }
+    let filled = record.iter().enumerate().filter(|(_, text)| !trimmed(text).is_empty());
+    let cells = filled.map(|(column, text)| (column, Cell::Text(text.to_owned().into())));
+    Ok(Row { number, cells: cells.collect(), fields: record.len() })
+}

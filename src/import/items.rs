@@ -1,0 +1,206 @@
+//! Turns the rows under a header into items. It reads on past a bad row, to name the others too.
+
+use indexmap::IndexMap;
+
+use super::{
+    BadFile, Item, Setting, Settings, StockFile,
+    count::{self, Commas},
+    fault::quoted,
+    header::{Column, Header, SKU, STOCK},
+    names::Names,
+    row::{Row, Rows},
+    row_list::RowList,
+    sku,
+};
+use crate::domain::{Sku, Terms, Units};
+
+const TOTALS: [&str; 8] =
+    ["total", "totals", "subtotal", "grand total", "sum", "合计", "总计", "小计"];
+
+pub(super) fn read<'a>(
+    header: &Header,
+    rows: impl Rows<'a>,
+    commas: Commas,
+    settings: &Settings,
+) -> Result<StockFile, BadFile> {
+    let mut tally = Tally {
+        header,
+        sku: header.column(&SKU, settings.sku_column.as_deref())?,
+        stock: header.column(&STOCK, settings.stock_column.as_deref())?,
+        names: Names::new(header, settings.name_column.as_deref())?,
+        commas,
+        found: IndexMap::new(),
+        faults: IndexMap::new(),
+        notes: IndexMap::new(),
+    };
+    for row in rows {
+        tally.add(&row?);
+        if tally.found.len() > Terms::MAX_ITEMS {
+            let most = Terms::MAX_ITEMS;
+            return Err(BadFile::new(format!(
+                "the file has more than {most} SKUs, the most in a sale"
+            )));
+        }
+    }
+    tally.check_rows()?;
+    if !settings.sum_duplicates {
+        tally.check_duplicates()?;
+    }
+    tally.finish()
+}
+
+struct Tally<'h> {
+    header: &'h Header,
+    sku: &'h Column,
+    stock: &'h Column,
+    names: Names<'h>,
+    commas: Commas,
+    found: IndexMap<Sku, Found>,
+    /// By their cause.
+    faults: IndexMap<String, RowList>,
+    notes: IndexMap<&'static str, RowList>,
+}
+
+#[derive(Default)]
+struct Found {
+    stock: Units,
+    name: Option<String>,
+    rows_with_units: RowList,
+    is_in_two_rows: bool,
+}
+
+const NO_SKU: &str = "skipped, for having no SKU";
+const NO_COUNT: &str = "skipped, for having no count";
+
+impl Tally<'_> {
+    fn add(&mut self, row: &Row<'_>) {
+        let name = self.names.of(row);
+        let Some((sku, count)) = self.sku_and_count(row) else { return };
+        if count < Units::ZERO {
+            self.note("read as 0, for having a negative count", row);
+        }
+        let found = self.found.entry(sku).or_default();
+        found.name = found.name.take().or(name);
+        if count > Units::ZERO {
+            found.is_in_two_rows = !found.rows_with_units.is_empty();
+            found.rows_with_units.add(row.number);
+            found.stock += count;
+        }
+    }
+
+    fn sku_and_count(&mut self, row: &Row<'_>) -> Option<(Sku, Units)> {
+        let last_column = self.header.columns.last().map_or(0, |column| column.at);
+        // An unquoted `1,200` or `Cap, red` has moved the cells after it.
+        if row.fields > self.header.fields
+            && let Some((_, cell)) = row.cells.last().filter(|(at, _)| *at > last_column)
+        {
+            let cause =
+                "there are more cells than the header has; quote any text that holds the separator";
+            return self.fault(cause.into(), row, &cell.text());
+        }
+        let sku = match row.cell(self.sku.at).map_or(Ok(None), sku::read) {
+            Ok(Some(sku)) if is_total(&sku) => return self.note("skipped, for being a total", row),
+            Ok(Some(sku)) => sku,
+            Ok(None) => return self.note(NO_SKU, row),
+            Err(cause) => {
+                return self.fault(format!("the SKU {cause}"), row, &row.text(self.sku.at));
+            }
+        };
+        match row.cell(self.stock.at).map_or(Ok(None), |cell| count::read(cell, self.commas)) {
+            Ok(Some(count)) => Some((sku, count)),
+            Ok(None) => self.note(NO_COUNT, row),
+            Err(cause) => {
+                let cause = format!("the count in {} {cause}", quoted(&self.stock.name));
+                self.fault(cause, row, &row.text(self.stock.at))
+            }
+        }
+    }
+
+    fn note(&mut self, note: &'static str, row: &Row<'_>) -> Option<(Sku, Units)> {
+        self.notes.entry(note).or_default().add(row.number);
+        None
+    }
+
+    fn fault(&mut self, cause: String, row: &Row<'_>, text: &str) -> Option<(Sku, Units)> {
+        let text = if text.is_empty() { String::new() } else { format!(" ({})", quoted(text)) };
+        self.faults.entry(cause).or_default().add(format_args!("{}{text}", row.number));
+        None
+    }
+
+    fn check_rows(&self) -> Result<(), BadFile> {
+        let empty = |column: &Column, setting| {
+            BadFile::new(format!("the column {} is empty in every row", quoted(&column.name)))
+                .settled_by(setting, self.header.names())
+        };
+        if !self.faults.is_empty() {
+            let faults =
+                self.faults.iter().map(|(cause, rows)| format!("{}: {cause}", rows.as_rows()));
+            Err(BadFile::new(faults.collect::<Vec<_>>().join(". Also ")))
+        } else if !self.found.is_empty() {
+            Ok(())
+        } else if self.notes.contains_key(NO_COUNT) {
+            Err(empty(self.stock, Setting::StockColumn))
+        } else if self.notes.contains_key(NO_SKU) {
+            Err(empty(self.sku, Setting::SkuColumn))
+        } else {
+            Err(BadFile::new(format!(
+                "there is no item under the header in row {}",
+                self.header.row
+            )))
+        }
+    }
+
+    fn check_duplicates(&self) -> Result<(), BadFile> {
+        let mut duplicates = RowList::default();
+        for (sku, found) in self.found.iter().filter(|(_, found)| found.is_in_two_rows) {
+            duplicates.add(format_args!(
+                "{} ({})",
+                quoted(sku.as_str()),
+                found.rows_with_units.as_rows()
+            ));
+        }
+        if duplicates.is_empty() {
+            return Ok(());
+        }
+        Err(BadFile::new(format!("a SKU has units in more than one row: {duplicates}"))
+            .settled_by(Setting::SumDuplicates, Vec::new()))
+    }
+
+    fn finish(self) -> Result<StockFile, BadFile> {
+        if let Some((sku, found)) = self.found.iter().find(|(_, found)| found.stock > Units::MAX) {
+            let (rows, sku) = (found.rows_with_units.as_rows(), quoted(sku.as_str()));
+            return Err(BadFile::new(format!(
+                "{rows}: the counts of {sku} add up to more than {}",
+                Units::MAX
+            )));
+        }
+        let mut notes: Vec<_> =
+            self.notes.iter().map(|(note, rows)| format!("{}: {note}", rows.as_rows())).collect();
+        if self.stock.is_on_hand() {
+            notes.push(format!(
+                "{} includes units that are promised already",
+                quoted(&self.stock.name)
+            ));
+        }
+        let item = |(sku, found): (Sku, Found)| Item {
+            sku: sku.to_string(),
+            stock: found.stock.0,
+            name: found.name,
+        };
+        Ok(StockFile {
+            units: self.found.values().map(|found| found.stock.0).sum(),
+            items: self.found.into_iter().map(item).collect(),
+            columns: self.header.names(),
+            sku_column: self.sku.name.clone(),
+            stock_column: self.stock.name.clone(),
+            name_column: self.names.column.map(|column| column.name.clone()),
+            encoding: None,
+            sheet: None,
+            notes,
+        })
+    }
+}
+
+fn is_total(sku: &Sku) -> bool {
+    TOTALS.contains(&sku.as_str().to_lowercase().trim_end_matches([':', '：']))
+}

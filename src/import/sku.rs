@@ -1,0 +1,47 @@
+//! Reads a SKU as the text that it was before a spreadsheet had it.
+
+use super::row::{Cell, trimmed};
+use crate::domain::Sku;
+
+/// A spreadsheet keeps 15 digits of a number.
+const EXACT_BELOW: f64 = 1e15;
+const ERRORS: [&str; 7] = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NULL!", "#NUM!"];
+const LOST_DIGITS: &str =
+    "has lost digits in a spreadsheet; format the column as text, and enter it again";
+
+/// The error follows "the SKU".
+pub(super) fn read(cell: &Cell<'_>) -> Result<Option<Sku>, String> {
+    let text = match cell {
+        Cell::Text(text) => unwrapped(text).to_owned(),
+        Cell::Number(number, format) => as_shown(*number, format)?,
+        Cell::Date => return Err("is a date; format the column as text, and enter it again".into()),
+    };
+    if ERRORS.contains(&text.as_str()) {
+        return Err("is a spreadsheet's error".into());
+    }
+    if text.contains("E+") && text.parse::<f64>().is_ok() {
+        return Err(LOST_DIGITS.into());
+    }
+    (!text.is_empty()).then(|| text.parse::<Sku>().map_err(|cause| cause.0)).transpose()
+}
+
+/// `'0123` and `="0123"` are how exports keep a spreadsheet from making a number.
+fn unwrapped(text: &str) -> &str {
+    let text = trimmed(text);
+    let formula =
+        || text.strip_prefix("=\"")?.strip_suffix('"').filter(|inner| !inner.contains('"'));
+    trimmed(text.strip_prefix('\'').or_else(formula).unwrap_or(text))
+}
+
+fn as_shown(number: f64, format: &str) -> Result<String, String> {
+    let format = format.split(';').next().unwrap_or_default();
+    if number.abs() >= EXACT_BELOW {
+        Err(LOST_DIGITS.into())
+    } else if format.contains(['"', '\\', '-']) {
+        Err("is a number whose format adds text to it; enter it as text".into())
+    } else if format.bytes().all(|byte| byte == b'0') {
+        Ok(format!("{:0>1$}", number.to_string(), format.len().min(usize::from(u8::MAX))))
+    } else {
+        Ok(number.to_string())
+    }
+}
