@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use csv::{ReaderBuilder, StringRecord};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
@@ -47,7 +48,7 @@ fn decode<'a>(
     let refuse = |detail: String| {
         BadFile::new(detail).settled_by(Setting::Encoding, USUAL_ENCODINGS.map(Into::into).into())
     };
-    let label = given.unwrap_or_else(|| csv_nose::detect_encoding(bytes).name);
+    let label = given.unwrap_or_else(|| guess(bytes).name());
     let encoding = Encoding::for_label_no_replacement(label.as_bytes())
         .ok_or_else(|| refuse(format!("{} is not a known encoding", quoted(label))))?;
     let (text, encoding, is_garbled) = encoding.decode(bytes);
@@ -55,6 +56,15 @@ fn decode<'a>(
         return Err(refuse(format!("the file is neither xlsx nor text in {}", encoding.name())));
     }
     Ok((text, encoding))
+}
+
+/// A byte-order mark overrules it. A stock file has few words, which the detector often takes for
+/// Korean or Japanese. So where the bytes come in pairs, as in GBK, it is told to expect Chinese.
+fn guess(bytes: &[u8]) -> &'static Encoding {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    let has_pairs = bytes.split(u8::is_ascii).all(|word| word.len() % 2 == 0);
+    detector.guess(has_pairs.then_some(b"cn"), Utf8Detection::Allow)
 }
 
 /// Some put a space after every separator, and the quote that follows must still open its cell.
