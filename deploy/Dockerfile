@@ -6,9 +6,11 @@ COPY Cargo.toml Cargo.lock ./
 # Not built, but Cargo refuses a manifest whose benchmarks are missing.
 COPY benches benches
 COPY src src
-RUN --mount=type=cache,target=/usr/local/cargo/registry \
-    --mount=type=cache,target=/build/target \
-    cargo build --release --locked --bin stockgate \
+# Cargo goes by file times, and without the touch would take an older release's source as already built.
+RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
+    --mount=type=cache,target=/build/target,sharing=locked \
+    touch src/lib.rs src/main.rs \
+    && cargo build --release --locked --bin stockgate \
     && cp target/release/stockgate /usr/local/bin/
 
 # The same Debian release as above, for the same C library.
