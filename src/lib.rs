@@ -16,4 +16,5 @@ mod metrics;
 pub mod notify;
 mod plumbing;
 pub mod redis;
+mod scrape;
 mod web;

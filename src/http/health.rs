@@ -1,12 +1,17 @@
-//! Probes for supervisors and load balancers. They need no key.
+//! What supervisors, load balancers and Prometheus ask.
 
 use std::sync::Arc;
 
-use axum::{extract::State, http::StatusCode, response::Response};
+use axum::{
+    extract::State,
+    http::{StatusCode, header::CONTENT_TYPE},
+    response::{IntoResponse, Response},
+};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Api, Reply, in_time, views};
+use super::{Api, Reply, auth::Shop, in_time, views};
+use crate::scrape;
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Health {
@@ -20,4 +25,9 @@ pub(super) async fn alive() -> Response {
 pub(super) async fn ready(State(api): State<Arc<Api>>) -> Reply {
     in_time(api.admission.check_ready()).await?;
     Ok(alive().await)
+}
+
+pub(super) async fn metrics(_: Shop, State(api): State<Arc<Api>>) -> Response {
+    let text = scrape::text(&api.admission, api.sends_webhooks).await;
+    ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response()
 }

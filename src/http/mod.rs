@@ -11,7 +11,6 @@ mod export;
 mod fields;
 mod headers;
 mod health;
-mod metrics;
 mod openapi;
 mod orders;
 mod path;

@@ -12,7 +12,6 @@ use super::{
     events::{self, EventPage},
     export,
     health::{self, Health},
-    metrics,
     openapi::{Table, example_order},
     orders::{self, OrderPage},
     sales::{self, Audit, SalePage},
@@ -126,9 +125,6 @@ fn add_operating(table: &mut Table) {
     (table.route(Method::GET, "/v1/sales/{sale}/export", export::orders))
         .named("exportOrders", "Stream the orders as CSV for a spreadsheet")
         .answers_text("text/csv", "A row for each line of an order. A failure breaks it off");
-    (table.route(Method::GET, "/metrics", metrics::scrape))
-        .named("getMetrics", "Read this node's metrics")
-        .answers_text("text/plain", "For Prometheus");
 }
 
 fn add_health(table: &mut Table) {
@@ -139,4 +135,7 @@ fn add_health(table: &mut Table) {
     (table.route(Method::GET, "/readyz", health::ready))
         .named("checkReady", "Whether it can sell")
         .answers::<Health>(200, "It can");
+    (table.route(Method::GET, "/metrics", health::metrics))
+        .named("getMetrics", "Read this node's metrics")
+        .answers_text("text/plain", "For Prometheus");
 }

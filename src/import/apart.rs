@@ -3,11 +3,12 @@
 
 use std::{
     env,
-    io::{self, BufRead, Read},
+    io::{self, BufRead, Read, Write},
     process::Stdio,
     time::Duration,
 };
 
+use rlimit::Resource;
 use tokio::{io::AsyncWriteExt, process::Command, sync::Semaphore, time::timeout};
 
 use super::{BadFile, Settings, StockFile};
@@ -15,6 +16,8 @@ use super::{BadFile, Settings, StockFile};
 /// The binary's subcommand that calls [`answer_parent`].
 pub const SUBCOMMAND: &str = "read-stock-file";
 const PATIENCE: Duration = Duration::from_secs(30);
+/// A gigabyte of it is address space that the allocator reserves at the start.
+const MAX_MEMORY: u64 = 1280 << 20;
 /// Selling needs the other cores.
 static ONE_AT_A_TIME: Semaphore = Semaphore::const_new(1);
 
@@ -41,9 +44,11 @@ pub async fn read(bytes: &[u8], settings: &Settings) -> io::Result<Result<StockF
 }
 
 pub fn answer_parent() -> io::Result<()> {
+    let _is_lower_already = Resource::DATA.set(MAX_MEMORY, MAX_MEMORY);
+    Resource::CORE.set(0, 0)?;
     let (mut input, mut settings, mut bytes) = (io::stdin().lock(), String::new(), Vec::new());
     input.read_line(&mut settings)?;
     input.read_to_end(&mut bytes)?;
     let answer = super::read(&bytes, &serde_json::from_str(&settings)?);
-    io::Write::write_all(&mut io::stdout(), &serde_json::to_vec(&answer)?)
+    io::stdout().write_all(&serde_json::to_vec(&answer)?)
 }

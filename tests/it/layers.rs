@@ -6,12 +6,13 @@ use std::{
 };
 
 /// From the top down, each with the crates and calls that it must not know.
-const LAYERS: [(&str, &[&str]); 14] = [
+const LAYERS: [(&str, &[&str]); 15] = [
     ("cli", &["rusqlite", "mysql_async"]),
     ("bench", &["rusqlite", "mysql", "axum", "engine::", "ledger::"]),
     ("client", &["rusqlite", "mysql", "axum", "engine::", "ledger::"]),
     ("web", &["crate::"]),
     ("http", &["rusqlite", "mysql", "sqlite::", "redis"]),
+    ("scrape", &["rusqlite", "mysql", "axum", "hyper"]),
     ("import", &["rusqlite", "mysql", "axum", "engine::", "ledger::"]),
     ("admission", &["rusqlite", "mysql", "sqlite::", "axum", "hyper"]),
     ("notify", &["rusqlite", "mysql", "sqlite::", "redis", "axum"]),

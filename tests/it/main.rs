@@ -2,13 +2,18 @@
 
 mod admission;
 mod api;
+mod backups;
 mod cli;
 mod decide;
+mod deploy;
 mod docs;
 mod engine;
+mod export;
 mod faults;
+mod import;
 mod layers;
 mod ledger;
+mod monitoring;
 mod mysql_start;
 mod nodes;
 mod notify;
@@ -18,4 +23,5 @@ mod php;
 mod queue;
 mod redis_faults;
 mod redis_start;
+mod sale_commands;
 mod support;

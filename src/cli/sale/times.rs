@@ -28,7 +28,10 @@ impl FromStr for When {
         // A bare date could mean its first moment or its last, and a zone in brackets would be ignored.
         let local = || {
             let formats = ["%F %H:%M", "%F %T", "%FT%H:%M", "%FT%T"];
-            formats.iter().find_map(|format| DateTime::strptime(format, text).ok())
+            formats
+                .iter()
+                .find_map(|format| DateTime::strptime(format, text).ok())
+                .filter(|local| local.year() >= 1970)
         };
         (text.parse().ok().map(Self::At).or_else(|| local().map(Self::Local)))
             .ok_or("give a date and a time that exist, such as \"2027-01-01 10:00\" or 2027-01-01T10:00+08:00; or now")

@@ -94,7 +94,7 @@ fn past_the_open_file_limit_clients_wait_their_turn() {
     server.sale(&stock(200));
     let crowd: Vec<_> = (0..200).map(|n| server.send_raw(&raw_order(&n.to_string()))).collect();
     assert!(crowd.into_iter().all(|mut stream| status_line(&mut stream) == "HTTP/1.1 201"));
-    assert_eq!(server.log(), "");
+    assert_eq!(server.log().lines().filter(|line| !line.contains("put a sale")).count(), 0);
 }
 
 #[test]

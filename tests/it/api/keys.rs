@@ -18,6 +18,8 @@ fn each_route_takes_its_roles_and_no_others() {
         ("POST", "/drop/orders/o/cancel?force=true", "", true),
         ("GET", "/drop/events", "", true),
         ("GET", "/drop/audit", "", false),
+        ("GET", "/drop/activity", "", false),
+        ("GET", "/drop/export", "", false),
         ("GET", "/drop/webhooks", "", false),
         ("POST", "/drop/webhooks/retry", "", false),
         ("DELETE", "/drop/webhooks", "", false),

@@ -1,17 +1,12 @@
-//! `/metrics`: the process's own counts, and gauges that are read for each scrape.
+//! What Prometheus gets: the process's own counts, and gauges that are read for each scrape.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use axum::{
-    extract::State,
-    http::header::CONTENT_TYPE,
-    response::{IntoResponse, Response},
-};
-use prometheus::{Gauge, GaugeVec, Opts, Registry, TEXT_FORMAT, TextEncoder};
+use prometheus::{Gauge, GaugeVec, Opts, Registry, TextEncoder};
 use tokio::time::timeout;
 
-use super::{Api, auth::Shop};
 use crate::{
+    admission::Admission,
     domain::{SaleId, SaleState},
     ledger::{
         self,
@@ -24,10 +19,13 @@ use crate::{
 /// A scrape matters most when the ledger stalls, so it goes on without what is late.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-pub(super) async fn scrape(_: Shop, State(api): State<Arc<Api>>) -> Response {
-    let ledger = api.admission.ledger();
-    let (ready, overview, backlogs) =
-        tokio::join!(soon(ledger.check_ready()), soon(ledger.overview()), soon(backlogs(&api)));
+pub async fn text(admission: &Admission, sends_webhooks: bool) -> String {
+    let ledger = admission.ledger();
+    let (ready, overview, backlogs) = tokio::join!(
+        soon(ledger.check_ready()),
+        soon(ledger.overview()),
+        soon(backlogs(admission))
+    );
 
     let gauges = Gauges(metrics::new_registry());
     gauges.family("build_info", "Its label is the release.", ["version"])(
@@ -35,28 +33,27 @@ pub(super) async fn scrape(_: Shop, State(api): State<Arc<Api>>) -> Response {
         1,
     );
     gauges.flag("ledger_up", "Whether the ledger answers and takes writes.", ready.is_some());
-    if let Some(is_up) = api.admission.is_redis_up() {
+    if let Some(is_up) = admission.is_redis_up() {
         gauges.flag("redis_up", "Whether Redis is in use.", is_up);
     }
     if let Some(overview) = &overview {
         gauges.sales(overview);
-        gauges.webhooks(&overview.webhooks, api.sends_webhooks);
+        gauges.webhooks(&overview.webhooks, sends_webhooks);
     }
     if let Some(backlogs) = backlogs {
         let others = overview.into_iter().flat_map(|overview| overview.sales);
         gauges.queues(others.map(|(sale, ..)| (sale, Backlog::default())).chain(backlogs));
     }
     let families = [METRICS.registry.gather(), gauges.0.gather()].concat();
-    let text = TextEncoder::new().encode_to_string(&families).expect("no family is empty");
-    ([(CONTENT_TYPE, TEXT_FORMAT)], text).into_response()
+    TextEncoder::new().encode_to_string(&families).expect("no family is empty")
 }
 
 async fn soon<T>(read: impl Future<Output = ledger::Result<T>>) -> Option<T> {
     timeout(PATIENCE, read).await.ok()?.ok()
 }
 
-async fn backlogs(api: &Api) -> ledger::Result<Vec<(SaleId, Backlog)>> {
-    let (queues, mut backlogs) = (api.admission.queues(), Vec::new());
+async fn backlogs(admission: &Admission) -> ledger::Result<Vec<(SaleId, Backlog)>> {
+    let (queues, mut backlogs) = (admission.queues(), Vec::new());
     for sale in queues.sales_with_tickets().await?.into_iter().take(Overview::MAX_SALES) {
         backlogs.push((sale.clone(), queues.backlog(&sale).await?));
     }

@@ -1,0 +1,121 @@
+//! What each cell and row may hold.
+
+use super::{assert_reads, assert_refused, read};
+
+#[test]
+fn a_count_is_a_whole_number_in_any_notation() {
+    let count = |separator, text: &str| {
+        read(format!("SKU{separator}Stock\na{separator}\"{text}\"\n"))
+            .map(|file| file.units)
+            .map_err(|bad| bad.detail)
+    };
+    for (expected, texts) in [
+        (3, &["3", " 3 ", "+3", "003", "3.0", "3.00", "3.0000", "3,00", "'3", "３", "3e0"][..]),
+        (0, &["0", "0.000", "-0", "-4", "−4", "-1,200"]),
+        (
+            1200,
+            &[
+                "1,200",
+                "1 200",
+                "1\u{A0}200",
+                "1'200",
+                "1,200.00",
+                "1.200,00",
+                "1200.000",
+                "1.2E+03",
+            ],
+        ),
+        (1_000_000_000, &["1,000,000,000", "1.000.000.000"]),
+    ] {
+        for text in texts {
+            assert_eq!(
+                [count(',', text), count(';', text)],
+                [Ok(expected), Ok(expected)],
+                "{text}"
+            );
+        }
+    }
+    for (cause, texts) in [
+        ("is a fraction", &["2.5", "2,5", "0,200", "1,20", "1,200.50", "-0.5", "999999999.01"][..]),
+        ("decimals or thousands", &["1.200", "3.000"]),
+        (
+            "is not a number",
+            &["many", "12 pcs", "NaN", "inf", "1,2,3", "12 34", "1-2", "--1", "#N/A", "50%"],
+        ),
+        ("is more than", &["1000000001", "1e30"]),
+    ] {
+        for text in texts {
+            let detail = count(',', text).unwrap_err();
+            assert!(
+                detail.starts_with(&format!("row 2 (`{text}`)")) && detail.contains(cause),
+                "{detail}"
+            );
+        }
+    }
+    assert_eq!(count(',', "5,000"), Ok(5000));
+    assert!(count(';', "5,000").unwrap_err().contains("decimals or thousands"));
+}
+
+#[test]
+fn a_sku_is_text_without_a_spreadsheets_wrapping() {
+    assert_reads(
+        "SKU,Stock\n01234,1\n 1234\u{A0},2\n'007,3\n\"=\"\"0099\"\"\",4\n\u{200B}a b,5\nA B,6\n12E5,7\n5\" pot,8\n",
+        "01234=1 1234=2 007=3 0099=4 a b=5 A B=6 12E5=7 5\" pot=8",
+    );
+    assert_refused("SKU,Stock\n6.92E+12,1\n", "row 2 (`6.92E+12`): the SKU has lost digits");
+    assert_refused("SKU,Stock\n#REF!,1\n", "the SKU is a spreadsheet's error");
+    assert_refused(
+        format!("SKU,Stock\n{},1\n", "x".repeat(129)),
+        "the SKU must be 1 to 128 characters",
+    );
+    let bad = assert_refused("SKU,Stock\na\u{1B}[2Jb,1\n", "must not contain a control character");
+    assert!(!bad.detail.contains('\u{1B}'));
+}
+
+#[test]
+fn what_is_skipped_or_changed_is_told_by_the_spreadsheets_row() {
+    let file = assert_reads(
+        "Stock list\r\n\r\nSKU,Name,Stock\r\na,\"two\r\nlines\",-2\r\n\r\n,,\r\nb,,\r\n,Poster,4\r\nc,,Not Stocked\r\nd,,1\r\nTotal,,3\r\n",
+        "a=0 d=1",
+    );
+    assert_eq!(
+        file.notes,
+        [
+            "row 4: read as 0, for having a negative count",
+            "rows 7 and 9: skipped, for having no count",
+            "row 8: skipped, for having no SKU",
+            "row 11: skipped, for being a total",
+        ]
+    );
+    assert_eq!(file.items[0].name.as_deref(), Some("two lines"));
+}
+
+#[test]
+fn a_broken_row_loses_no_neighbour_in_silence() {
+    assert_refused(
+        "SKU,Stock\na,1\nb,1,200\n",
+        "row 3 (`200`): there are more cells than the header has",
+    );
+    assert_refused("SKU,Stock,Name\na,1,\"Cap\nb,2,Mug\n", "row 2 opens a quote");
+    assert_refused(
+        "SKU,Stock\na,x\n#N/A,1\nc,y\n",
+        "rows 2 (`x`) and 4 (`y`): the count in `Stock` is not a number. Also row 3",
+    );
+    assert_reads("SKU, Name, Stock\na, \"Cap, red\", 3\n", "a=3");
+}
+
+#[test]
+fn a_column_is_never_a_guess() {
+    assert_refused(
+        "Code,Left\na,1\n",
+        "no column has a known name for the SKU; the columns in row 1 are `Code`, `Left`",
+    );
+    assert_refused("SKU,Available,Stock\na,1,9\n", "could be `Available` or `Stock`");
+    assert_refused("SKU,Stock,Stock\na,1,9\n", "two columns named `Stock`");
+    assert_eq!(
+        assert_reads("SKU,On hand\na,9\n", "a=9").notes,
+        ["`On hand` includes units that are promised already"]
+    );
+    assert_refused("SKU,Stock\n", "there is no item under the header in row 1");
+    assert_refused(" \r\n", "the file is empty");
+}

@@ -1,0 +1,83 @@
+//! The real binary's other commands.
+
+use std::{
+    io::Write,
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use serde_json::Value;
+
+use super::server::{ADMIN_KEY, BINARY, Server};
+
+pub struct Cli(pub Command);
+
+#[derive(Debug)]
+pub struct Said {
+    pub has_succeeded: bool,
+    pub out: String,
+    pub err: String,
+}
+
+impl Cli {
+    /// With no server, and no settings.
+    pub fn in_folder(folder: &Path, arguments: &[&str]) -> Self {
+        let mut command = Command::new(BINARY);
+        command.args(arguments).current_dir(folder).env_clear();
+        Self(command)
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.0.env(name, value);
+        self
+    }
+
+    pub fn run(self) -> Said {
+        self.run_with(b"")
+    }
+
+    pub fn run_with(mut self, input: &[u8]) -> Said {
+        let piped = self.0.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut process = piped.spawn().unwrap();
+        let _may_not_read_it = process.stdin.take().unwrap().write_all(input);
+        let output = process.wait_with_output().unwrap();
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Said { has_succeeded: output.status.success(), out, err }
+    }
+}
+
+impl Server {
+    pub fn url(&self) -> String {
+        format!("http://{}", self.api.address)
+    }
+
+    /// `stockgate sale`, in its folder. A `~` stands for a space within a word.
+    pub fn sale_cli(&self, words: &str) -> Cli {
+        let mut cli = Cli::in_folder(self.folder.path(), &["sale"]);
+        cli.0.args(words.split_whitespace().map(|word| word.replace('~', " ")));
+        cli.env("STOCKGATE_URL", &self.url()).env("STOCKGATE_ADMIN_KEY", ADMIN_KEY)
+    }
+
+    pub fn sale_command(&self, words: &str) -> Said {
+        self.sale_cli(words).run()
+    }
+}
+
+impl Said {
+    #[track_caller]
+    pub fn text(&self) -> &str {
+        assert!(self.has_succeeded, "{}", self.err);
+        &self.out
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(self.text()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn refused(&self, cause: &str) {
+        assert!(!self.has_succeeded && self.err.contains(cause), "no `{cause}` in {self:?}");
+    }
+}
