@@ -16,8 +16,8 @@ use super::{BadFile, Settings, StockFile};
 /// The binary's subcommand that calls [`answer_parent`].
 pub const SUBCOMMAND: &str = "read-stock-file";
 const PATIENCE: Duration = Duration::from_secs(30);
-/// A gigabyte of it is address space that the allocator reserves at the start.
-const MAX_MEMORY: u64 = 1280 << 20;
+/// About half is address space that the allocator only reserves.
+const MAX_MEMORY: u64 = 2304 << 20;
 /// Selling needs the other cores.
 static ONE_AT_A_TIME: Semaphore = Semaphore::const_new(1);
 
@@ -39,8 +39,11 @@ pub async fn read(bytes: &[u8], settings: &Settings) -> io::Result<Result<StockF
     };
     let answer = timeout(PATIENCE, talk).await.ok().transpose()?;
     let answer = answer.and_then(|output| serde_json::from_slice(&output.stdout).ok());
-    Ok(answer
-        .unwrap_or_else(|| Err(BadFile::new("the file is damaged; save it again as xlsx or CSV"))))
+    Ok(answer.unwrap_or_else(|| {
+        Err(BadFile::new(
+            "the file is damaged, or too much to read; save its stock alone as xlsx or CSV",
+        ))
+    }))
 }
 
 pub fn answer_parent() -> io::Result<()> {

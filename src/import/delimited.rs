@@ -19,6 +19,8 @@ const SEPARATORS: [u8; 4] = *b"|\t;,";
 const LINE_ENDS: [char; 2] = ['\r', '\n'];
 const USUAL_ENCODINGS: [&str; 7] =
     ["UTF-8", "GBK", "Big5", "Shift_JIS", "windows-1252", "windows-1251", "UTF-16LE"];
+/// From the first that is not ASCII. The detector is slow.
+const SAMPLE_BYTES: usize = 256 * 1024;
 /// As many as a spreadsheet has.
 const MAX_COLUMNS: usize = 16_384;
 
@@ -62,7 +64,8 @@ fn decode<'a>(
 /// Korean or Japanese. So where the bytes come in pairs, as in GBK, it is told to expect Chinese.
 fn guess(bytes: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(bytes, true);
+    let sample = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
+    detector.feed(&bytes[..sample], sample == bytes.len());
     let has_pairs = bytes.split(u8::is_ascii).all(|word| word.len() % 2 == 0);
     detector.guess(has_pairs.then_some(b"cn"), Utf8Detection::Allow)
 }
