@@ -1,0 +1,82 @@
+// Items as they are typed, and how they combine with a file or with someone else's edit.
+
+/**
+ * @typedef {import("./api.js").Offer} Offer
+ * @typedef {{ sku: string, name: string, stock: string, limit: string }} Line
+ * @typedef {{ kind: "added" | "changed" | "removed", before?: Line, after?: Line, line: Line }} Change
+ */
+
+export const PARTS = /** @type {const} */ (["stock", "name", "limit"]);
+
+/**
+ * @param {Offer} offer
+ * @returns {Line}
+ */
+export function lineOf({ sku, name, stock, limit_per_buyer }) {
+  return { sku, name: name ?? "", stock: String(stock), limit: String(limit_per_buyer ?? "") };
+}
+
+/** @param {Line} line */
+export function isBlank({ sku, name, stock, limit }) {
+  return !(sku + name + stock + limit).trim();
+}
+
+/**
+ * @template {{ sku: string }} T
+ * @param {T[]} list
+ */
+export function bySku(list) {
+  return new Map(list.map((entry) => [entry.sku.trim(), entry]));
+}
+
+/**
+ * Removals come first, since they are the likeliest surprise.
+ * @param {Line[]} old
+ * @param {Line[]} lines
+ * @returns {Change[]}
+ */
+export function changesOf(old, lines) {
+  const [had, has] = [bySku(old), bySku(lines)];
+  /** @type {Change[]} */
+  const changes = old.filter(({ sku }) => !has.has(sku)).map((line) => ({ kind: "removed", before: line, line }));
+  for (const line of lines) {
+    const before = had.get(line.sku.trim());
+    if (!before && !isBlank(line)) changes.push({ kind: "added", after: line, line });
+    if (before && PARTS.some((part) => before[part] !== line[part])) changes.push({ kind: "changed", before, after: line, line });
+  }
+  return changes;
+}
+
+/**
+ * The file gives the SKUs and their totals. One that stays keeps its name and its limit.
+ * @param {Line[]} lines
+ * @param {{ sku: string, stock: number, name: string | null }[]} file
+ * @param {boolean} keepsOthers
+ * @returns {Line[]}
+ */
+export function withFile(lines, file, keepsOthers) {
+  const [had, has] = [bySku(lines), bySku(file)];
+  const listed = file.map(({ sku, stock, name }) => {
+    return { sku, stock: String(stock), name: had.get(sku)?.name || (name ?? ""), limit: had.get(sku)?.limit ?? "" };
+  });
+  if (!keepsOthers) return listed;
+  return [...bySku([...lines.filter((line) => has.has(line.sku) || !isBlank(line)).map((line) => ({ ...line })), ...listed]).values()];
+}
+
+/**
+ * Makes on `fresh` the changes that `mine` made on `old`. Where both changed a value, mine stands.
+ * @param {Line[]} old
+ * @param {Line[]} mine
+ * @param {Line[]} fresh
+ * @returns {Line[]}
+ */
+export function rebase(old, mine, fresh) {
+  const [had, kept, theirs] = [bySku(old), bySku(mine), bySku(fresh)];
+  const merged = mine.flatMap((line) => {
+    const [before, other] = [had.get(line.sku.trim()), theirs.get(line.sku.trim())];
+    const untouched = PARTS.filter((part) => line[part] === (before?.[part] ?? ""));
+    if (!other) return before && untouched.length === PARTS.length ? [] : [{ ...line }];
+    return [{ ...line, ...Object.fromEntries(untouched.map((part) => [part, other[part]])) }];
+  });
+  return [...merged, ...fresh.filter(({ sku }) => !had.has(sku) && !kept.has(sku)).map((line) => ({ ...line }))];
+}

@@ -1,0 +1,176 @@
+// Makes a sale, or edits one.
+
+import { Problem, SALE_NAME, asProblem, putSale, readSale } from "./api.js";
+import { Changes, tally } from "./changes.js";
+import { now } from "./clock.js";
+import { action, alertBox, fault, field, input } from "./controls.js";
+import { h, show } from "./dom.js";
+import { bySku, changesOf, isBlank, lineOf, rebase, withFile } from "./draft.js";
+import { count, date, sum } from "./format.js";
+import { histories } from "./history.js";
+import { ItemsForm } from "./items-form.js";
+import { card, countdown, toast } from "./parts.js";
+import { poll } from "./poll.js";
+import { RULES, RULE_NAMES, RulesForm } from "./rules-form.js";
+import { Upload } from "./upload.js";
+
+/**
+ * @typedef {import("./api.js").Reading} Reading
+ * @typedef {import("./api.js").Terms} Terms
+ */
+
+/** By sale, and "" for a new one. A look at another view loses nothing. @type {Map<string, Editor>} */
+const drafts = new Map();
+
+/** @param {string} id */
+export function forgetDraft(id) {
+  drafts.delete(id);
+}
+
+export function newSaleView() {
+  const editor = drafts.get("") ?? new Editor();
+  drafts.set("", editor);
+  return h("div", "stack", h("header", "heading", h("h1", { tabindex: -1 }, "New sale")), editor.node);
+}
+
+/**
+ * @param {import("./watch.js").Watch} watch
+ * @param {AbortSignal} signal
+ */
+export function editView(watch, signal) {
+  const [node, loading] = [h("div", "", h("p", "empty", "Loading…")), new AbortController()];
+  const open = (/** @type {Editor} */ editor) => {
+    editor.saved = (sale) => watch.changed(sale);
+    drafts.set(watch.id, editor);
+    node.replaceChildren(editor.node);
+    loading.abort();
+  };
+  const draft = drafts.get(watch.id);
+  if (draft?.isTouched()) open(draft);
+  signal.addEventListener("abort", () => loading.abort());
+  poll(loading.signal, async () => {
+    const reading = await readSale(watch.id);
+    if (!signal.aborted) open(new Editor(reading));
+    return 0;
+  });
+  return node;
+}
+
+class Editor {
+  /** @param {Reading} [base] None for a new sale. */
+  constructor(base) {
+    this.base = base;
+    this.old = base?.sale.items.map(lineOf) ?? [];
+    /** The items before any file, to which each reading of one is applied. @type {import("./draft.js").Line[] | undefined} */
+    this.beforeFile = undefined;
+    this.mayHaveSaved = false;
+    /** @type {(sale: import("./api.js").Sale) => void} */
+    this.saved = () => {};
+    this.name = input({ id: "name", placeholder: "spring-drop", maxlength: 64, oninput: () => fault(this.name) });
+    this.rules = new RulesForm(base?.sale);
+    this.items = new ItemsForm(() => this.draw());
+    this.upload = new Upload(Boolean(base), (file, keepsOthers) => this.useFile(file, keepsOthers));
+    this.changes = new Changes();
+    this.summary = h("div", { id: "summary", class: "two-lines" });
+    const alert = alertBox();
+    // There is no <form>, so that Enter in a field cannot open a sale.
+    this.button = action("", { id: "save", class: "primary" }, alert, () => this.save());
+    const discard = h("a", { class: "button", href: base ? `#/sales/${base.sale.id}` : "#/", onclick: () => forgetDraft(base?.sale.id ?? "") }, "Discard");
+    const naming = !base && h("section", "card", field("Name of the sale", this.name, "Your shop orders by this name. It cannot be changed later."));
+    this.node = h("div", "editor",
+      h("div", "stack", naming, card("Items", this.items.table.filter, this.upload.node, this.items.node), this.changes.node),
+      h("div", { class: "stack", oninput: () => this.draw(), onchange: () => this.draw() }, ...this.rules.cards),
+      h("footer", "", alert, h("div", "heading", this.summary, h("div", "buttons", discard, this.button))));
+    this.items.set(this.old.map((line) => ({ ...line })));
+  }
+
+  isTouched() {
+    return RULES.some((name) => this.rules.isTouched(name)) || changesOf(this.old, this.items.lines()).length > 0;
+  }
+
+  /**
+   * @param {import("./upload.js").StockFile["items"] | undefined} file
+   * @param {boolean} keepsOthers
+   */
+  useFile(file, keepsOthers) {
+    const before = (this.beforeFile ??= this.items.lines()).map((line) => ({ ...line }));
+    const typed = bySku(this.items.lines());
+    const lines = file ? withFile(before, file, keepsOthers) : before;
+    this.items.table.page = 0;
+    this.items.set(lines.map((line) => ({ ...line, limit: typed.get(line.sku)?.limit ?? line.limit })));
+  }
+
+  draw() {
+    const { base, rules } = this;
+    const lines = this.items.lines().filter((line) => !isBlank(line));
+    const size = `${count(lines.length, "item")}, ${count(sum(lines, ({ stock }) => Number(stock.replaceAll(",", "")) || 0), "unit")}`;
+    const [start, end] = [rules.peek("starts_at"), rules.peek("ends_at")];
+    const changes = base ? changesOf(this.old, lines) : [];
+    const edits = [...RULES.filter((name) => rules.isTouched(name)).map((name) => RULE_NAMES[name]), ...(changes[0] ? [`Items: ${tally(changes)}`] : [])];
+    const opensNow = start === null && (!base || Date.parse(base.sale.starts_at ?? "") > now());
+    const opening = start && Date.parse(start) > now()
+      ? [`Opens ${date(start, rules.zone.value)} (${rules.zone.value}), in `, countdown(start)]
+      : [opensNow ? "Opens as soon as you save" : start === undefined ? "No valid start yet" : "Has started"];
+    this.changes.set(changes, base?.sale.items ?? []);
+    show(this.summary,
+      h("strong", "", !base ? size : edits.length > 0 ? `Not saved: ${edits.join(" · ")}` : "No changes yet"),
+      h("span", "soft", base && `${size} · `, ...opening, end && ` · Ends ${date(end, rules.zone.value)}`));
+    show(this.button, opensNow ? `${base ? "Save" : "Create"} and open now` : base ? "Save changes" : "Schedule the sale");
+  }
+
+  async save() {
+    const id = this.base?.sale.id ?? this.name.value.trim();
+    if (!SALE_NAME.test(id)) this.refuseName("Name it with letters, digits, dots, dashes and underscores, starting with a letter or digit.");
+    if (this.upload.isReading) throw new Problem("The file is still being read.");
+    const terms = { items: this.items.read(this.base?.sale.items ?? []), ...this.rules.read() };
+    const { sale } = await putSale(id, terms, this.base?.tag).catch((error) => this.recover(id, terms, asProblem(error)));
+    forgetDraft(this.base ? id : "");
+    if (!this.base) histories.delete(id);
+    this.saved(sale);
+    toast(`${this.base ? "Saved" : "Created"} ${id}.`);
+    if (this.node.isConnected) location.hash = `#/sales/${id}`;
+  }
+
+  /** @param {string} words */
+  refuseName(words) {
+    fault(this.name, words);
+    this.name.focus();
+    throw new Problem(words);
+  }
+
+  /**
+   * Gives the sale if it has these terms after all, and else throws.
+   * @param {string} id
+   * @param {Terms} terms
+   * @param {Problem} problem
+   */
+  async recover(id, terms, problem) {
+    this.mayHaveSaved ||= problem.isUnknown;
+    if (problem.isUnknown) throw new Problem(`It may or may not be saved, and it is safe to save again. ${problem.message}`);
+    if (problem.code !== "terms_changed") throw problem;
+    const fresh = await readSale(id);
+    if ((this.base || this.mayHaveSaved) && differences(terms, fresh.sale).length === 0) return fresh;
+    if (!this.base) throw this.refuseName(`There is already a sale called ${id}. Choose another name.`);
+
+    const [theirs, lines] = [differences(this.base.sale, fresh.sale), fresh.sale.items.map(lineOf)];
+    const mine = rebase(this.old, this.items.lines(), lines);
+    this.beforeFile &&= rebase(this.old, this.beforeFile, lines);
+    [this.base, this.old] = [fresh, lines];
+    this.rules.rebase(fresh.sale);
+    this.items.set(mine);
+    const what = theirs.length > 0 ? ` (${theirs.join(" · ")})` : "";
+    throw new Problem(`Not saved: the sale was changed meanwhile${what}. The form now has those changes, with yours on top. Check it, and save again.`);
+  }
+}
+
+/**
+ * @param {Terms} one
+ * @param {Terms} other
+ */
+function differences(one, other) {
+  // The server's times have six decimals, and the browser's three.
+  const exact = (/** @type {string | number | null} */ value) => String(value).replace(/(\.\d{3})Z$/, "$1000Z");
+  const rules = RULES.filter((name) => exact(one[name]) !== exact(other[name])).map((name) => RULE_NAMES[name]);
+  const changes = changesOf(one.items.map(lineOf), other.items.map(lineOf));
+  return changes.length > 0 ? [...rules, `Items: ${tally(changes)}`] : rules;
+}

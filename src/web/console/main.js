@@ -1,0 +1,58 @@
+// Shows the view that the address's fragment names.
+
+import { SALE_NAME, session } from "./api.js";
+import { element, h } from "./dom.js";
+import { newSaleView } from "./editor.js";
+import { saveHistories } from "./history.js";
+import { empty, tickCountdowns } from "./parts.js";
+import { SaleFrame } from "./sale.js";
+import { salesView } from "./sales.js";
+import { signInView } from "./sign-in.js";
+
+const TICK_MS = 200;
+
+let visit = new AbortController();
+/** It stays while only the tab changes. @type {SaleFrame | undefined} */
+let frame;
+
+function route(reason = "") {
+  const [, path, query] = /^#?\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
+  const [section, id = "", tab = ""] = path.split("/");
+  const isSignedIn = Boolean(session.key());
+  const isSale = isSignedIn && section === "sales" && SALE_NAME.test(id);
+  document.querySelector("dialog")?.close();
+  element("menu").hidden = !isSignedIn;
+
+  if (!isSale || frame?.id !== id) {
+    visit.abort();
+    visit = new AbortController();
+    frame = isSale ? new SaleFrame(id, visit.signal) : undefined;
+    element("page").replaceChildren(frame?.node ?? (isSignedIn ? viewOf(section) : signInView(reason, route)));
+    scrollTo(0, 0);
+    // So that a keyboard or a screen reader goes on from the new view's top.
+    /** @type {HTMLElement | null} */ (document.querySelector("#key, h1"))?.focus();
+  }
+  frame?.open(tab, new URLSearchParams(query));
+  document.title = `${document.querySelector("h1")?.textContent ?? "Console"} · stockgate`;
+}
+
+/** @param {string} section */
+function viewOf(section) {
+  if (section === "") return salesView(visit.signal);
+  if (section === "new") return newSaleView();
+  return empty("There is no such page", "The address may be mistyped.", h("a", { class: "button", href: "#/" }, "All sales"));
+}
+
+session.lapsed = () => {
+  session.end();
+  route("The server no longer takes that key. Sign in again.");
+};
+element("sign-out").addEventListener("click", () => {
+  sessionStorage.clear();
+  // Drafts and figures go with the page.
+  location.reload();
+});
+addEventListener("hashchange", () => route());
+addEventListener("pagehide", () => session.key() && saveHistories());
+setInterval(tickCountdowns, TICK_MS);
+route();

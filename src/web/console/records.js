@@ -1,0 +1,54 @@
+// The tab of the audit and the export.
+
+import { LONG_PATIENCE_MS, call, send } from "./api.js";
+import { now } from "./clock.js";
+import { action, alertBox, field, select, zoneSelect } from "./controls.js";
+import { h, show } from "./dom.js";
+import { count, timeOfDay } from "./format.js";
+import { STATUSES } from "./orders.js";
+import { card } from "./parts.js";
+
+/** The server lists no more. */
+const MOST_PROBLEMS = 100;
+
+/** @param {import("./watch.js").Watch} watch */
+export function recordsView({ id }) {
+  return h("div", "pair", auditCard(id), exportCard(id));
+}
+
+/** @param {string} id */
+function auditCard(id) {
+  const [alert, result] = [alertBox(), h("div", { role: "status", class: "result" })];
+  const run = action("Run the audit", { id: "audit", class: "primary" }, alert, async () => {
+    show(result, h("p", "soft", "Recounting…"));
+    /** @type {{ ok: boolean, problems: string[] }} */
+    const { ok, problems } = await call("GET", `sales/${id}/audit`, { patienceMs: LONG_PATIENCE_MS }).finally(() => show(result));
+    const found = `The audit found ${problems.length >= MOST_PROBLEMS ? "at least " : ""}${count(problems.length, "problem")}.`;
+    show(result, h("div", ok ? "notice good" : "notice bad",
+      h("strong", "", ok ? "Everything adds up." : found), ` Checked at ${timeOfDay(now())}.`,
+      !ok && h("ul", "", ...problems.map((problem) => h("li", "", problem)))));
+  });
+  return card("Audit", null,
+    h("p", "soft", "Recounts every order against the stock, the buyers' totals and the events. It changes nothing, and selling goes on meanwhile."),
+    h("div", "buttons", run), alert, result);
+}
+
+/** @param {string} id */
+function exportCard(id) {
+  const [alert, result] = [alertBox(), h("div", { role: "status", class: "result" })];
+  const [status, zone, name] = [select({ id: "export-status" }, STATUSES), zoneSelect(), `${id}-orders.csv`];
+  const download = action("Download CSV", { id: "export", class: "primary" }, alert, async () => {
+    show(result, h("p", "soft", "Exporting…"));
+    const options = { query: { status: status.value, time_zone: zone.value }, patienceMs: LONG_PATIENCE_MS };
+    // A link cannot carry the key. Reading it all first also means that a broken export is never saved.
+    const file = await send("GET", `sales/${id}/export`, options, (answer) => answer.blob()).finally(() => show(result));
+    const href = URL.createObjectURL(file);
+    h("a", { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    show(result, h("div", "notice good", `Downloaded ${name}.`));
+  });
+  return card("Export orders", null,
+    h("p", "soft", "A CSV file that opens in Excel, with a row for each line of an order. To pack and ship, choose Confirmed."),
+    h("div", "fields", field("Status", status), field("Time zone", zone)),
+    h("div", "buttons", download), alert, result);
+}
