@@ -49,6 +49,7 @@ pub fn pages() -> Router {
         "/assets/console/format.js" => "console/format.js",
         "/assets/console/history.js" => "console/history.js",
         "/assets/console/items-form.js" => "console/items-form.js",
+        "/assets/console/layers.js" => "console/layers.js",
         "/assets/console/live.js" => "console/live.js",
         "/assets/console/main.js" => "console/main.js",
         "/assets/console/orders.js" => "console/orders.js",

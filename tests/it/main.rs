@@ -4,6 +4,7 @@ mod admission;
 mod api;
 mod backups;
 mod cli;
+mod console;
 mod decide;
 mod deploy;
 mod docs;

@@ -12,7 +12,9 @@ const LABELS = { stock: "Total", name: "Name", limit: "Limit" };
 
 /** @param {Change[]} changes */
 export function tally(changes) {
-  const counts = ["added", "changed", "removed"].map((kind) => `${number(changes.filter((change) => change.kind === kind).length)} ${kind}`);
+  const counts = ["added", "changed", "removed"].map(
+    (kind) => `${number(changes.filter((change) => change.kind === kind).length)} ${kind}`,
+  );
   return counts.join(", ");
 }
 
@@ -56,15 +58,21 @@ export class Changes {
   obstacle({ line, after }) {
     const item = this.items.get(line.sku);
     const out = item ? item.held + item.sold : 0;
-    return Number(after?.stock ?? 0) < out && `With ${count(out, "unit")} held or sold, it cannot ${after ? "go lower than that" : "be removed"}.`;
+    return (
+      Number(after?.stock ?? 0) < out &&
+      `With ${count(out, "unit")} held or sold, it cannot ${after ? "go lower than that" : "be removed"}.`
+    );
   }
 
   /** @param {Change} change */
   details(change) {
     const { before, after, line } = change;
-    const lines = before && after
-      ? PARTS.filter((part) => before[part] !== after[part]).map((part) => `${LABELS[part]} ${before[part] || "none"} → ${after[part] || "none"}`)
-      : [`Total ${line.stock}`];
+    const lines =
+      before && after
+        ? PARTS.filter((part) => before[part] !== after[part]).map(
+            (part) => `${LABELS[part]} ${before[part] || "none"} → ${after[part] || "none"}`,
+          )
+        : [`Total ${line.stock}`];
     return h("div", "", ...lines.map((text) => h("p", "", text)), h("p", "fault", this.obstacle(change)));
   }
 }

@@ -2,6 +2,7 @@
 
 import { h, show, svg } from "./dom.js";
 import { number, sum, timeOfDay } from "./format.js";
+import { area, bars } from "./layers.js";
 
 /**
  * @typedef {{ label: string, fill: string }} Series
@@ -15,7 +16,11 @@ const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumFraction
 
 /** @param {string} fill */
 export function swatch(fill) {
-  return svg("svg", { class: "swatch", "aria-hidden": "true" }, svg("rect", { width: 12, height: 12, rx: 3, fill: `url(#fill-${fill})` }));
+  return svg(
+    "svg",
+    { class: "swatch", "aria-hidden": "true" },
+    svg("rect", { width: 12, height: 12, rx: 3, fill: `url(#fill-${fill})` }),
+  );
 }
 
 export class Chart {
@@ -36,16 +41,30 @@ export class Chart {
     this.canvas = svg("svg", { height: HEIGHT, "aria-hidden": "true" });
     this.readout = h("div", { class: "readout", role: "status" });
     /** @type {HTMLElement} */
-    this.frame = h("div", {
-      class: "plot", tabindex: 0, role: "group", "aria-label": `${label}. The left and right arrows read its values.`,
-      onpointermove: (event) => this.point((event.clientX - this.frame.getBoundingClientRect().left - LEFT) / this.width()),
-      onpointerleave: () => this.point(),
-      onblur: () => this.point(),
-      onkeydown: (event) => this.step(event),
-    }, this.canvas, this.readout);
+    this.frame = h(
+      "div",
+      {
+        class: "plot",
+        tabindex: 0,
+        role: "group",
+        "aria-label": `${label}. The left and right arrows read its values.`,
+        onpointermove: (event) => this.point((event.clientX - this.frame.getBoundingClientRect().left - LEFT) / this.width()),
+        onpointerleave: () => this.point(),
+        onblur: () => this.point(),
+        onkeydown: (event) => this.step(event),
+      },
+      this.canvas,
+      this.readout,
+    );
     this.keys = series.map(({ label, fill }) => {
       const [figure, isOn] = [h("strong"), () => button.getAttribute("aria-pressed") === "true"];
-      const button = h("button", { type: "button", "aria-pressed": "true", title: "Show or hide" }, swatch(fill), `${label} `, figure);
+      const button = h(
+        "button",
+        { type: "button", "aria-pressed": "true", title: "Show or hide" },
+        swatch(fill),
+        `${label} `,
+        figure,
+      );
       button.addEventListener("click", () => {
         button.setAttribute("aria-pressed", String(!isOn()));
         this.draw();
@@ -92,7 +111,10 @@ export class Chart {
     const width = this.width();
     /** The height of a column's first `layers` series. */
     const level = (/** @type {Column} */ { values }, layers = values.length) =>
-      sum(this.keys.slice(0, layers).map(({ isOn }, at) => (isOn() ? values[at] : 0)), Number);
+      sum(
+        this.keys.slice(0, layers).map(({ isOn }, at) => (isOn() ? values[at] : 0)),
+        Number,
+      );
     const marks = marksUpTo(Math.max(0, ...columns.map((column) => level(column))));
     const x = (/** @type {number} */ time) => LEFT + width * Math.max(0, Math.min(1, (time - from) / (to - from)));
     const y = (/** @type {number} */ value) => HEIGHT - BOTTOM - ((HEIGHT - TOP - BOTTOM) * value) / marks[marks.length - 1];
@@ -110,7 +132,11 @@ export class Chart {
       ...timeAxis(from, to, width, x),
       ...layers,
       svg("path", { class: "cursor", d: current && `M${middle} ${TOP}V${y(0)}` }),
-      svg("text", { class: "none", x: LEFT + width / 2, y: HEIGHT / 2 - 24, "text-anchor": "middle" }, columns.length === 0 && none),
+      svg(
+        "text",
+        { class: "none", x: LEFT + width / 2, y: HEIGHT / 2 - 24, "text-anchor": "middle" },
+        columns.length === 0 && none,
+      ),
     );
     this.keys.forEach(({ button, figure }, at) => {
       button.hidden = legend[at] === undefined && document.activeElement !== button;
@@ -127,8 +153,10 @@ export class Chart {
     if (!column) return show(this.readout);
     const { from, to, values } = column;
     const time = timeOfDay(1000 * from) + (this.shape === "bars" && to - from > 1 ? ` to ${timeOfDay(1000 * to)}` : "");
-    const lines = this.series.map(({ label, fill }, at) =>
-      (values[at] > 0 || this.shape === "area") && h("p", "", swatch(fill), label, h("strong", "", number(values[at]))));
+    const lines = this.series.map(
+      ({ label, fill }, at) =>
+        (values[at] > 0 || this.shape === "area") && h("p", "", swatch(fill), label, h("strong", "", number(values[at]))),
+    );
     show(this.readout, h("p", "soft", time), ...lines.reverse());
     const { offsetWidth } = this.readout;
     this.readout.style.left = `${Math.max(0, x > this.width() / 2 ? x - offsetWidth - 10 : x + 10)}px`;
@@ -162,31 +190,3 @@ function timeAxis(from, to, width, x) {
   }
   return ticks;
 }
-
-/** @typedef {(columns: Column[], x: (time: number) => number, edges: (column: Column) => number[], fill: string) => Node} Layer */
-
-/** @type {Layer} */
-const bars = (columns, x, edges, fill) => {
-  const boxes = columns.map((column) => {
-    const [[low, high], left, right] = [edges(column), x(column.from), x(column.to)];
-    const gap = (right - left) / 10;
-    return low === high ? "" : `M${left + gap} ${low}V${high}H${right - gap}V${low}Z`;
-  });
-  return svg("path", { fill: `url(#fill-${fill})`, d: boxes.join("") });
-};
-
-/**
- * It breaks off where one column does not reach the next, since nothing is known there.
- * @type {Layer}
- */
-const area = (columns, x, edges, fill) => {
-  /** @type {Column[][]} */
-  const runs = [];
-  columns.forEach((column, at) => (columns[at - 1]?.to === column.from ? runs[runs.length - 1].push(column) : runs.push([column])));
-  const line = (/** @type {Column[]} */ run, /** @type {number} */ edge) => {
-    const last = run[run.length - 1];
-    return [...run.map((column) => `${x(column.from)} ${edges(column)[edge]}`), `${x(last.to)} ${edges(last)[edge]}`];
-  };
-  const outlines = runs.map((run) => `M${[...line(run, 1), ...line(run, 0).reverse()].join("L")}Z`);
-  return svg("path", { fill: `url(#fill-${fill})`, d: outlines.join("") });
-};

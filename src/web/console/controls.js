@@ -120,12 +120,18 @@ export function choice(attributes, label) {
 export function ask({ title, verb, back = "Back", isSafe, work }, ...body) {
   const [alert, heading] = [alertBox(), h("h2", { id: newId() }, title)];
   const yes = h("button", { id: "yes", class: isSafe ? "primary" : "primary danger" }, verb);
+  // The second click of a double click would answer a warning that nobody has read.
+  yes.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
   // A failure would go unseen if it closed while the work is under way.
   const isBusy = () => yes.hasAttribute("aria-disabled");
   const no = h("button", { id: "no", type: "button", autofocus: !isSafe, onclick: () => isBusy() || dialog.close() }, back);
   const submit = () => dialog.open && attempt(yes, alert, () => work().then(() => dialog.close()));
   /** @type {HTMLDialogElement} */
-  const dialog = h("dialog", { "aria-labelledby": heading.id }, form({}, submit, heading, ...body, alert, h("footer", "", no, yes)));
+  const dialog = h(
+    "dialog",
+    { "aria-labelledby": heading.id },
+    form({}, submit, heading, ...body, alert, h("footer", "", no, yes)),
+  );
   dialog.addEventListener("cancel", (event) => isBusy() && event.preventDefault());
   dialog.addEventListener("close", () => dialog.remove());
   document.body.append(dialog);

@@ -60,7 +60,9 @@ export function withFile(lines, file, keepsOthers) {
     return { sku, stock: String(stock), name: had.get(sku)?.name || (name ?? ""), limit: had.get(sku)?.limit ?? "" };
   });
   if (!keepsOthers) return listed;
-  return [...bySku([...lines.filter((line) => has.has(line.sku) || !isBlank(line)).map((line) => ({ ...line })), ...listed]).values()];
+  return [
+    ...bySku([...lines.filter((line) => has.has(line.sku) || !isBlank(line)).map((line) => ({ ...line })), ...listed]).values(),
+  ];
 }
 
 /**

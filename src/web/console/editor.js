@@ -75,12 +75,21 @@ class Editor {
     const alert = alertBox();
     // There is no <form>, so that Enter in a field cannot open a sale.
     this.button = action("", { id: "save", class: "primary" }, alert, () => this.save());
-    const discard = h("a", { class: "button", href: base ? `#/sales/${base.sale.id}` : "#/", onclick: () => forgetDraft(base?.sale.id ?? "") }, "Discard");
-    const naming = !base && h("section", "card", field("Name of the sale", this.name, "Your shop orders by this name. It cannot be changed later."));
-    this.node = h("div", "editor",
-      h("div", "stack", naming, card("Items", this.items.table.filter, this.upload.node, this.items.node), this.changes.node),
+    const discard = h(
+      "a",
+      { class: "button", href: base ? `#/sales/${base.sale.id}` : "#/", onclick: () => forgetDraft(base?.sale.id ?? "") },
+      "Discard",
+    );
+    const naming =
+      !base &&
+      h("section", "card", field("Name of the sale", this.name, "Your shop orders by this name. It cannot be changed later."));
+    this.node = h(
+      "div",
+      "editor",
+      h("div", "stack", naming, card("Items", null, this.upload.node, this.items.node), this.changes.node),
       h("div", { class: "stack", oninput: () => this.draw(), onchange: () => this.draw() }, ...this.rules.cards),
-      h("footer", "", alert, h("div", "heading", this.summary, h("div", "buttons", discard, this.button))));
+      h("footer", "", alert, h("div", "heading", this.summary, h("div", "buttons", discard, this.button))),
+    );
     this.items.set(this.old.map((line) => ({ ...line })));
   }
 
@@ -103,24 +112,34 @@ class Editor {
   draw() {
     const { base, rules } = this;
     const lines = this.items.lines().filter((line) => !isBlank(line));
-    const size = `${count(lines.length, "item")}, ${count(sum(lines, ({ stock }) => Number(stock.replaceAll(",", "")) || 0), "unit")}`;
+    const size = `${count(lines.length, "item")}, ${count(
+      sum(lines, ({ stock }) => Number(stock.replaceAll(",", "")) || 0),
+      "unit",
+    )}`;
     const [start, end] = [rules.peek("starts_at"), rules.peek("ends_at")];
     const changes = base ? changesOf(this.old, lines) : [];
-    const edits = [...RULES.filter((name) => rules.isTouched(name)).map((name) => RULE_NAMES[name]), ...(changes[0] ? [`Items: ${tally(changes)}`] : [])];
+    const edits = [
+      ...RULES.filter((name) => rules.isTouched(name)).map((name) => RULE_NAMES[name]),
+      ...(changes[0] ? [`Items (${tally(changes)})`] : []),
+    ];
     const opensNow = start === null && (!base || Date.parse(base.sale.starts_at ?? "") > now());
-    const opening = start && Date.parse(start) > now()
-      ? [`Opens ${date(start, rules.zone.value)} (${rules.zone.value}), in `, countdown(start)]
-      : [opensNow ? "Opens as soon as you save" : start === undefined ? "No valid start yet" : "Has started"];
+    const opening =
+      start && Date.parse(start) > now()
+        ? [`Opens ${date(start, rules.zone.value)} (${rules.zone.value}), in `, countdown(start)]
+        : [opensNow ? "Opens as soon as you save" : start === undefined ? "No valid start yet" : "Has started"];
     this.changes.set(changes, base?.sale.items ?? []);
-    show(this.summary,
-      h("strong", "", !base ? size : edits.length > 0 ? `Not saved: ${edits.join(" · ")}` : "No changes yet"),
-      h("span", "soft", base && `${size} · `, ...opening, end && ` · Ends ${date(end, rules.zone.value)}`));
+    show(
+      this.summary,
+      h("strong", "", !base ? size : edits.length > 0 ? `To save: ${edits.join(" · ")}` : "No changes yet"),
+      h("span", "soft", base && `${size} · `, ...opening, end && ` · Ends ${date(end, rules.zone.value)}`),
+    );
     show(this.button, opensNow ? `${base ? "Save" : "Create"} and open now` : base ? "Save changes" : "Schedule the sale");
   }
 
   async save() {
     const id = this.base?.sale.id ?? this.name.value.trim();
-    if (!SALE_NAME.test(id)) this.refuseName("Name it with letters, digits, dots, dashes and underscores, starting with a letter or digit.");
+    if (!SALE_NAME.test(id))
+      this.refuseName("Name it with letters, digits, dots, dashes and underscores, starting with a letter or digit.");
     if (this.upload.isReading) throw new Problem("The file is still being read.");
     const terms = { items: this.items.read(this.base?.sale.items ?? []), ...this.rules.read() };
     const { sale } = await putSale(id, terms, this.base?.tag).catch((error) => this.recover(id, terms, asProblem(error)));
@@ -158,8 +177,10 @@ class Editor {
     [this.base, this.old] = [fresh, lines];
     this.rules.rebase(fresh.sale);
     this.items.set(mine);
-    const what = theirs.length > 0 ? ` (${theirs.join(" · ")})` : "";
-    throw new Problem(`Not saved: the sale was changed meanwhile${what}. The form now has those changes, with yours on top. Check it, and save again.`);
+    const what = theirs.length > 0 ? `, in: ${theirs.join(" · ")}` : "";
+    throw new Problem(
+      `Not saved: the sale was changed meanwhile${what}. The form now has those changes, with yours on top. Check it, and save again.`,
+    );
   }
 }
 
@@ -172,5 +193,5 @@ function differences(one, other) {
   const exact = (/** @type {string | number | null} */ value) => String(value).replace(/(\.\d{3})Z$/, "$1000Z");
   const rules = RULES.filter((name) => exact(one[name]) !== exact(other[name])).map((name) => RULE_NAMES[name]);
   const changes = changesOf(one.items.map(lineOf), other.items.map(lineOf));
-  return changes.length > 0 ? [...rules, `Items: ${tally(changes)}`] : rules;
+  return changes.length > 0 ? [...rules, `Items (${tally(changes)})`] : rules;
 }

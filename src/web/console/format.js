@@ -5,7 +5,12 @@ import { wallTime, zone } from "./zone.js";
 
 export const MOST_UNITS = 1_000_000_000;
 /** @type {[string, number][]} */
-export const TIME_UNITS = [["day", 86_400], ["hour", 3600], ["minute", 60], ["second", 1]];
+export const TIME_UNITS = [
+  ["day", 86_400],
+  ["hour", 3600],
+  ["minute", 60],
+  ["second", 1],
+];
 const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 const NUMBER = new Intl.NumberFormat("en");
 
@@ -65,11 +70,14 @@ export function date(time, timeZone = zone()) {
 }
 
 /**
- * The server's details start in lower case, and have no full stop.
+ * The server's details start in lower case, quote as Markdown does, and have no full stop.
  * @param {string} detail
  */
 export function sentence(detail) {
-  return detail.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/[^.?!]$/u, "$&.");
+  return detail
+    .replace(/`([^`]*)`/g, "“$1”")
+    .replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase())
+    .replace(/[^.?!]$/u, "$&.");
 }
 
 /**

@@ -55,7 +55,9 @@ export class History {
   /** Of all nodes, in no order. */
   answers() {
     return [...this.nodes.values()].flatMap(({ seconds }) =>
-      [...seconds].flatMap(([second, outcomes]) => Object.entries(outcomes).map(([outcome, times]) => ({ second, outcome, times }))),
+      [...seconds].flatMap(([second, outcomes]) =>
+        Object.entries(outcomes).map(([outcome, times]) => ({ second, outcome, times })),
+      ),
     );
   }
 }

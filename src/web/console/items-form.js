@@ -16,7 +16,11 @@ export class ItemsForm {
   /** @param {() => void} changed */
   constructor(changed) {
     this.changed = changed;
-    const column = (/** @type {keyof Line} */ part, kind = "") => ({ title: TITLES[part], kind: `${part} ${kind}`, cell: (/** @type {Line} */ line) => this.box(line, part) });
+    const column = (/** @type {keyof Line} */ part, kind = "") => ({
+      title: TITLES[part],
+      kind: `${part} ${kind}`,
+      cell: (/** @type {Line} */ line) => this.box(line, part),
+    });
     const remove = (/** @type {Line} */ line) => {
       this.set(this.lines().filter((other) => other !== line));
       this.add.focus({ preventScroll: true });
@@ -28,14 +32,37 @@ export class ItemsForm {
       words: ({ sku, name }) => `${sku} ${name}`,
       pageSize: 8,
       none: empty("No items yet", "Upload a file, or add them one by one."),
-      columns: [column("sku"), column("name"), column("stock", "number"), column("limit", "number"), {
-        title: "Actions",
-        kind: "actions",
-        cell: (line) => h("button", { type: "button", class: "small remove", title: "Remove", "aria-label": `Remove ${line.sku}`, onclick: () => remove(line) }, "×"),
-      }],
+      columns: [
+        column("sku"),
+        column("name"),
+        column("stock", "number"),
+        column("limit", "number"),
+        {
+          title: "Actions",
+          kind: "actions",
+          cell: (line) =>
+            h(
+              "button",
+              {
+                type: "button",
+                class: "small remove",
+                title: "Remove",
+                "aria-label": `Remove ${line.sku}`,
+                onclick: () => remove(line),
+              },
+              "×",
+            ),
+        },
+      ],
     });
     this.add = h("button", { id: "add-item", type: "button", onclick: () => this.append() }, "Add an item");
-    this.node = h("div", "stack lines", this.table.node, h("div", "heading", this.add, h("p", "hint", "Total stock is all that is on offer, counting what is held or sold.")));
+    this.node = h(
+      "div",
+      "stack lines",
+      this.table.filter,
+      this.table.node,
+      h("div", "heading", this.add, h("p", "hint", "Total stock is all that is on offer, counting what is held or sold.")),
+    );
   }
 
   lines() {
@@ -66,7 +93,14 @@ export class ItemsForm {
     };
     const inputmode = part === "stock" || part === "limit" ? "numeric" : undefined;
     const placeholder = { sku: "", name: "Optional", stock: "", limit: "None" }[part];
-    const box = input({ value: line[part], name: part, inputmode, placeholder, "aria-label": `${TITLES[part]} of ${line.sku || "the new item"}`, oninput });
+    const box = input({
+      value: line[part],
+      name: part,
+      inputmode,
+      placeholder,
+      "aria-label": `${TITLES[part]} of ${line.sku || "the new item"}`,
+      oninput,
+    });
     return box;
   }
 

@@ -15,7 +15,13 @@ import { Table } from "./table.js";
  * @typedef {import("./plots.js").Answers} Answers
  */
 
-const RANGES = [["auto", "Auto"], ["60", "1 min"], ["300", "5 min"], ["900", "15 min"], ["peak", "Peak"]];
+const RANGES = [
+  ["auto", "Auto"],
+  ["60", "1 min"],
+  ["300", "5 min"],
+  ["900", "15 min"],
+  ["peak", "Peak"],
+];
 const RATE_SECONDS = 3;
 let range = "auto";
 
@@ -54,13 +60,23 @@ export function liveView(watch, signal) {
   // The charts have no width until they are in the page.
   requestAnimationFrame(draw);
   addEventListener("resize", draw, { signal });
-  return h("div", "stack", tiles,
+  return h(
+    "div",
+    "stack",
+    tiles,
     h("div", "heading", rules, h("div", { class: "segments", role: "radiogroup", "aria-label": "Time shown" }, ...ranges)),
-    h("div", "pair",
+    h(
+      "div",
+      "pair",
       h("div", { id: "stock-chart" }, card("Stock", h("span", "soft", "Units"), stock.node)),
-      h("div", { id: "answers-chart" },
-        card("Answers to buyers", unit, outcomes.node, h("details", "figures", h("summary", "", "By the API's codes"), codes)))),
-    card("Items", items.filter, alert, items.node));
+      h(
+        "div",
+        { id: "answers-chart" },
+        card("Answers to buyers", unit, outcomes.node, h("details", "figures", h("summary", "", "By the API's codes"), codes)),
+      ),
+    ),
+    card("Items", items.filter, alert, items.node),
+  );
 }
 
 /**
@@ -76,7 +92,11 @@ function tilesOf({ time, stock, available, held, sold, queue }, answers) {
     tile("Available", number(available), `of ${count(stock, "unit")} on offer`, swatch("pale")),
     tile("Held", number(held), "Waiting for payment", swatch("rising")),
     tile("Sold", number(sold), `${Math.floor((100 * sold) / (stock || 1))}% of the stock`, swatch("solid")),
-    tile("Answers a second", number(rate < 10 ? Number(rate.toFixed(1)) : Math.round(rate)), `${number(sum(answers, ({ times }) => times))} in 15 minutes`),
+    tile(
+      "Answers a second",
+      number(rate < 10 ? Number(rate.toFixed(1)) : Math.round(rate)),
+      `${number(sum(answers, ({ times }) => times))} in 15 minutes`,
+    ),
     tile("Queue", queue ? number(queue.tickets) : "Off", queue ? waiting : "Orders are decided at once"),
   ];
 }
@@ -86,7 +106,10 @@ function byCode(answers) {
   /** @type {Map<string, number>} */
   const totals = new Map();
   for (const { outcome, times } of answers) totals.set(outcome, (totals.get(outcome) ?? 0) + times);
-  return [...totals].sort().map(([outcome, times]) => `${outcome}\u00a0${number(times)}`).join(" · ");
+  return [...totals]
+    .sort()
+    .map(([outcome, times]) => `${outcome}\u00a0${number(times)}`)
+    .join(" · ");
 }
 
 /** @param {import("./api.js").Rules} rules */
@@ -95,7 +118,9 @@ function rulesOf({ limit_per_buyer, hold_seconds, cooldown_seconds }) {
     limit_per_buyer ? `Limit ${number(limit_per_buyer)} per buyer` : "No overall limit per buyer",
     hold_seconds ? `${duration(hold_seconds)} to pay` : "Orders are confirmed at once",
     cooldown_seconds && `${duration(cooldown_seconds)} between tries`,
-  ].filter(Boolean).join(" · ");
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 /**
@@ -114,7 +139,11 @@ function itemsTable(watch, alert) {
     columns: [
       { title: "Item", kind: "lead", cell: (item) => itemName(item) },
       { title: "Total", kind: "number figures", cell: ({ stock }) => number(stock) },
-      { title: "Available", kind: "number figures", cell: ({ available }) => (available > 0 ? number(available) : h("strong", "out", "0")) },
+      {
+        title: "Available",
+        kind: "number figures",
+        cell: ({ available }) => (available > 0 ? number(available) : h("strong", "out", "0")),
+      },
       { title: "Held", kind: "number figures", cell: ({ held }) => number(held) },
       { title: "Sold", kind: "number figures", cell: ({ sold }) => number(sold) },
       { title: "Progress", kind: "progress figures", cell: (item) => meter(item) },

@@ -14,7 +14,14 @@ import { zone } from "./zone.js";
  */
 
 /** @type {[string, string][]} */
-export const STATUSES = [["", "Any"], ["confirmed", "Confirmed"], ["held", "Held"], ["expired", "Expired"], ["cancelled", "Cancelled"], ["rejected", "Rejected"]];
+export const STATUSES = [
+  ["", "Any"],
+  ["confirmed", "Confirmed"],
+  ["held", "Held"],
+  ["expired", "Expired"],
+  ["cancelled", "Cancelled"],
+  ["rejected", "Rejected"],
+];
 /** A browser takes these out of a path, which then names something else. */
 const UNREACHABLE = [".", ".."];
 
@@ -39,8 +46,9 @@ export function ordersView(watch, signal, query) {
     });
     /** @type {Order[]} */
     const orders = [...(after ? table.rows : []), ...(one && (!status || one.status === status) ? [one] : []), ...page.orders];
-    table.set([...new Map(orders.map((order) => [order.id, order])).values()]);
     next = page.next;
+    table.hasMore = Boolean(next);
+    table.set([...new Map(orders.map((order) => [order.id, order])).values()]);
     more.hidden = !next;
   };
   const replace = (/** @type {Order} */ order) => {
@@ -54,10 +62,13 @@ export function ordersView(watch, signal, query) {
     replace(order);
     if (!signal.aborted && order.status !== "cancelled") askToCancel(path, order, replace);
   };
-  const none = wanted || status
-    ? empty("No order matches", "Ids and buyers must match exactly, capitals included.")
-    : empty("No orders yet", "Orders are listed here once buyers have won them.");
-  const table = ordersTable(none, (id) => action("Cancel", { class: "small cancel", "aria-label": `Cancel ${id}` }, alert, () => cancel(id)));
+  const none =
+    wanted || status
+      ? empty("No order matches", "Ids and buyers must match exactly, capitals included.")
+      : empty("No orders yet", "Orders are listed here once buyers have won them.");
+  const table = ordersTable(none, (id) =>
+    action("Cancel", { class: "small cancel", "aria-label": `Cancel ${id}` }, alert, () => cancel(id)),
+  );
   const more = action("Load more orders", { id: "more", hidden: true }, alert, () => load(next));
 
   const text = input({ id: "find", type: "search", value: wanted });
@@ -70,9 +81,14 @@ export function ordersView(watch, signal, query) {
   };
   menu.addEventListener("change", search);
   search();
-  return card("Orders", h("span", "soft", `Oldest first · times in ${zone()}`),
+  return card(
+    "Orders",
+    h("span", "soft", `Oldest first · times in ${zone()}`),
     form({ class: "toolbar", role: "search" }, search, field("Order id or buyer", text), field("Status", menu), button),
-    alert, table.node, more);
+    alert,
+    table.node,
+    more,
+  );
 }
 
 /**
@@ -95,15 +111,27 @@ async function find(path, id) {
 function askToCancel(path, { id, buyer, status, items }, done) {
   const force = status === "confirmed";
   const work = async () => {
-    done(await call("POST", `${path}/${encodeURIComponent(id)}/cancel`, { query: { force } }).catch((error) => {
-      throw asProblem(error).code === "order_confirmed" ? new Problem("It has just been paid, so it was not cancelled. To cancel it anyway, start again.") : error;
-    }));
+    done(
+      await call("POST", `${path}/${encodeURIComponent(id)}/cancel`, { query: { force } }).catch((error) => {
+        throw asProblem(error).code === "order_confirmed"
+          ? new Problem("It has just been paid, so it was not cancelled. To cancel it anyway, start again.")
+          : error;
+      }),
+    );
     toast(`Cancelled ${id}.`);
   };
-  const effect = status === "expired" ? "A late payment will then be refused." : `${count(sum(items, ({ quantity }) => quantity), "unit")} will go back on sale at once.`;
-  ask({ title: force ? "Cancel a confirmed order?" : "Cancel this order?", verb: "Cancel the order", back: "Keep it", work },
+  const effect =
+    status === "expired"
+      ? "A late payment will then be refused."
+      : `${count(
+          sum(items, ({ quantity }) => quantity),
+          "unit",
+        )} will go back on sale at once.`;
+  ask(
+    { title: force ? "Cancel a confirmed order?" : "Cancel this order?", verb: "Cancel the order", back: "Keep it", work },
     h("p", "", "Order ", h("bdi", "code", id), " of the buyer ", h("bdi", "code", buyer), `. ${effect} This cannot be undone.`),
-    force && h("p", "notice", "The buyer may have paid. stockgate refunds nothing: do that in your shop."));
+    force && h("p", "notice", "The buyer may have paid. stockgate refunds nothing: do that in your shop."),
+  );
 }
 
 /**
@@ -113,7 +141,11 @@ function askToCancel(path, { id, buyer, status, items }, done) {
  */
 function ordersTable(none, cancelButton) {
   const note = (/** @type {Order} */ { status, reason, expires_at, position }) =>
-    position ? `place ${number(position)}` : status === "held" && expires_at ? `until ${date(expires_at)}` : reason?.replaceAll("_", " ");
+    position
+      ? `place ${number(position)}`
+      : status === "held" && expires_at
+        ? `until ${date(expires_at)}`
+        : reason?.replaceAll("_", " ");
   const metadata = (/** @type {Order} */ { metadata }) =>
     metadata && Object.keys(metadata).length > 0 && h("bdi", "code soft", JSON.stringify(metadata));
   return new Table({
@@ -123,10 +155,19 @@ function ordersTable(none, cancelButton) {
     columns: [
       { title: "Order", kind: "lead", cell: (order) => h("div", "two-lines", h("bdi", "", order.id), metadata(order)) },
       { title: "Buyer", kind: "text", cell: ({ buyer }) => h("bdi", "", buyer) },
-      { title: "Items", kind: "text", cell: ({ items }) => h("div", "", ...items.map(({ sku, quantity }) => h("p", "", h("bdi", "", sku), ` × ${number(quantity)}`))) },
+      {
+        title: "Items",
+        kind: "text",
+        cell: ({ items }) =>
+          h("div", "", ...items.map(({ sku, quantity }) => h("p", "", h("bdi", "", sku), ` × ${number(quantity)}`))),
+      },
       { title: "Status", cell: (order) => h("div", "two-lines", badge(order.status), h("span", "soft", note(order))) },
       { title: "Placed", cell: ({ created_at }) => h("span", "soft", created_at && date(created_at)) },
-      { title: "Actions", kind: "actions", cell: ({ id, status }) => ["held", "confirmed", "expired"].includes(status) && cancelButton(id) },
+      {
+        title: "Actions",
+        kind: "actions",
+        cell: ({ id, status }) => ["held", "confirmed", "expired"].includes(status) && cancelButton(id),
+      },
     ],
   });
 }

@@ -29,7 +29,14 @@ export const OUTCOMES = [
 ];
 
 /** Lengths in seconds, each with a bar's width. */
-const SPANS = new Map([[30, 1], [60, 1], [120, 2], [300, 5], [600, 10], [WINDOW_SECONDS, 15]]);
+const SPANS = new Map([
+  [30, 1],
+  [60, 1],
+  [120, 2],
+  [300, 5],
+  [600, 10],
+  [WINDOW_SECONDS, 15],
+]);
 /** Samples further apart are not joined. */
 const GAP_SECONDS = 10;
 

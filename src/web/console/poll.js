@@ -34,10 +34,12 @@ export function poll(signal, read) {
         freshAt = now();
         failing.delete(read);
       } catch (error) {
-        const { status, message } = asProblem(error);
+        const { status, code, message } = asProblem(error);
         const cause = status === 0 ? "No connection to the server." : sentence(message);
         const age = freshAt ? ` The figures are stale: they are from ${timeOfDay(freshAt)}.` : "";
-        if (!signal.aborted) failing.set(read, `${cause}${age} Trying again…`);
+        // A sale's own frame says that it has gone.
+        if (signal.aborted || code === "unknown_sale") failing.delete(read);
+        else failing.set(read, `${cause}${age} Trying again…`);
       }
       drawConnection();
       if (isWanted) continue;

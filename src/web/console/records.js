@@ -24,13 +24,29 @@ function auditCard(id) {
     /** @type {{ ok: boolean, problems: string[] }} */
     const { ok, problems } = await call("GET", `sales/${id}/audit`, { patienceMs: LONG_PATIENCE_MS }).finally(() => show(result));
     const found = `The audit found ${problems.length >= MOST_PROBLEMS ? "at least " : ""}${count(problems.length, "problem")}.`;
-    show(result, h("div", ok ? "notice good" : "notice bad",
-      h("strong", "", ok ? "Everything adds up." : found), ` Checked at ${timeOfDay(now())}.`,
-      !ok && h("ul", "", ...problems.map((problem) => h("li", "", problem)))));
+    show(
+      result,
+      h(
+        "div",
+        ok ? "notice good" : "notice bad",
+        h("strong", "", ok ? "Everything adds up." : found),
+        ` Checked at ${timeOfDay(now())}.`,
+        !ok && h("ul", "", ...problems.map((problem) => h("li", "", problem))),
+      ),
+    );
   });
-  return card("Audit", null,
-    h("p", "soft", "Recounts every order against the stock, the buyers' totals and the events. It changes nothing, and selling goes on meanwhile."),
-    h("div", "buttons", run), alert, result);
+  return card(
+    "Audit",
+    null,
+    h(
+      "p",
+      "soft",
+      "Recounts every order against the stock, the buyers' totals and the events. It changes nothing, and selling goes on meanwhile.",
+    ),
+    h("div", "buttons", run),
+    alert,
+    result,
+  );
 }
 
 /** @param {string} id */
@@ -47,8 +63,13 @@ function exportCard(id) {
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
     show(result, h("div", "notice good", `Downloaded ${name}.`));
   });
-  return card("Export orders", null,
+  return card(
+    "Export orders",
+    null,
     h("p", "soft", "A CSV file that opens in Excel, with a row for each line of an order. To pack and ship, choose Confirmed."),
     h("div", "fields", field("Status", status), field("Time zone", zone)),
-    h("div", "buttons", download), alert, result);
+    h("div", "buttons", download),
+    alert,
+    result,
+  );
 }

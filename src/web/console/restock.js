@@ -18,7 +18,8 @@ export async function askToRestock(watch, sku) {
   const set = choice({ id: "set", name: "way" }, "Set the total");
   const amount = input({ id: "amount", inputmode: "numeric", autofocus: true });
   const [amountField, effect] = [field("Units to add", amount), h("dl", { class: "effect", "aria-live": "polite" })];
-  const total = () => (add.box.checked ? item.stock + parseWhole(amount.value, 1, MOST_UNITS - item.stock) : parseWhole(amount.value, 0));
+  const total = () =>
+    add.box.checked ? item.stock + parseWhole(amount.value, 1, MOST_UNITS - item.stock) : parseWhole(amount.value, 0);
 
   const draw = () => {
     let stock;
@@ -29,10 +30,23 @@ export async function askToRestock(watch, sku) {
     }
     const change = (stock ?? item.stock) - item.stock;
     const line = (/** @type {string} */ label, /** @type {number} */ units, by = change) =>
-      h("div", "", h("dt", "", label), h("dd", "", number(units), by !== 0 && h("strong", units + by < 0 ? "out" : "", ` → ${number(units + by)}`)));
-    show(effect, line("Total on offer", item.stock), line("Held or sold", item.held + item.sold, 0), line("Available", item.available));
+      h(
+        "div",
+        "",
+        h("dt", "", label),
+        h("dd", "", number(units), by !== 0 && h("strong", units + by < 0 ? "out" : "", ` → ${number(units + by)}`)),
+      );
+    show(
+      effect,
+      line("Total on offer", item.stock),
+      line("Held or sold", item.held + item.sold, 0),
+      line("Available", item.available),
+    );
     show(amountField.children[0], add.box.checked ? "Units to add" : "New total, counting what is held or sold");
-    show(yes, stock === undefined ? "Restock" : add.box.checked ? `Add ${count(change, "unit")}` : `Set the total to ${number(stock)}`);
+    show(
+      yes,
+      stock === undefined ? "Restock" : add.box.checked ? `Add ${count(change, "unit")}` : `Set the total to ${number(stock)}`,
+    );
   };
 
   const work = async () => {
@@ -50,7 +64,9 @@ export async function askToRestock(watch, sku) {
       // If the total is the one that was wanted, an earlier send did it.
       if (item.stock !== stock) {
         draw();
-        const cause = mayHaveSaved ? "The sale has changed, perhaps by your earlier try." : "Someone changed the sale meanwhile, so nothing was saved.";
+        const cause = mayHaveSaved
+          ? "The sale has changed, perhaps by your earlier try."
+          : "Someone changed the sale meanwhile, so nothing was saved.";
         throw new Problem(`${cause} The total is now ${number(item.stock)}. Check the figures before you press again.`);
       }
     }
@@ -59,7 +75,12 @@ export async function askToRestock(watch, sku) {
   };
 
   const ways = h("div", { class: "segments", role: "radiogroup", "aria-label": "How to restock" }, add.node, set.node);
-  const yes = ask({ title: "Restock", verb: "Restock", isSafe: true, work }, itemName(item), h("div", { class: "stack", oninput: draw }, ways, amountField), effect);
+  const yes = ask(
+    { title: "Restock", verb: "Restock", isSafe: true, work },
+    itemName(item),
+    h("div", { class: "stack", oninput: draw }, ways, amountField),
+    effect,
+  );
   draw();
 }
 

@@ -20,7 +20,13 @@ import { momentOf, wallTime } from "./zone.js";
  */
 
 const MOST_SECONDS = 366 * 86_400;
-export const RULE_NAMES = { starts_at: "Start", ends_at: "End", limit_per_buyer: "Limit per buyer", hold_seconds: "Time to pay", cooldown_seconds: "Wait between tries" };
+export const RULE_NAMES = {
+  starts_at: "Start",
+  ends_at: "End",
+  limit_per_buyer: "Limit per buyer",
+  hold_seconds: "Time to pay",
+  cooldown_seconds: "Wait between tries",
+};
 export const RULES = /** @type {(keyof Rules)[]} */ (Object.keys(RULE_NAMES));
 
 export class RulesForm {
@@ -33,7 +39,12 @@ export class RulesForm {
       starts_at: startTerm(this.zone),
       ends_at: timeTerm(this.zone, "ends", "End (optional)"),
       limit_per_buyer: limitTerm(),
-      hold_seconds: durationTerm("hold", "Time to pay", 60, "Units are held this long for your shop to confirm the payment. Empty: an order is sold at once."),
+      hold_seconds: durationTerm(
+        "hold",
+        "Time to pay",
+        60,
+        "Units are held this long for your shop to confirm the payment. Empty: an order is sold at once.",
+      ),
       cooldown_seconds: durationTerm("cooldown", "Wait between tries", 1, "For one buyer at one item."),
     };
     /** What each showed before it was touched. @type {Map<keyof Rules, string>} */
@@ -45,8 +56,14 @@ export class RulesForm {
     for (const term of Object.values(this.terms)) term.node.addEventListener("input", () => fault(term.control));
     this.cards = [
       card("When", null, starts_at.node, ends_at.node, field("Time zone", this.zone)),
-      card("Rules", null, limit_per_buyer.node, hold_seconds.node, cooldown_seconds.node,
-        h("p", "hint", "stockgate's own page for buyers needs a limit and a time to pay.")),
+      card(
+        "Rules",
+        null,
+        limit_per_buyer.node,
+        hold_seconds.node,
+        cooldown_seconds.node,
+        h("p", "hint", "stockgate's own page for buyers needs a limit and a time to pay."),
+      ),
     ];
   }
 
@@ -62,8 +79,8 @@ export class RulesForm {
   rebase(rules) {
     for (const name of RULES) {
       if (this.isTouched(name)) {
-        // What it showed before may no longer be what is saved.
-        if (rules[name] !== this.rules?.[name]) this.filled.delete(name);
+        // What it showed before may no longer mean what is saved.
+        this.filled.delete(name);
         continue;
       }
       this.terms[name].fill(rules[name]);
@@ -152,7 +169,9 @@ function startTerm(zone) {
   const later = choice({ id: "start-later", name: "start", checked: true }, "At a time");
   const atOnce = choice({ id: "start-now", name: "start" }, "Now");
   const draw = () => (time.control.disabled = atOnce.box.checked);
-  time.node.children[0].after(h("div", { class: "segments", role: "radiogroup", "aria-label": "Start", oninput: draw }, later.node, atOnce.node));
+  time.node.children[0].after(
+    h("div", { class: "segments", role: "radiogroup", "aria-label": "Start", oninput: draw }, later.node, atOnce.node),
+  );
   return {
     ...time,
     text: () => (atOnce.box.checked ? "now" : time.text()),
@@ -190,7 +209,11 @@ function limitTerm() {
  */
 function durationTerm(id, label, usualUnit, hint) {
   const control = input({ id, inputmode: "numeric", placeholder: "None" });
-  const unit = select({ "aria-label": `${label}: unit` }, TIME_UNITS.map(([name, size]) => [String(size), `${name}s`]), String(usualUnit));
+  const unit = select(
+    { "aria-label": `${label}: unit` },
+    TIME_UNITS.map(([name, size]) => [String(size), `${name}s`]),
+    String(usualUnit),
+  );
   return {
     control,
     node: field(label, control, hint, unit),
@@ -199,6 +222,7 @@ function durationTerm(id, label, usualUnit, hint) {
       const size = seconds ? unitOf(seconds)[1] : usualUnit;
       [control.value, unit.value] = [seconds ? String(seconds / size) : "", String(size)];
     },
-    parse: () => (control.value.trim() ? Number(unit.value) * parseWhole(control.value, 1, MOST_SECONDS / Number(unit.value)) : null),
+    parse: () =>
+      control.value.trim() ? Number(unit.value) * parseWhole(control.value, 1, MOST_SECONDS / Number(unit.value)) : null,
   };
 }

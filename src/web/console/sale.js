@@ -39,13 +39,29 @@ export class SaleFrame {
     this.timing = h("p", "soft");
     this.pause = action("Pause", { id: "pause", class: "primary" }, alert, () => togglePause(watch));
     this.end = action("End now", { id: "end" }, alert, async () => askToEnd(watch));
-    this.buttons = h("div", "buttons", action("Delete", { id: "delete" }, alert, () => askToDelete(id)), this.end, this.pause);
+    this.buttons = h(
+      "div",
+      "buttons",
+      action("Delete", { id: "delete" }, alert, () => askToDelete(id)),
+      this.end,
+      this.pause,
+    );
     this.failures = h("span", "tally");
     this.tabs = TABS.map(({ path, label }) =>
-      h("a", { id: `tab-${path || "live"}`, href: `#/sales/${id}${path && "/"}${path}` }, label, path === "webhooks" && this.failures));
+      h(
+        "a",
+        { id: `tab-${path || "live"}`, href: `#/sales/${id}${path && "/"}${path}` },
+        label,
+        path === "webhooks" && this.failures,
+      ),
+    );
     this.panel = h("div");
     this.present = h("div", "stack", h("nav", { class: "tabs", "aria-label": "This sale" }, ...this.tabs), this.panel);
-    this.missing = h("div", "card", empty("There is no such sale", "It may have been deleted.", h("a", { class: "button", href: "#/" }, "All sales")));
+    this.missing = h(
+      "div",
+      "card",
+      empty("There is no such sale", "It may have been deleted.", h("a", { class: "button", href: "#/" }, "All sales")),
+    );
     const title = h("div", "", h("div", "title", h("h1", { tabindex: -1 }, id), this.state), this.timing);
     this.node = h("div", "stack", h("header", "heading", title, this.buttons), alert, this.present, this.missing);
     watch.follow(signal, () => this.draw());
@@ -56,7 +72,10 @@ export class SaleFrame {
    * @param {URLSearchParams} query
    */
   open(path, query) {
-    const chosen = Math.max(0, TABS.findIndex((tab) => tab.path === path));
+    const chosen = Math.max(
+      0,
+      TABS.findIndex((tab) => tab.path === path),
+    );
     const focused = document.activeElement?.id;
     this.visit.abort();
     this.visit = new AbortController();
@@ -93,8 +112,10 @@ function askToEnd(watch) {
     const starts_at = sale.starts_at && sale.starts_at < time ? sale.starts_at : null;
     watch.changed(sale.state === "ended" ? sale : (await putSale(watch.id, { ...sale, starts_at, ends_at: time }, tag)).sale);
   };
-  ask({ title: `End ${watch.id} now?`, verb: "End the sale", work },
-    h("p", "", "It will take no new orders. Orders that are held can still be paid. To stop only for a while, pause it instead."));
+  ask(
+    { title: `End ${watch.id} now?`, verb: "End the sale", work },
+    h("p", "", "It will take no new orders. Orders that are held can still be paid. To stop only for a while, pause it instead."),
+  );
 }
 
 /** @param {string} id */
@@ -107,7 +128,16 @@ async function askToDelete(id) {
     toast(`Deleted ${id}.`);
     location.hash = "#/";
   };
-  ask({ title: `Delete ${id}?`, verb: "Delete for good", work },
-    h("p", "", `Its orders and events go with it, including the record of ${count(sum(sale.items, ({ sold }) => sold), "unit")} sold. This cannot be undone, so export first.`),
-    sale.state === "open" && h("p", "notice", "A sale that is open must be paused or ended first."));
+  ask(
+    { title: `Delete ${id}?`, verb: "Delete for good", work },
+    h(
+      "p",
+      "",
+      `Its orders and events go with it, including the record of ${count(
+        sum(sale.items, ({ sold }) => sold),
+        "unit",
+      )} sold. This cannot be undone, so export first.`,
+    ),
+    sale.state === "open" && h("p", "notice", "A sale that is open must be paused or ended first."),
+  );
 }

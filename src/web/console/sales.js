@@ -25,9 +25,18 @@ export function salesView(signal) {
     label: "Sales",
     key: ({ id }) => id,
     words: ({ id, state }) => `${id} ${state}`,
-    none: empty("No sales yet", "Bring a spreadsheet of SKUs and stock, or type a few items, and choose when the sale starts.", newSale("Set up your first sale")),
+    none: empty(
+      "No sales yet",
+      "Bring a spreadsheet of SKUs and stock, or type a few items, and choose when the sale starts.",
+      newSale("Set up your first sale"),
+    ),
     columns: [
-      { title: "Sale", kind: "lead", cell: ({ id, items }) => h("div", "two-lines", h("a", { href: `#/sales/${id}` }, id), h("span", "soft", count(items, "item"))) },
+      {
+        title: "Sale",
+        kind: "lead",
+        cell: ({ id, items }) =>
+          h("div", "two-lines", h("a", { href: `#/sales/${id}` }, id), h("span", "soft", count(items, "item"))),
+      },
       { title: "State", kind: "figures", cell: ({ state }) => badge(state) },
       { title: "When", cell: (sale) => h("span", "soft", ...timing(sale)) },
       { title: "Available", kind: "number figures", cell: ({ available }) => number(available) },
@@ -44,10 +53,13 @@ export function salesView(signal) {
     // Each reading brings every item of every sale.
     return Math.min(60_000, 2000 + sum(sales, ({ items }) => 5 + items / 2));
   });
-  return h("div", "stack",
+  return h(
+    "div",
+    "stack",
     h("header", "heading", h("h1", { tabindex: -1 }, "Sales"), newSale("New sale")),
     card("All sales", table.filter, table.node),
-    h("p", "hint", `Times are in ${zone()}.`));
+    h("p", "hint", `Times are in ${zone()}.`),
+  );
 }
 
 /** @param {AbortSignal} signal */

@@ -26,13 +26,26 @@ export function signInView(reason, done) {
     () => attempt(button, alert, signIn),
     h("h1", "", "Sign in"),
     h("p", "soft", "Set up a sale, watch it live, and take away its orders."),
+    // Browsers warn of a password that has no user.
+    input({ autocomplete: "username", value: "admin", hidden: true }),
     field("Admin key", key, "It is kept in this tab only, until you close it or sign out."),
     alert,
     button,
-    h("aside", "",
+    h(
+      "aside",
+      "",
       h("h2", "", "Where is my key?"),
-      h("p", "", code("stockgate serve"), " says where when it starts. It is in the file ", code("stockgate.db-admin-key"),
-        " beside the database, unless the server was given one in ", code("STOCKGATE_ADMIN_KEY"), ".")),
+      h(
+        "p",
+        "",
+        code("stockgate serve"),
+        " says where when it starts. It is in the file ",
+        code("stockgate.db-admin-key"),
+        " beside the database, unless the server was given one in ",
+        code("STOCKGATE_ADMIN_KEY"),
+        ".",
+      ),
+    ),
   );
 }
 

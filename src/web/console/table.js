@@ -23,11 +23,24 @@ export class Table {
     /** @type {Map<unknown, HTMLTableRowElement>} */
     this.drawn = new Map();
     this.page = 0;
+    /** Whether the server has more rows than these. */
+    this.hasMore = false;
     const label = `Filter ${plan.label.toLowerCase()}`;
-    this.filter = input({ type: "search", class: "filter", placeholder: label, "aria-label": label, hidden: true, oninput: () => this.turnTo(0) });
+    this.filter = input({
+      type: "search",
+      class: "filter",
+      placeholder: label,
+      "aria-label": label,
+      hidden: true,
+      oninput: () => this.turnTo(0),
+    });
     this.body = h("tbody");
     const titles = plan.columns.map(({ title, kind }) => h("th", { scope: "col", class: kind }, h("span", "", title)));
-    this.grid = h("div", { class: "scroller", hidden: true }, h("table", { "aria-label": plan.label }, h("thead", "", h("tr", "", ...titles)), this.body));
+    this.grid = h(
+      "div",
+      { class: "scroller", hidden: true },
+      h("table", { "aria-label": plan.label }, h("thead", "", h("tr", "", ...titles)), this.body),
+    );
     this.note = h("div", "", h("p", "empty", "Loading…"));
     this.range = h("span", "soft");
     this.previous = h("button", { type: "button", class: "small", onclick: () => this.turnTo(this.page - 1) }, "Previous");
@@ -65,7 +78,10 @@ export class Table {
     this.grid.hidden = rows.length === 0;
     show(this.note, this.rows.length === 0 ? none : rows.length === 0 && empty("Nothing matches", "Try fewer letters."));
     this.pager.hidden = last === 0;
-    show(this.range, `${number(first + 1)}–${number(first + this.drawn.size)} of ${number(rows.length)}`);
+    show(
+      this.range,
+      `${number(first + 1)}–${number(first + this.drawn.size)} of ${number(rows.length)}${this.hasMore ? " loaded so far" : ""}`,
+    );
     this.previous.setAttribute("aria-disabled", String(this.page === 0));
     this.next.setAttribute("aria-disabled", String(this.page === last));
   }
@@ -82,7 +98,9 @@ export class Table {
     before.forEach((line, name) => this.drawn.has(name) || line.remove());
     [...this.drawn.values()].forEach((line, at) => {
       // A busy button differs from a new one, and must stay.
-      columns.forEach(({ cell }, column) => line.cells[column].querySelector("[aria-disabled]") || show(line.cells[column], cell(rows[at])));
+      columns.forEach(
+        ({ cell }, column) => line.cells[column].querySelector("[aria-disabled]") || show(line.cells[column], cell(rows[at])),
+      );
       if (this.body.rows[at] !== line) this.body.insertBefore(line, this.body.rows[at] ?? null);
     });
   }

@@ -11,9 +11,26 @@ import { count, sentence } from "./format.js";
  */
 
 const MOST_BYTES = 32 * 1024 * 1024;
-const ENCODINGS = ["UTF-8", "UTF-16LE", "UTF-16BE", "GBK", "Big5", "Shift_JIS", "EUC-KR", "windows-1250", "windows-1251", "windows-1252"];
+const ENCODINGS = [
+  "UTF-8",
+  "UTF-16LE",
+  "UTF-16BE",
+  "GBK",
+  "Big5",
+  "Shift_JIS",
+  "EUC-KR",
+  "windows-1250",
+  "windows-1251",
+  "windows-1252",
+];
 /** @type {Record<string, string>} */
-const LABELS = { sku_column: "SKU column", stock_column: "Stock column", name_column: "Name column", encoding: "Encoding", sheet: "Sheet" };
+const LABELS = {
+  sku_column: "SKU column",
+  stock_column: "Stock column",
+  name_column: "Name column",
+  encoding: "Encoding",
+  sheet: "Sheet",
+};
 
 export class Upload {
   /**
@@ -32,7 +49,10 @@ export class Upload {
     this.choices = {};
     this.readings = 0;
     this.isReading = false;
-    this.keep = choice({ id: "keep-others", type: "checkbox", onchange: () => this.pass() }, "Keep the items that are not in the file");
+    this.keep = choice(
+      { id: "keep-others", type: "checkbox", onchange: () => this.pass() },
+      "Keep the items that are not in the file",
+    );
     this.keep.node.hidden = true;
     this.hasItems = hasItems;
     const picker = h("input", { id: "file", type: "file", accept: ".csv,.tsv,.txt,.xlsx", class: "unseen" });
@@ -41,13 +61,23 @@ export class Upload {
       // So that the same file can be chosen again, once it is mended.
       picker.value = "";
     });
-    this.caption = h("span", { class: "two-lines", role: "status" },
-      h("strong", "", "Drop a spreadsheet here"), h("span", "soft", "CSV or Excel, with a column of SKUs and one of stock. A shop's export works as it is."));
+    this.caption = h(
+      "span",
+      { class: "two-lines", role: "status" },
+      h("strong", "", "Drop a spreadsheet here"),
+      h("span", "soft", "CSV or Excel, with a column of SKUs and one of stock. A shop's export works as it is."),
+    );
     const ondrop = (/** @type {DragEvent} */ event) => {
       event.preventDefault();
       this.take(event.dataTransfer?.files[0]);
     };
-    const zone = h("label", { class: "drop", ondrop, ondragover: (event) => event.preventDefault() }, picker, this.caption, h("span", "button", "Choose a file"));
+    const zone = h(
+      "label",
+      { class: "drop", ondrop, ondragover: (event) => event.preventDefault() },
+      picker,
+      this.caption,
+      h("span", "button", "Choose a file"),
+    );
     this.alert = alertBox();
     this.controls = h("div", "fields");
     this.notes = h("div", "notice");
@@ -64,20 +94,27 @@ export class Upload {
   async read() {
     if (!this.file) return;
     const [reading, { name, bytes }] = [++this.readings, this.file];
-    const caption = (/** @type {string} */ words) => show(this.caption, h("strong", "", h("bdi", "", name)), h("span", "soft", words));
+    const caption = (/** @type {string} */ words) =>
+      show(this.caption, h("strong", "", h("bdi", "", name)), h("span", "soft", words));
     let found, problem;
     this.isReading = true;
     caption("Reading…");
     try {
       if (bytes.size > MOST_BYTES) throw new Problem("The file is larger than 32 MiB.");
-      const body = await bytes.arrayBuffer().catch(() => Promise.reject(new Problem("The file has changed or gone. Choose it again.")));
+      const body = await bytes
+        .arrayBuffer()
+        .catch(() => Promise.reject(new Problem("The file has changed or gone. Choose it again.")));
       found = /** @type {StockFile} */ (await call("POST", "stock-files", { query: this.options, body, patienceMs: 120_000 }));
     } catch (error) {
       problem = asProblem(error);
     }
     if (reading !== this.readings) return;
     [this.found, this.isReading] = [found, false];
-    caption(found ? `${count(found.items.length, "item")}, ${count(found.units, "unit")}. Nothing is saved yet.` : "This file cannot be used as it is.");
+    caption(
+      found
+        ? `${count(found.items.length, "item")}, ${count(found.units, "unit")}. Nothing is saved yet.`
+        : "This file cannot be used as it is.",
+    );
     show(this.alert, problem && sentence(problem.message));
     show(this.notes, found?.notes[0] && h("ul", "", ...found.notes.map((note) => h("li", "", sentence(note)))));
     this.keep.node.hidden = !found || !this.hasItems;
@@ -98,12 +135,17 @@ export class Upload {
     if (found?.encoding) choices.encoding = [...new Set([...(choices.encoding ?? []), ...ENCODINGS])];
     if (problem?.option) choices[problem.option] = problem.choices;
     const used = /** @type {Record<string, any>} */ ({ ...found, ...options });
-    const controls = Object.keys(LABELS).filter((option) => choices[option] || used[option]).map((option) => {
-      const control = this.control(option, used[option] ?? "", option === problem?.option);
-      const isGuess = option === "encoding" && found && !options.encoding && !/^UTF-/i.test(used.encoding);
-      return field(LABELS[option], control, isGuess && "A guess: check that the names read well.");
-    });
-    const adding = choice({ id: "sum_duplicates", type: "checkbox", checked: Boolean(options.sum_duplicates) }, "Add up the rows that have the same SKU");
+    const controls = Object.keys(LABELS)
+      .filter((option) => choices[option] || used[option])
+      .map((option) => {
+        const control = this.control(option, used[option] ?? "", option === problem?.option);
+        const isGuess = option === "encoding" && found && !options.encoding && !/^UTF-/i.test(used.encoding);
+        return field(LABELS[option], control, isGuess && "A guess: check that the names read well.");
+      });
+    const adding = choice(
+      { id: "sum_duplicates", type: "checkbox", checked: Boolean(options.sum_duplicates) },
+      "Add up the rows that have the same SKU",
+    );
     adding.box.addEventListener("change", () => this.choose("sum_duplicates", adding.box.checked ? "true" : ""));
     const focused = this.controls.querySelector(":focus")?.id;
     this.controls.replaceChildren(...controls, ...(choices.sum_duplicates ? [adding.node] : []));
@@ -130,8 +172,8 @@ export class Upload {
    * @param {string} value
    */
   choose(option, value) {
-    // Another sheet or encoding has other headers.
-    if (option === "sheet" || option === "encoding") {
+    // Another sheet has other columns.
+    if (option === "sheet") {
       for (const column of ["sku_column", "stock_column", "name_column"]) {
         delete this.options[column];
         delete this.choices[column];

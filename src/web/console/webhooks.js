@@ -26,9 +26,16 @@ export function webhooksView(watch, signal) {
   const table = new Table({
     label: "Failures",
     key: ({ event }) => event.seq,
-    none: empty("No failed webhooks", "An event that your shop refuses is listed here. Webhooks are sent only by a server that was started with --webhook-url."),
+    none: empty(
+      "No failed webhooks",
+      "An event that your shop refuses is listed here. Webhooks are sent only by a server that was started with --webhook-url.",
+    ),
     columns: [
-      { title: "Event", kind: "lead", cell: ({ event }) => h("div", "two-lines", `${event.seq} · ${event.type}`, h("bdi", "code soft", event.data?.id)) },
+      {
+        title: "Event",
+        kind: "lead",
+        cell: ({ event }) => h("div", "two-lines", `${event.seq} · ${event.type}`, h("bdi", "code soft", event.data?.id)),
+      },
       { title: "Error", kind: "text", cell: ({ error }) => h("bdi", "", error) },
       { title: "Tries", kind: "number figures", cell: ({ tries }) => number(tries) },
       { title: "Failing since", cell: ({ failing_since }) => date(failing_since) },
@@ -41,18 +48,29 @@ export function webhooksView(watch, signal) {
     hurry();
     watch.changed();
   };
-  const retry = action("Retry all now", { id: "retry", class: "primary", hidden: true }, alert, () => post("POST", `${path}/retry`, "Sending them again."));
+  const retry = action("Retry all now", { id: "retry", class: "primary", hidden: true }, alert, () =>
+    post("POST", `${path}/retry`, "Sending them again."),
+  );
   const discard = action("Discard all", { id: "discard", hidden: true }, alert, async () =>
-    ask({ title: "Discard all undelivered events?", verb: "Discard them", work: () => post("DELETE", path, "Discarded.") },
-      h("p", "", "Your shop will never get a webhook for them, whether they are waiting, retrying or failed. They stay in the sale's feed of events.")));
+    ask(
+      { title: "Discard all undelivered events?", verb: "Discard them", work: () => post("DELETE", path, "Discarded.") },
+      h(
+        "p",
+        "",
+        "Your shop will never get a webhook for them, whether they are waiting, retrying or failed. They stay in the sale's feed of events.",
+      ),
+    ),
+  );
 
   const hurry = poll(signal, async () => {
     /** @type {Undelivered} */
     const { waiting, retrying, failed, failures, next } = await call("GET", path, { query: { limit: MOST_LISTED } });
-    show(tiles,
+    show(
+      tiles,
       tile("Waiting", number(waiting), "Not tried yet"),
       tile("Retrying", number(retrying), "Tried again for three days"),
-      tile("Failed", number(failed), "Given up, until you retry"));
+      tile("Failed", number(failed), "Given up, until you retry"),
+    );
     table.set(failures);
     show(rest, next && `These are the oldest ${number(failures.length)}. Retry and Discard act on all.`);
     [retry.hidden, discard.hidden] = [retrying + failed === 0, waiting + retrying + failed === 0];

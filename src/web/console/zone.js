@@ -32,7 +32,16 @@ export function wallTime(ms, timeZone = zone()) {
   const two = "2-digit";
   const format =
     formats.get(timeZone) ??
-    new Intl.DateTimeFormat("en", { timeZone, hourCycle: "h23", year: "numeric", month: two, day: two, hour: two, minute: two, second: two });
+    new Intl.DateTimeFormat("en", {
+      timeZone,
+      hourCycle: "h23",
+      year: "numeric",
+      month: two,
+      day: two,
+      hour: two,
+      minute: two,
+      second: two,
+    });
   formats.set(timeZone, format);
   const part = Object.fromEntries(format.formatToParts(ms).map(({ type, value }) => [type, value]));
   return `${part.year}-${part.month}-${part.day}T${part.hour}:${part.minute}:${part.second}`;
@@ -50,6 +59,7 @@ export function momentOf(wall, timeZone) {
   const offsets = new Set([offsetAt(asUtc - DAY_MS), offsetAt(asUtc + DAY_MS)]);
   const moments = [...offsets].map((offset) => asUtc - offset).filter((ms) => ms + offsetAt(ms) === asUtc);
   if (moments.length === 0) throw new Problem(`That time does not exist in ${timeZone}: the clocks skip it.`);
-  if (moments.length > 1) throw new Problem(`That time comes twice in ${timeZone}, as the clocks go back. Choose another, or give it in UTC.`);
+  if (moments.length > 1)
+    throw new Problem(`That time comes twice in ${timeZone}, as the clocks go back. Choose another, or give it in UTC.`);
   return new Date(moments[0]).toISOString();
 }

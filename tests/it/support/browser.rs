@@ -1,6 +1,11 @@
-//! A real Chromium the size of a phone, driven over WebDriver.
+//! A real Chromium the size of a phone or a desktop, driven over WebDriver.
 
-use std::{env, fs, net::Ipv4Addr, path::Path, thread};
+use std::{
+    env, fs,
+    net::Ipv4Addr,
+    path::{Path, PathBuf},
+    thread,
+};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
@@ -13,12 +18,23 @@ use super::{
 
 pub struct Browser {
     session: Api,
+    downloads: PathBuf,
     _driver: Kept,
 }
 
 impl Browser {
     pub fn start(language: &str) -> Self {
+        Self::with_screen(language, &json!({"width": 390, "height": 760, "pixelRatio": 1}))
+    }
+
+    pub fn desktop() -> Self {
+        let screen = json!({"width": 1280, "height": 1000, "pixelRatio": 1, "mobile": false, "touch": false});
+        Self::with_screen("en", &screen)
+    }
+
+    fn with_screen(language: &str, screen: &Value) -> Self {
         let (port, folder) = (free_port(), Folder::new("stockgate-browser-"));
+        let downloads = folder.path.join("downloads");
         let mut flags = vec![
             format!("user-data-dir={}/profile", folder.path.display()),
             format!("accept-lang={language}"),
@@ -39,15 +55,18 @@ impl Browser {
         let driver = Kept::start(installed("chromedriver"), vec![format!("--port={port}")], folder);
         let api = Api::new((Ipv4Addr::LOCALHOST, port).into(), "").without_key();
         eventually(|| api.try_send("GET", "/status", b"").is_ok());
-        let phone = json!({"deviceMetrics": {"width": 390, "height": 760, "pixelRatio": 1}});
         let wanted = json!({"capabilities": {"alwaysMatch": {
-            "goog:chromeOptions": {"args": flags, "mobileEmulation": phone},
+            "goog:chromeOptions": {
+                "args": flags,
+                "mobileEmulation": {"deviceMetrics": screen},
+                "prefs": {"download.default_directory": downloads},
+            },
             "goog:loggingPrefs": {"browser": "ALL"},
         }}});
         let made = api.send("POST", "/session", wanted.to_string()).expect(200);
         let session =
             api.under(&format!("/session/{}", made["value"]["sessionId"].as_str().unwrap()));
-        Self { session, _driver: driver }
+        Self { session, downloads, _driver: driver }
     }
 
     #[track_caller]
@@ -90,10 +109,52 @@ impl Browser {
     }
 
     #[track_caller]
-    pub fn click(&self, selector: &str) {
-        let found = self.command("/element", &json!({"using": "css selector", "value": selector}));
+    fn find(&self, selector: &str) -> Value {
+        self.command("/element", &json!({"using": "css selector", "value": selector}))
+    }
+
+    #[track_caller]
+    fn act_on(&self, selector: &str, action: &str, body: &Value) {
+        let found = self.find(selector);
         let id = found.as_object().unwrap().values().next().unwrap().as_str().unwrap();
-        self.command(&format!("/element/{id}/click"), &json!({}));
+        self.command(&format!("/element/{id}/{action}"), body);
+    }
+
+    #[track_caller]
+    pub fn click(&self, selector: &str) {
+        self.act_on(selector, "click", &json!({}));
+    }
+
+    /// As slowly as a hand, so that the page may answer the first click before the second.
+    #[track_caller]
+    pub fn double_click(&self, selector: &str) {
+        let [down, up] =
+            ["pointerDown", "pointerUp"].map(|kind| json!({"type": kind, "button": 0}));
+        let reach = json!({"type": "pointerMove", "origin": self.find(selector), "x": 0, "y": 0});
+        let steps = json!([reach, down, up, {"type": "pause", "duration": 100}, down, up]);
+        let mouse = json!({"type": "pointer", "id": "mouse", "actions": steps});
+        self.command("/actions", &json!({"actions": [mouse]}));
+    }
+
+    /// Types over what the field has.
+    #[track_caller]
+    pub fn fill(&self, selector: &str, text: &str) {
+        const SELECT_ALL_AND_DELETE: &str = "\u{e009}a\u{e000}\u{e003}";
+        self.act_on(selector, "value", &json!({"text": format!("{SELECT_ALL_AND_DELETE}{text}")}));
+    }
+
+    #[track_caller]
+    pub fn upload(&self, selector: &str, file: &Path) {
+        self.act_on(selector, "value", &json!({"text": file}));
+    }
+
+    /// Waits for it.
+    #[track_caller]
+    pub fn downloaded(&self, name: &str) -> String {
+        let path = self.downloads.join(name);
+        // Chromium may hold the name with an empty file.
+        eventually(|| path.metadata().is_ok_and(|file| file.len() > 0));
+        fs::read_to_string(path).unwrap()
     }
 
     pub fn press(&self, keys: &[char]) {
