@@ -97,10 +97,11 @@ export class Table {
     this.drawn = new Map(rows.map((row) => [key(row), before.get(key(row)) ?? blank()]));
     before.forEach((line, name) => this.drawn.has(name) || line.remove());
     [...this.drawn.values()].forEach((line, at) => {
-      // A busy button differs from a new one, and must stay.
-      columns.forEach(
-        ({ cell }, column) => line.cells[column].querySelector("[aria-disabled]") || show(line.cells[column], cell(rows[at])),
-      );
+      columns.forEach(({ cell }, column) => {
+        const [place, content] = [line.cells[column], cell(rows[at])];
+        // A busy button differs from a new one, and must stay.
+        if (!content || !place.querySelector("[aria-disabled]")) show(place, content);
+      });
       if (this.body.rows[at] !== line) this.body.insertBefore(line, this.body.rows[at] ?? null);
     });
   }

@@ -137,11 +137,7 @@ export class Upload {
     const used = /** @type {Record<string, any>} */ ({ ...found, ...options });
     const controls = Object.keys(LABELS)
       .filter((option) => choices[option] || used[option])
-      .map((option) => {
-        const control = this.control(option, used[option] ?? "", option === problem?.option);
-        const isGuess = option === "encoding" && found && !options.encoding && !/^UTF-/i.test(used.encoding);
-        return field(LABELS[option], control, isGuess && "A guess: check that the names read well.");
-      });
+      .map((option) => field(LABELS[option], this.control(option, used[option] ?? "", option === problem?.option)));
     const adding = choice(
       { id: "sum_duplicates", type: "checkbox", checked: Boolean(options.sum_duplicates) },
       "Add up the rows that have the same SKU",

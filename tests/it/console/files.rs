@@ -16,7 +16,7 @@ fn a_refused_file_offers_its_remedy_and_the_columns_can_be_changed() {
     console.screenshot("console-remedy");
     console.choose("#stock_column", "Shelf");
     console.push("#sum_duplicates");
-    console.sees(&["1 item, 3 units", "A guess"]);
+    console.sees(&["1 item, 3 units", "is a guess"]);
     console.choose("#encoding", "windows-1251");
     console.wait_for("[name=name][value='Cafй']");
     console.choose("#stock_column", "Store");
