@@ -69,6 +69,7 @@ struct Found {
     is_in_two_rows: bool,
 }
 
+const COUNT: &str = "the count";
 const NO_SKU: &str = "skipped, for having no SKU";
 const NO_COUNT: &str = "skipped, for having no count";
 
@@ -110,7 +111,7 @@ impl Tally<'_> {
             Ok(Some(count)) => Some((sku, count)),
             Ok(None) => self.note(NO_COUNT, row),
             Err(cause) => {
-                let cause = format!("the count in {} {cause}", quoted(&self.stock.name));
+                let cause = format!("{COUNT} in {} {cause}", quoted(&self.stock.name));
                 self.fault(cause, row, &row.text(self.stock.at))
             }
         }
@@ -135,7 +136,15 @@ impl Tally<'_> {
         if !self.faults.is_empty() {
             let faults =
                 self.faults.iter().map(|(cause, rows)| format!("{}: {cause}", rows.as_rows()));
-            Err(BadFile::new(faults.collect::<Vec<_>>().join(". Also ")))
+            let bad = BadFile::new(faults.collect::<Vec<_>>().join(". Also "));
+            // With no count at all that can be read, it may be a column of something else.
+            let is_suspect =
+                self.found.is_empty() && self.faults.keys().all(|cause| cause.starts_with(COUNT));
+            Err(if is_suspect {
+                bad.settled_by(Setting::StockColumn, self.header.names())
+            } else {
+                bad
+            })
         } else if !self.found.is_empty() {
             Ok(())
         } else if self.notes.contains_key(NO_COUNT) {

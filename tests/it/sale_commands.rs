@@ -1,12 +1,6 @@
 //! `stockgate sale`, against a real server.
 
-use std::{
-    fs,
-    io::{self, Read, Write},
-    net::TcpListener,
-    process::Command,
-    thread,
-};
+use std::{fs, process::Command};
 
 use serde_json::json;
 
@@ -14,6 +8,7 @@ use crate::support::{
     assert_succeeds,
     cli::Cli,
     kept::free_port,
+    relay::Relay,
     server::{ADMIN_KEY, BINARY, SHOP_KEY, Server, stock},
     shop::Setup,
 };
@@ -100,33 +95,15 @@ fn a_put_keeps_every_term_that_it_was_not_given() {
     assert_eq!(sale.get("").expect(200), expected);
 }
 
-/// Relays one connection, and calls `before_put` when a PUT comes.
-fn relay(listener: &TcpListener, server: &Server, before_put: impl Fn()) {
-    let (mut client, mut upstream) = (listener.accept().unwrap().0, server.send_raw(""));
-    let (mut answers, mut back) = (upstream.try_clone().unwrap(), client.try_clone().unwrap());
-    thread::spawn(move || io::copy(&mut answers, &mut back));
-    let mut bytes = [0; 4096];
-    while let Ok(read @ 1..) = client.read(&mut bytes) {
-        if bytes.starts_with(b"PUT") {
-            before_put();
-        }
-        upstream.write_all(&bytes[..read]).unwrap();
-    }
-}
-
 #[test]
 fn a_put_never_undoes_an_edit_that_came_in_between() {
-    let (server, listener) = (Server::start(), TcpListener::bind("127.0.0.1:0").unwrap());
-    let command = format!(
-        "put drop --item a=9 --starts-at now --url http://{}",
-        listener.local_addr().unwrap()
-    );
+    let server = Server::start();
+    let relay = Relay::to(&server);
     for (rival, status) in [(1, 201), (2, 200)] {
-        let edit = || drop(server.the_sale().put("", &stock(rival)).expect(status));
-        let said = thread::scope(|scope| {
-            scope.spawn(|| relay(&listener, &server, edit));
-            server.sale_command(&command)
-        });
+        let sale = server.the_sale();
+        relay.before_next_put(move || drop(sale.put("", &stock(rival)).expect(status)));
+        let said = server
+            .sale_command(&format!("put drop --item a=9 --starts-at now --url {}/", relay.url()));
         said.refused("someone else has just changed drop");
         assert_eq!(server.the_sale().levels(), [rival, 0, 0]);
     }

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Console, ENTER, offers, relay::Relay};
+use super::{Console, ENTER, offers};
 use crate::support::{
     browser::Browser,
+    relay::Relay,
     server::{Server, stock, with},
 };
 

@@ -3,7 +3,6 @@
 mod access;
 mod editing;
 mod files;
-mod relay;
 mod running;
 mod watching;
 

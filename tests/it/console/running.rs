@@ -2,11 +2,12 @@
 
 use serde_json::json;
 
-use super::{Console, ENTER, offers, relay::Relay};
+use super::{Console, ENTER, offers};
 use crate::support::{
     browser::Browser,
     crowd, eventually,
     receiver::Receiver,
+    relay::Relay,
     server::{Server, stock, with},
 };
 

@@ -2,10 +2,11 @@
 
 use serde_json::json;
 
-use super::{Console, relay::Relay};
+use super::Console;
 use crate::support::{
     browser::Browser,
     eventually,
+    relay::Relay,
     server::{Server, stock, with},
     shop::{Setup, Shop},
 };

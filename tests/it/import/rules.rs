@@ -111,6 +111,8 @@ fn a_column_is_never_a_guess() {
         "no column has a known name for the SKU; the columns in row 1 are `Code`, `Left`",
     );
     assert_refused("SKU,Available,Stock\na,1,9\n", "could be `Available` or `Stock`");
+    let flags = assert_refused("SKU,Available,Left\na,yes,9\n", "is not a number");
+    assert_eq!(flags.remedy.unwrap().choices, ["SKU", "Available", "Left"]);
     assert_refused("SKU,Stock,Stock\na,1,9\n", "two columns named `Stock`");
     assert_eq!(
         assert_reads("SKU,On hand\na,9\n", "a=9").notes,

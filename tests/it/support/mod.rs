@@ -8,6 +8,7 @@ pub mod proxy;
 pub mod random;
 pub mod receiver;
 pub mod redis;
+pub mod relay;
 pub mod rush;
 pub mod server;
 pub mod shop;

@@ -1,4 +1,4 @@
-//! A proxy that serves a node under a prefix, and can lose an answer on the way back.
+//! A proxy that serves a node under a prefix, and can overtake a PUT or lose its answer.
 
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
@@ -12,33 +12,49 @@ use std::{
 
 use parking_lot::Mutex;
 
-use crate::support::server::Server;
+use super::server::Server;
+
+type Deed = Box<dyn FnOnce() + Send>;
 
 #[derive(Clone)]
 pub struct Relay {
     address: SocketAddr,
     node: Arc<Mutex<Option<SocketAddr>>>,
     loses_next_put: Arc<AtomicBool>,
+    before_next_put: Arc<Mutex<Option<Deed>>>,
 }
 
 impl Relay {
     pub fn to(node: &Server) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap();
-        let relay = Self { address, node: Arc::default(), loses_next_put: Arc::default() };
+        let relay = Self {
+            address,
+            node: Arc::default(),
+            loses_next_put: Arc::default(),
+            before_next_put: Arc::default(),
+        };
         relay.turn_to(Some(node));
         let serving = relay.clone();
         thread::spawn(move || {
-            for browser in listener.incoming().flatten() {
+            for client in listener.incoming().flatten() {
                 let relay = serving.clone();
-                thread::spawn(move || relay.pass(&browser));
+                thread::spawn(move || relay.pass(&client));
             }
         });
         relay
     }
 
+    pub fn url(&self) -> String {
+        format!("http://{}/gate", self.address)
+    }
+
     pub fn console(&self, fragment: &str) -> String {
-        format!("http://{}/gate/console{fragment}", self.address)
+        format!("{}/console{fragment}", self.url())
+    }
+
+    pub fn before_next_put(&self, deed: impl FnOnce() + Send + 'static) {
+        *self.before_next_put.lock() = Some(Box::new(deed));
     }
 
     /// With none, it hangs up on every request.
@@ -46,28 +62,37 @@ impl Relay {
         *self.node.lock() = node.map(|node| node.api.address);
     }
 
-    /// The node does it, and the browser hears 504.
+    /// The node does it, and the client hears 504.
     pub fn lose_next_put(&self) {
         self.loses_next_put.store(true, Ordering::SeqCst);
     }
 
     /// One request for each connection.
-    fn pass(&self, mut browser: &TcpStream) -> io::Result<()> {
-        let (mut request, mut head) = (BufReader::new(browser), String::new());
+    fn pass(&self, mut client: &TcpStream) -> io::Result<()> {
+        let (mut request, mut head) = (BufReader::new(client), String::new());
         while !head.ends_with("\r\n\r\n") && request.read_line(&mut head)? > 0 {}
         let (Some((method, rest)), Some(node)) = (head.split_once(" /gate/"), *self.node.lock())
         else {
             return Ok(());
         };
-        let length = head.lines().find_map(|line| line.strip_prefix("Content-Length: "));
+        if let Some(deed) = self.before_next_put.lock().take_if(|_| method == "PUT") {
+            deed();
+        }
+        let plain = head.to_lowercase();
+        let length = plain.lines().find_map(|line| line.strip_prefix("content-length: "));
+        let rest = rest.replace("Connection: keep-alive\r\n", "").replacen(
+            "\r\n",
+            "\r\nConnection: close\r\n",
+            1,
+        );
         let mut node = TcpStream::connect(node)?;
-        node.write_all(format!("{method} /{}", rest.replace("keep-alive", "close")).as_bytes())?;
+        node.write_all(format!("{method} /{rest}").as_bytes())?;
         io::copy(&mut request.take(length.map_or(0, |text| text.parse().unwrap())), &mut node)?;
         let mut answer = Vec::new();
         node.read_to_end(&mut answer)?;
         if method == "PUT" && self.loses_next_put.swap(false, Ordering::SeqCst) {
             answer = b"HTTP/1.1 504 Gateway Timeout\r\nConnection: close\r\n\r\n".into();
         }
-        browser.write_all(&answer)
+        client.write_all(&answer)
     }
 }
