@@ -51,7 +51,9 @@ pub enum Refusal {
     #[error("the order was rejected, and never had units")]
     OrderRejected,
 
-    #[error("{committed} of `{sku}` are held or sold, so its stock cannot be lower")]
+    #[error(
+        "{committed} of `{sku}` are held or sold, so it cannot be left out, or have less stock"
+    )]
     StockBelowCommitted { sku: Sku, committed: Units },
     #[error("the sale is not as If-Match or If-None-Match expects; read it again")]
     TermsChanged,

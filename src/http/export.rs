@@ -8,7 +8,7 @@ use axum::{
     http::header::{CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_TYPE},
     response::IntoResponse,
 };
-use csv::{Terminator, WriterBuilder};
+use csv::{QuoteStyle, Terminator, WriterBuilder};
 use futures_util::{StreamExt, stream};
 use jiff::{Timestamp, tz::TimeZone};
 use schemars::JsonSchema;
@@ -82,7 +82,11 @@ impl Export {
         let page =
             in_time(self.api.admission.ledger().orders(&self.id, self.filter.clone(), range));
         let page = page.await?.ok_or_else(|| LedgerError::Failed("the sale was deleted".into()))?;
-        let mut rows = WriterBuilder::new().terminator(Terminator::CRLF).from_writer(Vec::new());
+        // LibreOffice would also split a bare cell at a semicolon.
+        let mut rows = WriterBuilder::new()
+            .quote_style(QuoteStyle::NonNumeric)
+            .terminator(Terminator::CRLF)
+            .from_writer(Vec::new());
         for order in &page.entries {
             self.write(order, &mut rows).expect("memory takes any row");
         }

@@ -104,11 +104,20 @@ fn row(number: u32, record: &StringRecord, source: &str) -> Result<Row<'static>,
     if record.len() > MAX_COLUMNS {
         return Err(BadFile::new(format!("row {number} has more than {MAX_COLUMNS} cells")));
     }
-    // The reader would take the rows that follow for a part of this cell.
-    if source.contains(LINE_ENDS) && source.matches('"').count() % 2 == 1 {
+    if !are_quotes_closed(record, source) {
         return Err(BadFile::new(format!("row {number} opens a quote (\") and does not close it")));
     }
     let filled = record.iter().enumerate().filter(|(_, text)| !trimmed(text).is_empty());
     let cells = filled.map(|(column, text)| (column, Cell::Text(text.to_owned().into())));
     Ok(Row { number, cells: cells.collect(), fields: record.len() })
+}
+
+/// The reader takes the rows after a stray quote for a part of its cell. A real cell of several
+/// lines stands in the source between quotes of its own.
+fn are_quotes_closed(record: &StringRecord, source: &str) -> bool {
+    let mut long_cells = record.iter().filter(|cell| cell.contains(LINE_ENDS));
+    let rest = long_cells.try_fold(source, |rest, cell| {
+        Some(rest.split_once(&format!("\"{}\"", cell.replace('"', "\"\"")))?.1)
+    });
+    rest.is_some()
 }

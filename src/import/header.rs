@@ -26,7 +26,16 @@ pub(super) const SKU: Role = Role {
     what: "SKU",
     setting: Setting::SkuColumn,
     ranks: &[
-        &["sku", "variantsku", "productsku", "sellersku", "sku编码"],
+        &[
+            "sku",
+            "variantsku",
+            "productsku",
+            "sellersku",
+            "sku编码",
+            "sku商家编码",
+            "规格编码",
+            "规格商家编码",
+        ],
         &["reference", "productcode", "itemcode", "商品编码", "商家编码", "货号"],
         &["productreference", "combinationreference"],
     ],
@@ -36,7 +45,14 @@ pub(super) const STOCK: Role = Role {
     what: "stock",
     setting: Setting::StockColumn,
     ranks: &[
-        &["availablequantity", "quantityavailable", "salablequantity", "可售库存", "可用库存"],
+        &[
+            "availablequantity",
+            "quantityavailable",
+            "salablequantity",
+            "可售库存",
+            "可用库存",
+            "sku库存",
+        ],
         // A bare `Available` may be a flag, so it does not beat `Stock`.
         &[
             "available",
@@ -51,6 +67,7 @@ pub(super) const STOCK: Role = Role {
             "currentquantity*",
             "库存",
             "库存数量",
+            "商品库存",
             "数量",
         ],
         ON_HAND,

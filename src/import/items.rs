@@ -14,8 +14,8 @@ use super::{
 };
 use crate::domain::{Sku, Terms, Units};
 
-const TOTALS: [&str; 8] =
-    ["total", "totals", "subtotal", "grand total", "sum", "合计", "总计", "小计"];
+const TOTALS: [&str; 9] =
+    ["total", "totals", "subtotal", "sum", "合计", "总计", "小计", "汇总", "总数"];
 
 pub(super) fn read<'a>(
     header: &Header,
@@ -81,7 +81,9 @@ impl Tally<'_> {
             self.note("read as 0, for having a negative count", row);
         }
         let found = self.found.entry(sku).or_default();
-        found.name = found.name.take().or(name);
+        if found.name.is_none() || (found.stock == Units::ZERO && count > Units::ZERO) {
+            found.name = name.or(found.name.take());
+        }
         if count > Units::ZERO {
             found.is_in_two_rows = !found.rows_with_units.is_empty();
             found.rows_with_units.add(row.number);
@@ -210,6 +212,9 @@ impl Tally<'_> {
     }
 }
 
+/// Also Excel's `Grand Total` and `Shoes Total`.
 fn is_total(sku: &Sku) -> bool {
-    TOTALS.contains(&sku.as_str().to_lowercase().trim_end_matches([':', '：']))
+    let label = sku.as_str().to_lowercase();
+    let mut words = label.trim_end_matches([':', '：']).split(' ');
+    [words.next(), words.next_back()].iter().flatten().any(|word| TOTALS.contains(word))
 }

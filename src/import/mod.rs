@@ -62,6 +62,12 @@ pub fn read(bytes: &[u8], settings: &Settings) -> Result<StockFile, BadFile> {
         _ if bytes.len() > MAX_FILE_MIB << 20 => {
             Err(BadFile::new(format!("the file is larger than {MAX_FILE_MIB} MiB")))
         }
+        _ if bytes
+            .get(30..)
+            .is_some_and(|name| name.starts_with(b"mimetypeapplication/vnd.oasis")) =>
+        {
+            Err(BadFile::new("the file is an .ods workbook; save it as xlsx or CSV"))
+        }
         [b'P', b'K', 3, 4, ..] => workbook::read(bytes, settings),
         [0xD0, 0xCF, 0x11, 0xE0, ..] => Err(BadFile::new(
             "the file is an old .xls workbook, or has a password; save it as xlsx or CSV, with none",

@@ -26,9 +26,13 @@ pub(super) fn read(bytes: &[u8], settings: &Settings) -> Result<StockFile, BadFi
     check_unpacked_size(bytes)?;
     let mut book = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
     let sheet = choose_sheet(&mut book, settings)?;
+    let has_others = book.sheets_metadata().len() > 1;
     let mut rows = rows(&mut book, &sheet)?;
-    let header = Header::find(&mut rows, settings)?;
-    let file = items::read(&header, rows, Commas::Thousands, settings)?;
+    let file = Header::find(&mut rows, settings)
+        .and_then(|header| items::read(&header, rows, Commas::Thousands, settings));
+    let place =
+        if has_others { format!("in the sheet {}, ", quoted(&sheet)) } else { String::new() };
+    let file = file.map_err(|bad| BadFile { detail: place + &bad.detail, ..bad })?;
     Ok(StockFile { sheet: Some(sheet), ..file })
 }
 

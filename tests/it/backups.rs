@@ -89,11 +89,18 @@ fn replay(folder: &Path, start: impl Fn(&str) -> Server) {
     for (records, cause) in [
         (stranger.to_string(), "confirmed sold_out {\"id\":7"),
         (r#"{"id": 7, "status": "paid"}"#.into(), "a known status"),
+        (
+            r#"{"id": 1834567890123456789, "status": "held"}"#.into(),
+            "write long numbers as strings",
+        ),
     ] {
         fs::write(folder.join("orders.jsonl"), records).unwrap();
         let said = block("replay-orders", folder, &private.url(), &[]);
         assert!(!said.has_succeeded && (said.out + &said.err).contains(cause));
     }
+    fs::write(folder.join("orders.jsonl"), r#"{"id": "early", "status": "expired"}"#).unwrap();
+    block("replay-orders", folder, &private.url(), &[]).text();
+    assert_eq!(sale.levels(), [0, 1, 4]);
     block("/webhooks", folder, &private.url(), &[]).text();
     private.kill();
 

@@ -83,7 +83,7 @@ fn nginx_carries_the_commands_uploads_encoded_ids_and_streams_over_tls() {
             .env("SSL_CERT_FILE", authority)
             .run()
             .text()
-            .contains("a/b,x,confirmed")
+            .contains(r#""a/b","x","confirmed""#)
     );
     // A proxy that buffered would hold this line back, since the stream never ends.
     let stream = "-H 'Accept: text/event-stream' --max-time 60 2>/dev/null | grep -m1 ^event:";

@@ -1,6 +1,6 @@
 //! Orders as CSV, for a spreadsheet.
 
-use std::fs;
+use std::{fs, os::unix::fs::symlink};
 
 use serde_json::{Value, json};
 
@@ -36,14 +36,11 @@ fn every_order_is_exported_once_and_in_order(setup: Setup) {
     let listed = Value::from(sale.pages("/orders?limit=1000", "orders"));
     assert_eq!(server.sale_command("export drop --json").json()["orders"], listed);
     assert_eq!(
-        server
-            .sale_command("export drop --status held --output held.csv")
-            .err
-            .trim_end()
-            .rsplit('/')
-            .next(),
-        Some("held.csv has 1,099 rows")
+        server.sale_command("export drop --status held -o held.csv").err,
+        "held.csv has 1,099 rows\n"
     );
+    symlink("held.csv", server.path("link")).unwrap();
+    server.sale_command("export drop -o link").refused("not a plain file");
     assert_eq!(
         fs::read_to_string(server.path("held.csv")).unwrap(),
         sale.get("/export?status=held").text
@@ -53,18 +50,20 @@ fn every_order_is_exported_once_and_in_order(setup: Setup) {
 #[test]
 fn excel_gets_its_mark_a_row_for_each_line_and_local_times() {
     let server = Server::start();
-    let sale = server.sale(&json!({"items": [{"sku": "a", "stock": 9, "name": "跑鞋, \"42\""}, {"sku": "b", "stock": 9}]}));
+    let sale = server.sale(&json!({"items": [{"sku": "a", "stock": 9, "name": "跑鞋; \"42\""}, {"sku": "b", "stock": 9}]}));
     let order = json!({"id": "o", "buyer": "张三", "items": [{"sku": "a", "quantity": 2}, {"sku": "b"}], "metadata": {"price": "59"}});
     let placed: jiff::Timestamp =
         sale.order(&order).expect(201)["created_at"].as_str().unwrap().parse().unwrap();
     let at = (placed + jiff::SignedDuration::from_hours(8)).strftime("%F %T");
 
     let reply = sale.get("/export?time_zone=Asia/Shanghai");
-    let rest = format!(r#",{at},{at},,Asia/Shanghai,"{{""price"":""59""}}""#);
-    let expected = format!(
-        "\u{FEFF}id,buyer,status,sku,name,quantity,reason,created_at,updated_at,expires_at,time_zone,metadata\r\n\
-         o,张三,confirmed,a,\"跑鞋, \"\"42\"\"\",2,{rest}\r\no,张三,confirmed,b,,1,{rest}\r\n"
-    );
+    let rest = format!(r#""","{at}","{at}","","Asia/Shanghai","{{""price"":""59""}}""#);
+    let expected = [
+        "\u{FEFF}id,buyer,status,sku,name,quantity,reason,created_at,updated_at,expires_at,time_zone,metadata",
+        &format!(r#""o","张三","confirmed","a","跑鞋; ""42""",2,{rest}"#),
+        &format!(r#""o","张三","confirmed","b","",1,{rest}"#),
+        "",
+    ].join("\r\n");
     assert_eq!(reply.text, expected);
     assert_eq!(reply.header("content-disposition"), "attachment; filename=\"drop-orders.csv\"");
     sale.get("/export?time_zone=Mars").invalid("time_zone");

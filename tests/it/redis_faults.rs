@@ -52,7 +52,10 @@ fn rush_through_an_outage(fault: fn(&mut Servers), cure: fn(&mut Servers), cause
             assert_gate_is_in_use(node, &redis);
             eventually(|| node.log().contains(UP));
             let log = node.log();
-            let lines: Vec<_> = log.lines().filter(|line| !line.contains("migrat")).collect();
+            let lines: Vec<_> = log
+                .lines()
+                .filter(|line| !line.contains("migrat") && !line.contains("put a sale"))
+                .collect();
             let cause = cause.replace("PORT", &redis.shards[0].port.to_string());
             assert!(matches!(lines[..], [down, _] if down.contains(&cause)), "{log}");
         }

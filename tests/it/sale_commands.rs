@@ -58,7 +58,9 @@ fn a_whole_drop_runs_from_the_command_line() {
         server.sale_command("list").text().lines().nth(1).unwrap().starts_with("drop  ended  -")
     );
     assert!(server.sale_command("audit drop").text().starts_with("drop adds up"));
-    assert!(server.sale_command("export drop").text().contains("\r\no,x,confirmed,a,跑鞋,1,"));
+    assert!(
+        server.sale_command("export drop").text().contains(r#""o","x","confirmed","a","跑鞋",1,"#)
+    );
     assert_eq!(server.sale_command("delete drop").text(), "drop is deleted\n");
     server.sale_command("show drop").refused("there is no such sale");
     assert_eq!(server.sale_command("list --json").json(), json!({"sales": []}));
@@ -81,7 +83,11 @@ fn a_put_keeps_every_term_that_it_was_not_given() {
     let said = restock("").run_with(b"SKU,Stock\na,9\nb=2,2\n");
     expected["items"].as_array_mut().unwrap().pop();
     assert_eq!(said.json(), expected);
-    assert!(said.err.contains("leaving out 1 item that the file does not list: c"), "{}", said.err);
+    assert!(
+        said.err.contains("leaving out 1 item for which the file has no count: c"),
+        "{}",
+        said.err
+    );
 
     let flags = "--item d=4 --item-name b=2=1=1 --item-limit a=none --item-limit d=3 --hold none --limit none";
     let terms =
@@ -199,6 +205,11 @@ fn the_servers_own_key_is_found_and_stays_on_this_machine() {
     let ledger = format!("sqlite://{}", server.path("stockgate.db").display());
     list(elsewhere.path(), &url).env("STOCKGATE_DATABASE", &ledger).run().text();
 
+    server
+        .sale_cli("put drop --item a=1 --dry-run")
+        .env("STOCKGATE_ADMIN_KEY", "wrong")
+        .run()
+        .refused("the key is wrong");
     list(home, "https://sale.invalid")
         .run()
         .refused("set STOCKGATE_ADMIN_KEY to the server's admin key");

@@ -1,11 +1,11 @@
 //! `stockgate sale export`
 
 use std::{
-    io::{self, BufWriter, Write},
+    io::{self, BufWriter, IsTerminal, Write},
     path::{self, Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::PossibleValuesParser;
 use indicatif::ProgressBar;
 use tempfile::NamedTempFile;
@@ -38,32 +38,35 @@ pub(super) struct Flags {
 }
 
 pub(super) async fn run(flags: &Flags, operator: &Operator, output: &Output) -> Result<()> {
-    let Some(path) = flags.output.as_ref().filter(|path| *path != "-") else {
+    let Some(path) = flags.output.as_ref().filter(|path| *path != "-" && *path != "/dev/stdout")
+    else {
         // On a terminal the rows themselves show progress.
-        let is_shown = io::IsTerminal::is_terminal(&io::stdout());
+        let is_shown = io::stdout().is_terminal();
         let progress = if is_shown { ProgressBar::hidden() } else { progress::counter("rows") };
         return flags.write(operator, output, io::stdout(), &progress).await;
     };
     let (cannot_write, progress) =
         (|| format!("cannot write {}", path.display()), progress::counter("rows"));
-    let (draft, path) = draft_for(path).with_context(cannot_write)?;
+    let draft = draft_for(path).with_context(cannot_write)?;
     // Dropping the draft removes it, which a default Ctrl-C would not.
     tokio::select! {
         written = flags.write(operator, output, draft.as_file(), &progress) => written?,
         () = process::stop_signal()? => return Err(anyhow!("interrupted")),
     }
     draft.as_file().sync_all().with_context(cannot_write)?;
-    draft.persist(&path).with_context(cannot_write)?;
+    draft.persist(path).with_context(cannot_write)?;
     progress.finish_and_clear();
     remark(format_args!("{} has {}", path.display(), counted(progress.position(), "row")));
     Ok(())
 }
 
-/// With the path that it is to take: behind a link, the real file's.
-fn draft_for(path: &Path) -> Result<(NamedTempFile, PathBuf)> {
-    let path = if path.try_exists()? { path.canonicalize()? } else { path::absolute(path)? };
-    anyhow::ensure!(!path.exists() || path.is_file(), "it is not a plain file");
-    Ok((NamedTempFile::new_in(path.parent().context("it has no folder")?)?, path))
+/// Not through a link: `/dev/stderr`, say, may lead to a log that must not be replaced.
+fn draft_for(path: &Path) -> Result<NamedTempFile> {
+    ensure!(
+        path.symlink_metadata().ok().is_none_or(|found| found.is_file()),
+        "it is not a plain file"
+    );
+    Ok(NamedTempFile::new_in(path::absolute(path)?.parent().context("it has no folder")?)?)
 }
 
 impl Flags {

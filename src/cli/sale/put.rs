@@ -46,10 +46,15 @@ pub(super) async fn run(flags: &Flags, operator: Result<Operator>, output: &Outp
     flags.edits.apply_to_rules(&mut Terms::default(), output.time_zone.as_ref())?;
     let (name, file) = (&flags.name, flags.file.read().await?);
     if flags.dry_run {
-        let current = async { current(&operator?, name).await }.await.unwrap_or_else(|error| {
-            remark(format_args!("showing {name} as a new sale, with no server to ask ({error:#})"));
-            None
-        });
+        let current = match async { current(&operator?, name).await }.await {
+            Err(error) if !error.is::<Refused>() => {
+                remark(format_args!(
+                    "showing {name} as a new sale, with no server to ask ({error:#})"
+                ));
+                None
+            }
+            answer => answer?,
+        };
         let terms = flags.terms(current.map(|current| current.sale), file, output)?;
         return output
             .print(terms, |terms| Ok(tables::draft(name.as_str(), &terms, &output.zone())));

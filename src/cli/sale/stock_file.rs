@@ -12,6 +12,7 @@ use super::{
     counted,
     edits::{ITEMS, Offers, offer_of},
     remark,
+    tables::harmless,
 };
 use crate::{
     cli::progress,
@@ -25,11 +26,11 @@ const REMOVED_NAMED: usize = 10;
 #[group(skip)]
 pub(super) struct Flags {
     /// The items, from CSV or xlsx, or - for standard input. Its counts are the totals on offer.
-    /// Items that it does not list leave the sale
+    /// Items for which it has none leave the sale
     #[arg(long, value_name = "FILE", help_heading = ITEMS)]
     stock_file: Option<PathBuf>,
 
-    /// Keep the sale's items that the file does not list
+    /// Keep the sale's items for which the file has no count
     #[arg(long, requires = "stock_file", help_heading = ITEMS)]
     keep_other_items: bool,
 
@@ -77,13 +78,10 @@ impl Flags {
         drop(reading);
 
         let (items, units) = (counted(file.items.len(), "item"), counted(file.units, "unit"));
-        let (skus, counts) = (
-            super::tables::harmless(&file.sku_column),
-            super::tables::harmless(&file.stock_column),
-        );
-        remark(format_args!(
-            "{name}: {items} and {units}, from the columns `{skus}` and `{counts}`"
-        ));
+        let sheet =
+            file.sheet.as_ref().map(|sheet| format!(" of the sheet `{sheet}`")).unwrap_or_default();
+        let source = harmless(&format!("`{}` and `{}`{sheet}", file.sku_column, file.stock_column));
+        remark(format_args!("{name}: {items} and {units}, from the columns {source}"));
         file.notes.iter().for_each(|note| remark(format_args!("{name}: {note}")));
         Ok(Some(file))
     }
@@ -102,7 +100,7 @@ impl Flags {
             let more = if before.len() > REMOVED_NAMED { ", …" } else { "" };
             let (items, skus) = (counted(before.len(), "item"), skus.join(", "));
             remark(format_args!(
-                "leaving out {items} that the file does not list: {skus}{more} (--keep-other-items keeps them)"
+                "leaving out {items} for which the file has no count: {skus}{more} (--keep-other-items keeps them)"
             ));
         }
     }

@@ -27,7 +27,8 @@ fn open(ledger: &Path) -> Result<Connection, file::Cause> {
 
 fn write(db: &Connection, copy: &Path) -> Result<(i64, i64)> {
     let folder = copy.parent().context("it has no folder")?;
-    let draft = tempfile::Builder::new().prefix(".stockgate-backup-").tempfile_in(folder)?;
+    // In plain sight, since a backup that is killed leaves it behind.
+    let draft = tempfile::Builder::new().prefix("unfinished-backup-").tempfile_in(folder)?;
     db.execute("VACUUM INTO ?", [draft.path().to_str().context("its path is not UTF-8")?])?;
 
     let written = file::connect(draft.path())?;

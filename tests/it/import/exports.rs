@@ -99,6 +99,7 @@ fn the_shortest_chinese_files_are_read_as_gbk() {
             }
         }
     }
+    assert_reads("商品编码,规格编码,商品库存,SKU库存\nA,A-41,7,0\nA,A-42,7,7\n", "A-41=0 A-42=7");
     assert_refused("商品编码,商家编码,库存\n1,2,3\n", "the SKU could be `商品编码` or `商家编码`");
 }
 

@@ -63,7 +63,14 @@ fn a_sku_is_text_without_a_spreadsheets_wrapping() {
         "01234=1 1234=2 007=3 0099=4 a b=5 A B=6 12E5=7 5\" pot=8",
     );
     assert_refused("SKU,Stock\n6.92E+12,1\n", "row 2 (`6.92E+12`): the SKU has lost digits");
-    assert_refused("SKU,Stock\n#REF!,1\n", "the SKU is a spreadsheet's error");
+    assert_refused("SKU;Stock\n4,00638E+12;1\n", "the SKU has lost digits");
+    for error in ["#REF!", "#NAME?", "#BEZUG!", "#NV", "Err:502"] {
+        assert_refused(format!("SKU,Stock\n{error},1\n"), "the SKU is a spreadsheet's error");
+    }
+    assert_reads(
+        "SKU,Stock\n#1042,1\nTOTAL-9,2\nShoes Total,3\n鞋 汇总,3\nTotal général,3\n",
+        "#1042=1 TOTAL-9=2",
+    );
     assert_refused(
         format!("SKU,Stock\n{},1\n", "x".repeat(129)),
         "the SKU must be 1 to 128 characters",
@@ -97,6 +104,8 @@ fn a_broken_row_loses_no_neighbour_in_silence() {
         "row 3 (`200`): there are more cells than the header has",
     );
     assert_refused("SKU,Stock,Name\na,1,\"Cap\nb,2,Mug\n", "row 2 opens a quote");
+    assert_refused("SKU,Name,Stock\na,\"Cap,1\nb,Mug,2\nc,\"Hat,3\n", "row 2 opens a quote");
+    assert_reads("SKU,Name,Text,Stock\na,5\" pot,\"one\ntwo\",5\n", "a=5");
     assert_refused(
         "SKU,Stock\na,x\n#N/A,1\nc,y\n",
         "rows 2 (`x`) and 4 (`y`): the count in `Stock` is not a number. Also row 3",

@@ -13,8 +13,13 @@ fn with_sku(number: f64, format: &str) -> Vec<u8> {
 
 #[test]
 fn a_sku_that_became_a_number_is_read_as_shown_or_refused() {
-    assert_reads(with_sku(4160., "General"), "4160=1");
-    assert_reads(with_sku(1234., "00000"), "01234=1");
+    for format in ["General", "@", "[$-409]General", "0\\ ", "_-* #,##0_-;-* #,##0_-"] {
+        assert_reads(with_sku(4160., format), "4160=1");
+    }
+    for format in ["00000", "00000_ ", "[$-804]00000"] {
+        assert_reads(with_sku(1234., format), "01234=1");
+    }
+    assert_refused(with_sku(1234., "00-00"), "whose format adds text");
     assert_reads(with_sku(6_921_168_509_256., "0"), "6921168509256=1");
     assert_refused(with_sku(123_456_789_012_345_678., "0"), "the SKU has lost digits");
     assert_refused(with_sku(12., "\"AB\"000"), "whose format adds text");
@@ -57,6 +62,13 @@ fn the_sheet_is_the_one_that_has_stock() {
     let remedy =
         assert_refused(book(false), "more than one sheet has stock: `春季`, `Old`").remedy.unwrap();
     assert_eq!((remedy.option, remedy.choices.len()), (Setting::Sheet, 2));
+    let notes = Settings { sheet: Some("Read me".into()), ..Settings::default() };
+    assert!(
+        import::read(&book(false), &notes)
+            .unwrap_err()
+            .detail
+            .starts_with("in the sheet `Read me`, no column")
+    );
     let old = Settings { sheet: Some("old".into()), ..Settings::default() };
     assert_eq!(counts(&import::read(&book(false), &old).unwrap()), "b=2");
 }
@@ -64,6 +76,10 @@ fn the_sheet_is_the_one_that_has_stock() {
 #[test]
 fn other_files_are_named_for_what_they_are() {
     assert_refused(b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1", "an old .xls workbook, or has a password");
+    assert_refused(
+        [&b"PK\x03\x04"[..], &[0; 26], b"mimetypeapplication/vnd.oasis.opendocument"].concat(),
+        "an .ods workbook",
+    );
     assert_refused(&with_sku(1., "0")[..900], "is damaged");
     assert_refused(b"\xFF\xD8\xFF\xE0\0\x10JFIF\0", "neither xlsx nor text");
 }
