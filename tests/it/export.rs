@@ -39,6 +39,7 @@ fn every_order_is_exported_once_and_in_order(setup: Setup) {
         server.sale_command("export drop --status held -o held.csv").err,
         "held.csv has 1,099 rows\n"
     );
+    server.sale_command("export drop -o held.xlsx").refused("name it .csv");
     symlink("held.csv", server.path("link")).unwrap();
     server.sale_command("export drop -o link").refused("not a plain file");
     assert_eq!(

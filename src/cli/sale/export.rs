@@ -45,6 +45,10 @@ pub(super) async fn run(flags: &Flags, operator: &Operator, output: &Output) -> 
         let progress = if is_shown { ProgressBar::hidden() } else { progress::counter("rows") };
         return flags.write(operator, output, io::stdout(), &progress).await;
     };
+    ensure!(
+        !path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("xlsx")),
+        "the export is CSV, which Excel opens; name it .csv"
+    );
     let (cannot_write, progress) =
         (|| format!("cannot write {}", path.display()), progress::counter("rows"));
     let draft = draft_for(path).with_context(cannot_write)?;

@@ -61,7 +61,7 @@ enum Action {
     Export(export::Flags),
     /// Recount the orders against the stock. Fails if they differ
     Audit { name: SaleId },
-    /// Remove a sale that is not open, with all its orders
+    /// Remove a sale with all its orders. First pause it, or end it with `put --ends-at now`
     Delete {
         name: SaleId,
         /// Do not ask first. It asks only at a terminal

@@ -1,6 +1,7 @@
 //! `stockgate sale put`: reads the terms, changes those that were given, and puts them back.
 
 use anyhow::{Result, ensure};
+use jiff::Timestamp;
 
 use super::{Output, edits, remark, stock_file, tables};
 use crate::{
@@ -43,7 +44,11 @@ pub(super) struct Flags {
 
 pub(super) async fn run(flags: &Flags, operator: Result<Operator>, output: &Output) -> Result<()> {
     // A mistake in the flags or the file is told before any server is asked.
-    flags.edits.apply_to_rules(&mut Terms::default(), output.time_zone.as_ref())?;
+    let mut given = Terms::default();
+    flags.edits.apply_to_rules(&mut given, output.time_zone.as_ref())?;
+    if given.starts_at.is_some_and(|start| start < Timestamp::now()) {
+        remark("--starts-at has passed, so the sale does not wait for it");
+    }
     let (name, file) = (&flags.name, flags.file.read().await?);
     if flags.dry_run {
         let current = match async { current(&operator?, name).await }.await {

@@ -93,7 +93,11 @@ fn totals(items: &[Item]) -> [String; 3] {
 
 fn table(texts: &[&str], numbers: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
+    table.load_style(presets::NOTHING);
+    // A terminal that nobody has sized has a width of 0.
+    if table.width() > Some(0) {
+        table.set_content_arrangement(ContentArrangement::Dynamic);
+    }
     table.set_header([texts, numbers].concat()).add_rows(rows);
     for (at, column) in table.column_iter_mut().enumerate() {
         column.set_padding((0, 2));

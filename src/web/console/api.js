@@ -91,7 +91,17 @@ export async function send(method, path, { query = {}, body, headers, patienceMs
  * @returns {Promise<any>}
  */
 export function call(method, path, options = {}) {
-  return send(method, path, options, async (answer) => (answer.status === 204 ? null : answer.json()));
+  return send(method, path, options, async (answer) => (answer.status === 204 ? null : JSON.parse(await answer.text(), exactly)));
+}
+
+/**
+ * Keeps the digits of a shop's long id in `metadata`, where the browser can.
+ * @param {string} _key
+ * @param {unknown} value
+ * @param {{ source?: string }} [parsed]
+ */
+function exactly(_key, value, parsed) {
+  return Number.isInteger(value) && !Number.isSafeInteger(value) ? (parsed?.source ?? value) : value;
 }
 
 /**

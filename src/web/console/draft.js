@@ -48,7 +48,7 @@ export function changesOf(old, lines) {
 }
 
 /**
- * The file gives the SKUs and their totals. One that stays keeps its name and its limit.
+ * The file gives the SKUs and their totals. One that stays keeps its limit, and its name if the file has none.
  * @param {Line[]} lines
  * @param {{ sku: string, stock: number, name: string | null }[]} file
  * @param {boolean} keepsOthers
@@ -57,7 +57,7 @@ export function changesOf(old, lines) {
 export function withFile(lines, file, keepsOthers) {
   const [had, has] = [bySku(lines), bySku(file)];
   const listed = file.map(({ sku, stock, name }) => {
-    return { sku, stock: String(stock), name: had.get(sku)?.name || (name ?? ""), limit: had.get(sku)?.limit ?? "" };
+    return { sku, stock: String(stock), name: name ?? had.get(sku)?.name ?? "", limit: had.get(sku)?.limit ?? "" };
   });
   if (!keepsOthers) return listed;
   return [

@@ -5,7 +5,7 @@ import { Changes, tally } from "./changes.js";
 import { now } from "./clock.js";
 import { action, alertBox, fault, field, input } from "./controls.js";
 import { h, show } from "./dom.js";
-import { bySku, changesOf, isBlank, lineOf, rebase, withFile } from "./draft.js";
+import { changesOf, isBlank, lineOf, rebase, withFile } from "./draft.js";
 import { count, date, sum } from "./format.js";
 import { histories } from "./history.js";
 import { ItemsForm } from "./items-form.js";
@@ -15,6 +15,7 @@ import { RULES, RULE_NAMES, RulesForm } from "./rules-form.js";
 import { Upload } from "./upload.js";
 
 /**
+ * @typedef {import("./draft.js").Line} Line
  * @typedef {import("./api.js").Reading} Reading
  * @typedef {import("./api.js").Terms} Terms
  */
@@ -61,18 +62,22 @@ class Editor {
   constructor(base) {
     this.base = base;
     this.old = base?.sale.items.map(lineOf) ?? [];
-    /** The items before any file, to which each reading of one is applied. @type {import("./draft.js").Line[] | undefined} */
-    this.beforeFile = undefined;
+    /** The items before any file, and as its last reading left them. @type {Record<"before" | "after", Line[]> | undefined} */
+    this.aroundFile = undefined;
     this.mayHaveSaved = false;
     /** @type {(sale: import("./api.js").Sale) => void} */
     this.saved = () => {};
-    this.name = input({ id: "name", placeholder: "spring-drop", maxlength: 64, oninput: () => fault(this.name) });
+    const alert = alertBox();
+    this.name = input({ id: "name", placeholder: "spring-drop", maxlength: 64 });
+    this.name.addEventListener("input", () => {
+      fault(this.name);
+      show(alert);
+    });
     this.rules = new RulesForm(base?.sale);
     this.items = new ItemsForm(() => this.draw());
     this.upload = new Upload(Boolean(base), (file, keepsOthers) => this.useFile(file, keepsOthers));
     this.changes = new Changes();
     this.summary = h("div", { id: "summary", class: "two-lines" });
-    const alert = alertBox();
     // There is no <form>, so that Enter in a field cannot open a sale.
     this.button = action("", { id: "save", class: "primary" }, alert, () => this.save());
     const discard = h(
@@ -102,11 +107,15 @@ class Editor {
    * @param {boolean} keepsOthers
    */
   useFile(file, keepsOthers) {
-    const before = (this.beforeFile ??= this.items.lines()).map((line) => ({ ...line }));
-    const typed = bySku(this.items.lines());
+    const typed = this.items.lines().map((line) => ({ ...line }));
+    const { before, after } = this.aroundFile ?? { before: typed, after: typed };
     const lines = file ? withFile(before, file, keepsOthers) : before;
+    const place = new Map(lines.map(({ sku }, at) => [sku, at]));
+    const placeOf = (/** @type {Line} */ { sku }) => place.get(sku) ?? lines.length;
+    this.aroundFile = file && { before, after: lines };
     this.items.table.page = 0;
-    this.items.set(lines.map((line) => ({ ...line, limit: typed.get(line.sku)?.limit ?? line.limit })));
+    // What was typed since the last reading stays on top.
+    this.items.set(rebase(after, typed, lines).sort((one, other) => placeOf(one) - placeOf(other)));
   }
 
   draw() {
@@ -122,7 +131,7 @@ class Editor {
       ...RULES.filter((name) => rules.isTouched(name)).map((name) => RULE_NAMES[name]),
       ...(changes[0] ? [`Items (${tally(changes)})`] : []),
     ];
-    const opensNow = start === null && (!base || Date.parse(base.sale.starts_at ?? "") > now());
+    const opensNow = start !== undefined && isWithin(start, end) && !(base && isWithin(base.sale.starts_at, base.sale.ends_at));
     const opening =
       start && Date.parse(start) > now()
         ? [`Opens ${date(start, rules.zone.value)} (${rules.zone.value}), in `, countdown(start)]
@@ -139,8 +148,9 @@ class Editor {
   async save() {
     const id = this.base?.sale.id ?? this.name.value.trim();
     if (!SALE_NAME.test(id))
-      this.refuseName("Name it with letters, digits, dots, dashes and underscores, starting with a letter or digit.");
+      this.refuseName("Name it with A–Z, digits, dots, dashes and underscores, starting with a letter or digit.");
     if (this.upload.isReading) throw new Problem("The file is still being read.");
+    if (this.upload.isRefused()) throw new Problem("The file cannot be used. Mend it, or remove it.");
     const terms = { items: this.items.read(this.base?.sale.items ?? []), ...this.rules.read() };
     const { sale } = await putSale(id, terms, this.base?.tag).catch((error) => this.recover(id, terms, asProblem(error)));
     forgetDraft(this.base ? id : "");
@@ -169,11 +179,18 @@ class Editor {
     if (problem.code !== "terms_changed") throw problem;
     const fresh = await readSale(id);
     if ((this.base || this.mayHaveSaved) && differences(terms, fresh.sale).length === 0) return fresh;
+    if (!this.base && this.mayHaveSaved) {
+      const made = `Your earlier try has probably made ${id}, without your changes since, and it is ${fresh.sale.state}.`;
+      throw new Problem(`${made} Find it under Sales, and edit it there.`);
+    }
     if (!this.base) throw this.refuseName(`There is already a sale called ${id}. Choose another name.`);
 
     const [theirs, lines] = [differences(this.base.sale, fresh.sale), fresh.sale.items.map(lineOf)];
     const mine = rebase(this.old, this.items.lines(), lines);
-    this.beforeFile &&= rebase(this.old, this.beforeFile, lines);
+    this.aroundFile &&= {
+      before: rebase(this.old, this.aroundFile.before, lines),
+      after: rebase(this.old, this.aroundFile.after, lines),
+    };
     [this.base, this.old] = [fresh, lines];
     this.rules.rebase(fresh.sale);
     this.items.set(mine);
@@ -182,6 +199,14 @@ class Editor {
       `Not saved: the sale was changed meanwhile${what}. The form now has those changes, with yours on top. Check it, and save again.`,
     );
   }
+}
+
+/**
+ * @param {string | null} start
+ * @param {string | null} [end]
+ */
+function isWithin(start, end) {
+  return !(start && Date.parse(start) > now()) && !(end && Date.parse(end) <= now());
 }
 
 /**

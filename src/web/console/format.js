@@ -64,9 +64,17 @@ export function timeOfDay(ms) {
 }
 
 /** @param {string} time */
-export function date(time, timeZone = zone()) {
+export function exactDate(time, timeZone = zone()) {
   const [year, month, day, clock] = wallTime(Date.parse(time), timeZone).split(/[-T]/);
-  return `${Number(day)} ${MONTHS[Number(month) - 1]} ${year}, ${clock.replace(/:00$/, "")}`;
+  return `${Number(day)} ${MONTHS[Number(month) - 1]} ${year}, ${clock}`;
+}
+
+/**
+ * Without seconds, if it has none.
+ * @param {string} time
+ */
+export function date(time, timeZone = zone()) {
+  return exactDate(time, timeZone).replace(/:00$/, "");
 }
 
 /**

@@ -3,7 +3,7 @@
 import { Problem, asProblem, call } from "./api.js";
 import { action, alertBox, ask, attempt, field, form, input, select } from "./controls.js";
 import { h } from "./dom.js";
-import { count, date, number, sum } from "./format.js";
+import { count, exactDate, number, sum } from "./format.js";
 import { badge, card, empty, toast } from "./parts.js";
 import { Table } from "./table.js";
 import { zone } from "./zone.js";
@@ -126,7 +126,7 @@ function askToCancel(path, { id, buyer, status, items }, done) {
       : `${count(
           sum(items, ({ quantity }) => quantity),
           "unit",
-        )} will go back on sale at once.`;
+        )} will be available again at once.`;
   ask(
     { title: force ? "Cancel a confirmed order?" : "Cancel this order?", verb: "Cancel the order", back: "Keep it", work },
     h("p", "", "Order ", h("bdi", "code", id), " of the buyer ", h("bdi", "code", buyer), `. ${effect} This cannot be undone.`),
@@ -144,7 +144,7 @@ function ordersTable(none, cancelButton) {
     position
       ? `place ${number(position)}`
       : status === "held" && expires_at
-        ? `until ${date(expires_at)}`
+        ? `until ${exactDate(expires_at)}`
         : reason?.replaceAll("_", " ");
   const metadata = (/** @type {Order} */ { metadata }) =>
     metadata && Object.keys(metadata).length > 0 && h("bdi", "code soft", JSON.stringify(metadata));
@@ -162,7 +162,7 @@ function ordersTable(none, cancelButton) {
           h("div", "", ...items.map(({ sku, quantity }) => h("p", "", h("bdi", "", sku), ` × ${number(quantity)}`))),
       },
       { title: "Status", cell: (order) => h("div", "two-lines", badge(order.status), h("span", "soft", note(order))) },
-      { title: "Placed", cell: ({ created_at }) => h("span", "soft", created_at && date(created_at)) },
+      { title: "Placed", cell: ({ created_at }) => h("span", "soft", created_at && exactDate(created_at)) },
       {
         title: "Actions",
         kind: "actions",

@@ -52,9 +52,10 @@ function auditCard(id) {
 /** @param {string} id */
 function exportCard(id) {
   const [alert, result] = [alertBox(), h("div", { role: "status", class: "result" })];
-  const [status, zone, name] = [select({ id: "export-status" }, STATUSES), zoneSelect(), `${id}-orders.csv`];
+  const [status, zone] = [select({ id: "export-status" }, STATUSES), zoneSelect()];
   const download = action("Download CSV", { id: "export", class: "primary" }, alert, async () => {
     show(result, h("p", "soft", "Exporting…"));
+    const name = `${id}-${status.value || "orders"}.csv`;
     const options = { query: { status: status.value, time_zone: zone.value }, patienceMs: LONG_PATIENCE_MS };
     // A link cannot carry the key. Reading it all first also means that a broken export is never saved.
     const file = await send("GET", `sales/${id}/export`, options, (answer) => answer.blob()).finally(() => show(result));
@@ -66,7 +67,8 @@ function exportCard(id) {
   return card(
     "Export orders",
     null,
-    h("p", "soft", "A CSV file that opens in Excel, with a row for each line of an order. To pack and ship, choose Confirmed."),
+    h("p", "soft", "A CSV file that opens in Excel, with a row for each line of an order."),
+    h("p", "soft", "To pack and ship, choose Confirmed, once no unit is held: a held order can still be paid."),
     h("div", "fields", field("Status", status), field("Time zone", zone)),
     h("div", "buttons", download),
     alert,

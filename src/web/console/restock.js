@@ -61,8 +61,8 @@ export async function askToRestock(watch, sku) {
       if (code !== "terms_changed") throw error;
       const fresh = await readSale(watch.id);
       [item, reading] = [itemOf(fresh, sku), fresh];
-      // If the total is the one that was wanted, an earlier send did it.
-      if (item.stock !== stock) {
+      // After a lost answer, the wanted total is that send's doing. Otherwise a rival has added as many.
+      if (item.stock !== stock || (add.box.checked && !mayHaveSaved)) {
         draw();
         const cause = mayHaveSaved
           ? "The sale has changed, perhaps by your earlier try."

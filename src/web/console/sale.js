@@ -34,7 +34,9 @@ export class SaleFrame {
     const watch = (this.watch = new Watch(id, signal));
     this.visit = new AbortController();
     signal.addEventListener("abort", () => this.visit.abort());
-    const alert = alertBox();
+    const alert = (this.alert = alertBox());
+    /** @type {Watch["state"]} */
+    this.drawnState = undefined;
     this.state = h("span", { id: "state", class: "figures", role: "status" });
     this.timing = h("p", "soft");
     this.pause = action("Pause", { id: "pause", class: "primary" }, alert, () => togglePause(watch));
@@ -88,6 +90,9 @@ export class SaleFrame {
   draw() {
     const { sale, state, webhooks, isMissing } = this.watch;
     const failures = webhooks ? webhooks.retrying + webhooks.failed : 0;
+    // An old failure of Pause, beside a button that now says Resume, would invite the wrong press.
+    if (state !== this.drawnState) show(this.alert);
+    this.drawnState = state;
     [this.present.hidden, this.missing.hidden] = [isMissing, !isMissing];
     this.buttons.hidden = isMissing || !state;
     this.pause.hidden = this.end.hidden = state === "ended";
@@ -95,13 +100,20 @@ export class SaleFrame {
     show(this.pause, state === "paused" ? "Resume" : "Pause");
     const isTimed = sale?.starts_at || sale?.ends_at;
     show(this.timing, ...(sale && state && !isMissing ? [...timing({ ...sale, state }), isTimed && ` (${zone()})`] : []));
-    show(this.failures, failures > 0 && `${number(failures)} failing`);
+    const behind = webhooks?.waiting ? `, ${number(webhooks.waiting)} waiting` : "";
+    show(this.failures, failures > 0 && `${number(failures)} failing${behind}`);
   }
 }
 
 /** @param {Watch} watch */
 async function togglePause(watch) {
-  watch.changed(await call("POST", `sales/${watch.id}/${watch.state === "paused" ? "resume" : "pause"}`));
+  const wasPaused = watch.state === "paused";
+  try {
+    watch.changed(await call("POST", `sales/${watch.id}/${wasPaused ? "resume" : "pause"}`));
+  } catch (error) {
+    // The answer may be lost after a poll has shown that it worked.
+    if (wasPaused === (watch.state === "paused")) throw error;
+  }
 }
 
 /** @param {Watch} watch */
@@ -115,6 +127,7 @@ function askToEnd(watch) {
   ask(
     { title: `End ${watch.id} now?`, verb: "End the sale", work },
     h("p", "", "It will take no new orders. Orders that are held can still be paid. To stop only for a while, pause it instead."),
+    watch.state === "scheduled" && h("p", "notice", "It has not started, so its start time is removed."),
   );
 }
 

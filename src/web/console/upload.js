@@ -35,7 +35,7 @@ const LABELS = {
 export class Upload {
   /**
    * @param {boolean} hasItems Whether the sale has some that the file may lack.
-   * @param {(items: StockFile["items"] | undefined, keepsOthers: boolean) => void} use Gets none while the file is refused.
+   * @param {(items: StockFile["items"] | undefined, keepsOthers: boolean) => void} use Gets none when the file is removed.
    */
   constructor(hasItems, use) {
     this.use = use;
@@ -61,12 +61,7 @@ export class Upload {
       // So that the same file can be chosen again, once it is mended.
       picker.value = "";
     });
-    this.caption = h(
-      "span",
-      { class: "two-lines", role: "status" },
-      h("strong", "", "Drop a spreadsheet here"),
-      h("span", "soft", "CSV or Excel, with a column of SKUs and one of stock. A shop's export works as it is."),
-    );
+    this.caption = h("span", { class: "two-lines", role: "status" });
     const ondrop = (/** @type {DragEvent} */ event) => {
       event.preventDefault();
       this.take(event.dataTransfer?.files[0]);
@@ -81,7 +76,32 @@ export class Upload {
     this.alert = alertBox();
     this.controls = h("div", "fields");
     this.notes = h("div", "notice");
-    this.node = h("div", "stack", zone, this.alert, this.controls, this.notes, this.keep.node);
+    const remove = h("button", { id: "remove-file", type: "button", class: "small" }, "Remove the file");
+    remove.addEventListener("click", () => this.remove());
+    this.removal = h("div", { class: "buttons", hidden: true }, remove);
+    this.node = h("div", "stack", zone, this.alert, this.controls, this.notes, this.keep.node, this.removal);
+    this.invite();
+  }
+
+  invite() {
+    show(
+      this.caption,
+      h("strong", "", "Drop a spreadsheet here"),
+      h("span", "soft", "CSV or Excel, with a column of SKUs and one of stock. A shop's export works as it is."),
+    );
+  }
+
+  isRefused() {
+    return Boolean(this.file) && !this.found;
+  }
+
+  remove() {
+    this.readings += 1;
+    [this.file, this.found, this.options, this.choices, this.isReading] = [undefined, undefined, {}, {}, false];
+    this.keep.node.hidden = this.removal.hidden = true;
+    for (const part of [this.alert, this.controls, this.notes]) show(part);
+    this.invite();
+    this.pass();
   }
 
   /** @param {File | undefined} file */
@@ -118,8 +138,9 @@ export class Upload {
     show(this.alert, problem && sentence(problem.message));
     show(this.notes, found?.notes[0] && h("ul", "", ...found.notes.map((note) => h("li", "", sentence(note)))));
     this.keep.node.hidden = !found || !this.hasItems;
+    this.removal.hidden = false;
     this.drawControls(problem);
-    this.pass();
+    if (found) this.pass();
   }
 
   pass() {

@@ -77,9 +77,13 @@ fn a_new_sale_never_replaces_one_and_survives_a_lost_answer() {
     assert_eq!(sale.levels(), [5, 0, 0]);
 
     console.fill("#name", "second");
-    relay.lose_next_put();
+    relay.lose_next_change();
     console.push("#save");
     console.sees(&["may or may not be saved"]);
+    console.fill("[name=stock]", "7");
+    console.push("#save");
+    console.sees(&["Your earlier try has probably made second"]);
+    console.fill("[name=stock]", "1200");
     console.save();
     assert_eq!(node.api.under("/v1/sales/second").levels(), [1200, 0, 0]);
 }
@@ -121,4 +125,14 @@ fn an_edit_that_meets_another_loses_neither() {
     let saved = sale.get("").expect(200);
     assert_eq!(offers(&saved), json!([["a", 50, "Red cap", null], ["c", 1, null, null]]));
     assert_eq!(saved, with(theirs, json!({"items": saved["items"], "limit_per_buyer": 4})));
+}
+
+#[test]
+fn an_edit_that_would_open_an_ended_sale_says_so() {
+    let node = Server::start();
+    node.sale(&with(stock(1), json!({"ends_at": "2020-01-01T00:00:00Z"})));
+    let console = Console::at(&node, "#/sales/drop/edit");
+    console.reads("#save", "Save changes");
+    console.set_time("#ends", "2099-01-01T00:00");
+    console.reads("#save", "Save and open now");
 }

@@ -80,3 +80,33 @@ fn ten_thousand_items_are_paged_and_filtered_and_hide_no_later_sale() {
     console.go("#/");
     console.sees(&["later", "10,000 items"]);
 }
+
+#[test]
+fn what_is_typed_outlasts_another_reading_and_a_refused_file_is_not_passed_over() {
+    let node = Server::start();
+    let sale = node.sale(
+        &json!({"items": [{"sku": "a", "stock": 5, "name": "Old"}, {"sku": "z", "stock": 1}]}),
+    );
+    let console = Console::at(&node, "#/sales/drop/edit");
+    console.give_file(&node, "first.csv", "sku,name,stock\na,New,15\nb,Mug,2\n");
+    console.sees(&["2 items, 17 units"]);
+    console.fill("[aria-label='Total stock of a']", "3");
+    console.fill("[aria-label='Limit per buyer of b']", "1");
+    console.push("#keep-others");
+    console.give_file(&node, "bad.csv", "sku,stock\na,1.5\n");
+    console.sees(&["is a fraction"]);
+    console.push("#save");
+    console.reads("footer .notice", "Mend it, or remove it");
+    console.give_file(&node, "mended.csv", "sku,name,stock\na,New,15\nb,Mug,4\n");
+    console.sees(&["2 items, 19 units"]);
+    console.save();
+    let expected = json!([["a", 3, "New", null], ["z", 1, null, null], ["b", 4, "Mug", 1]]);
+    assert_eq!(offers(&sale.get("").expect(200)), expected);
+
+    console.push("#tab-edit");
+    console.give_file(&node, "other.csv", "sku,stock\nq,1\n");
+    console.sees(&["1 added, 0 changed, 3 removed"]);
+    console.screenshot("console-file");
+    console.push("#remove-file");
+    console.sees(&["No changes yet", "Drop a spreadsheet here"]);
+}

@@ -105,19 +105,19 @@ fn a_restock_adds_once_after_a_double_click_a_lost_answer_or_a_rival() {
     assert_eq!(sale.get("").expect(200), expected);
 
     begin("50");
-    relay.lose_next_put();
+    relay.lose_next_change();
     console.push("#yes");
     console.reads("dialog", "may or may not be saved");
     console.agree();
     assert_eq!(sale.levels(), [200, 0, 0]);
 
     begin("50");
-    sale.put("", &terms(210)).expect(200);
+    sale.put("", &terms(250)).expect(200);
     console.push("#yes");
     console.reads("dialog", "nothing was saved");
-    assert_eq!(sale.levels(), [210, 0, 0]);
+    assert_eq!(sale.levels(), [250, 0, 0]);
     console.agree();
-    assert_eq!(sale.levels(), [260, 0, 0]);
+    assert_eq!(sale.levels(), [300, 0, 0]);
 
     sale.buy("one", "one").expect(201);
     begin("0");
@@ -148,16 +148,18 @@ fn an_order_that_is_paid_while_the_dialog_is_open_is_not_cancelled() {
     for (id, buyer) in [("one", "ann"), ("two", "bob"), ("ann", "cy")] {
         sale.buy(id, buyer).expect(201);
     }
+    let metadata = json!({"metadata": {"payment": 1_876_543_210_987_654_321_u64}});
+    sale.send("POST", "/orders/one/confirm", metadata.to_string()).expect(200);
     let console = Console::at(&node, "#/sales/drop/orders?find=ann");
+    console.reads("tbody", "1876543210987654321");
     console.reads("tbody", "ann cy");
-    console.reads("tbody", "one ann");
     assert!(!console.text().contains("bob"));
     console.push(".cancel");
     console.wait_for("dialog");
     sale.post("/orders/ann/confirm").expect(200);
     console.push("#yes");
     console.reads("dialog", "It has just been paid");
-    assert_eq!(sale.levels(), [2, 2, 1]);
+    assert_eq!(sale.levels(), [2, 1, 2]);
 }
 
 #[test]
@@ -201,4 +203,16 @@ fn failed_webhooks_are_listed_retried_and_discarded() {
     console.agree();
     console.sees(&["No failed webhooks"]);
     assert_eq!(sale.get("/webhooks").expect(200)["failures"], json!([]));
+}
+
+#[test]
+fn a_lost_answer_to_pause_leaves_no_failure_beside_resume() {
+    let node = Server::start();
+    node.sale(&stock(1));
+    let relay = Relay::to(&node);
+    let console = Console::sign_in(Browser::desktop(), &relay.console("#/sales/drop"));
+    relay.lose_next_change();
+    console.push("#pause");
+    console.reads("#pause:not([aria-disabled])", "Resume");
+    assert!(!console.text().contains("504"));
 }

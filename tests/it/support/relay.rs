@@ -1,4 +1,4 @@
-//! A proxy that serves a node under a prefix, and can overtake a PUT or lose its answer.
+//! A proxy that serves a node under a prefix, and can overtake a change or lose its answer.
 
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
@@ -20,7 +20,7 @@ type Deed = Box<dyn FnOnce() + Send>;
 pub struct Relay {
     address: SocketAddr,
     node: Arc<Mutex<Option<SocketAddr>>>,
-    loses_next_put: Arc<AtomicBool>,
+    loses_next_change: Arc<AtomicBool>,
     before_next_put: Arc<Mutex<Option<Deed>>>,
 }
 
@@ -31,7 +31,7 @@ impl Relay {
         let relay = Self {
             address,
             node: Arc::default(),
-            loses_next_put: Arc::default(),
+            loses_next_change: Arc::default(),
             before_next_put: Arc::default(),
         };
         relay.turn_to(Some(node));
@@ -63,8 +63,8 @@ impl Relay {
     }
 
     /// The node does it, and the client hears 504.
-    pub fn lose_next_put(&self) {
-        self.loses_next_put.store(true, Ordering::SeqCst);
+    pub fn lose_next_change(&self) {
+        self.loses_next_change.store(true, Ordering::SeqCst);
     }
 
     /// One request for each connection.
@@ -90,7 +90,7 @@ impl Relay {
         io::copy(&mut request.take(length.map_or(0, |text| text.parse().unwrap())), &mut node)?;
         let mut answer = Vec::new();
         node.read_to_end(&mut answer)?;
-        if method == "PUT" && self.loses_next_put.swap(false, Ordering::SeqCst) {
+        if method != "GET" && self.loses_next_change.swap(false, Ordering::SeqCst) {
             answer = b"HTTP/1.1 504 Gateway Timeout\r\nConnection: close\r\n\r\n".into();
         }
         client.write_all(&answer)
