@@ -7,7 +7,6 @@ use std::{
 
 use anyhow::{Result, anyhow, ensure};
 use clap::value_parser;
-use hyper::Method;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use serde::Deserialize;
 use tokio::{runtime, task};
@@ -20,7 +19,7 @@ use super::{
 use crate::{
     admission,
     bench::{Report, Rush},
-    client::{Client, Target},
+    client::{Operator, Target},
     domain::Units,
     http::{self, Keys},
     ledger::Location,
@@ -48,19 +47,8 @@ pub(super) struct Flags {
 }
 
 #[derive(Deserialize)]
-struct OrderPage {
-    orders: Vec<Order>,
-    next: Option<String>,
-}
-
-#[derive(Deserialize)]
 struct Order {
     buyer: String,
-}
-
-#[derive(Deserialize)]
-struct Audit {
-    problems: Vec<String>,
 }
 
 pub(super) async fn run(flags: Flags) -> Result<()> {
@@ -126,9 +114,9 @@ async fn show(
     let mut report = rush.run(&progress).await?;
     progress.finish_and_clear();
 
-    let (mut client, sale) = (Client::connect(&target).await?, format!("/v1/sales/{SALE}"));
-    let mut stored = stored_buyers(&mut client, &sale).await?;
-    let Audit { mut problems } = client.call(Method::GET, &format!("{sale}/audit"), "").await?;
+    let operator = Operator::new(format!("http://{}", target.address).parse()?, target.key)?;
+    let mut stored = stored_buyers(&operator).await?;
+    let mut problems = operator.audit(&SALE.parse()?).await?.problems;
     print_winners(&mut out, &stored)?;
     print_figures(&mut out, &report)?;
 
@@ -146,14 +134,13 @@ async fn show(
 }
 
 /// In the order in which they won.
-async fn stored_buyers(client: &mut Client, sale: &str) -> Result<Vec<String>> {
-    let (mut buyers, mut next) = (Vec::new(), Some(String::new()));
-    while let Some(after) = next {
-        let path = format!("{sale}/orders?limit=1000&after={after}");
-        let page: OrderPage = client.call(Method::GET, &path, "").await?;
-        buyers.extend(page.orders.into_iter().map(|order| order.buyer));
-        next = page.next;
-    }
+async fn stored_buyers(operator: &Operator) -> Result<Vec<String>> {
+    let mut buyers = Vec::new();
+    let keep = |order| {
+        buyers.push(serde_json::from_value::<Order>(order)?.buyer);
+        Ok(())
+    };
+    operator.each(&[SALE, "orders"], &[], keep).await?;
     Ok(buyers)
 }
 

@@ -66,7 +66,6 @@ struct Found {
     stock: Units,
     name: Option<String>,
     rows_with_units: RowList,
-    is_in_two_rows: bool,
 }
 
 const COUNT: &str = "the count";
@@ -85,7 +84,6 @@ impl Tally<'_> {
             found.name = name.or(found.name.take());
         }
         if count > Units::ZERO {
-            found.is_in_two_rows = !found.rows_with_units.is_empty();
             found.rows_with_units.add(row.number);
             found.stock += count;
         }
@@ -163,7 +161,9 @@ impl Tally<'_> {
 
     fn check_duplicates(&self) -> Result<(), BadFile> {
         let mut duplicates = RowList::default();
-        for (sku, found) in self.found.iter().filter(|(_, found)| found.is_in_two_rows) {
+        for (sku, found) in
+            self.found.iter().filter(|(_, found)| found.rows_with_units.has_several())
+        {
             duplicates.add(format_args!(
                 "{} ({})",
                 quoted(sku.as_str()),

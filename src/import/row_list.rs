@@ -22,9 +22,13 @@ impl RowList {
         self.count == 0
     }
 
+    pub fn has_several(&self) -> bool {
+        self.count > 1
+    }
+
     /// "row 2", or "rows 2, 3 and 9".
     pub fn as_rows(&self) -> String {
-        format!("{} {self}", if self.count == 1 { "row" } else { "rows" })
+        format!("{} {self}", if self.has_several() { "rows" } else { "row" })
     }
 }
 

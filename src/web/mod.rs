@@ -18,61 +18,63 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 macro_rules! files {
-    ($($path:literal => $file:literal,)+) => {
-        [$(($path, $file, include_bytes!($file).as_slice()),)+]
+    ($($file:literal,)+) => {
+        [$(($file, include_bytes!($file).as_slice()),)+]
     };
 }
 
 pub fn pages() -> Router {
     let files = files! {
-        "/buy" => "buy/index.html",
-        "/assets/buy/style.css" => "buy/style.css",
-        "/assets/buy/api.js" => "buy/api.js",
-        "/assets/buy/link.js" => "buy/link.js",
-        "/assets/buy/main.js" => "buy/main.js",
-        "/assets/buy/scene.js" => "buy/scene.js",
-        "/assets/buy/view.js" => "buy/view.js",
-        "/assets/buy/visit.js" => "buy/visit.js",
-        "/assets/buy/words.js" => "buy/words.js",
-        "/console" => "console/index.html",
-        "/assets/console/base.css" => "console/base.css",
-        "/assets/console/chart.css" => "console/chart.css",
-        "/assets/console/views.css" => "console/views.css",
-        "/assets/console/api.js" => "console/api.js",
-        "/assets/console/changes.js" => "console/changes.js",
-        "/assets/console/chart.js" => "console/chart.js",
-        "/assets/console/clock.js" => "console/clock.js",
-        "/assets/console/controls.js" => "console/controls.js",
-        "/assets/console/dom.js" => "console/dom.js",
-        "/assets/console/draft.js" => "console/draft.js",
-        "/assets/console/editor.js" => "console/editor.js",
-        "/assets/console/format.js" => "console/format.js",
-        "/assets/console/history.js" => "console/history.js",
-        "/assets/console/items-form.js" => "console/items-form.js",
-        "/assets/console/layers.js" => "console/layers.js",
-        "/assets/console/live.js" => "console/live.js",
-        "/assets/console/main.js" => "console/main.js",
-        "/assets/console/orders.js" => "console/orders.js",
-        "/assets/console/parts.js" => "console/parts.js",
-        "/assets/console/plots.js" => "console/plots.js",
-        "/assets/console/poll.js" => "console/poll.js",
-        "/assets/console/records.js" => "console/records.js",
-        "/assets/console/restock.js" => "console/restock.js",
-        "/assets/console/rules-form.js" => "console/rules-form.js",
-        "/assets/console/sale.js" => "console/sale.js",
-        "/assets/console/sales.js" => "console/sales.js",
-        "/assets/console/sign-in.js" => "console/sign-in.js",
-        "/assets/console/table.js" => "console/table.js",
-        "/assets/console/upload.js" => "console/upload.js",
-        "/assets/console/watch.js" => "console/watch.js",
-        "/assets/console/webhooks.js" => "console/webhooks.js",
-        "/assets/console/zone.js" => "console/zone.js",
-        "/docs" => "docs/index.html",
-        "/assets/docs/main.js" => "docs/main.js",
+        "buy/index.html",
+        "buy/style.css",
+        "buy/api.js",
+        "buy/link.js",
+        "buy/main.js",
+        "buy/scene.js",
+        "buy/view.js",
+        "buy/visit.js",
+        "buy/words.js",
+        "console/index.html",
+        "console/base.css",
+        "console/chart.css",
+        "console/views.css",
+        "console/api.js",
+        "console/changes.js",
+        "console/chart.js",
+        "console/clock.js",
+        "console/controls.js",
+        "console/dom.js",
+        "console/draft.js",
+        "console/editor.js",
+        "console/format.js",
+        "console/history.js",
+        "console/items-form.js",
+        "console/layers.js",
+        "console/live.js",
+        "console/main.js",
+        "console/orders.js",
+        "console/parts.js",
+        "console/plots.js",
+        "console/poll.js",
+        "console/records.js",
+        "console/restock.js",
+        "console/rules-form.js",
+        "console/sale.js",
+        "console/sales.js",
+        "console/sign-in.js",
+        "console/table.js",
+        "console/upload.js",
+        "console/watch.js",
+        "console/webhooks.js",
+        "console/zone.js",
+        "docs/index.html",
+        "docs/main.js",
     };
     let mut router = Router::new();
-    for (path, name, bytes) in files {
-        router = router.route(path, file(name, bytes.into()));
+    for (name, bytes) in files {
+        let page = name.strip_suffix("/index.html");
+        let path = page.map_or_else(|| format!("/assets/{name}"), |page| format!("/{page}"));
+        router = router.route(&path, file(name, bytes.into()));
     }
     for name in ["swagger-ui.css", "swagger-ui-bundle.js"] {
         let found = utoipa_swagger_ui::serve(name, Arc::default()).ok().flatten();
