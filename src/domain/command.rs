@@ -38,6 +38,13 @@ pub enum Command {
     },
 }
 
+impl Command {
+    /// Whether it is about the sale itself, and not its orders.
+    pub fn is_an_edit(&self) -> bool {
+        matches!(self, Self::Put { .. } | Self::SetPaused(_) | Self::Delete { .. })
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct OrderRequest {
     pub id: OrderId,

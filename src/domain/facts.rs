@@ -54,6 +54,13 @@ impl Needs {
         Self { every_item: true, ..Self::default() }
     }
 
+    pub fn is_empty(&self) -> bool {
+        let Self { orders, due_holds, buyers, counted_buyers, skus, every_item } = self;
+        orders.len() + buyers.len() + counted_buyers.len() + skus.len() == 0
+            && !due_holds
+            && !every_item
+    }
+
     pub fn add_order(&mut self, order: &Order) {
         self.add(&order.buyer, &order.lines);
     }

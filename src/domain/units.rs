@@ -2,6 +2,8 @@
 
 use std::{fmt, iter::Sum, ops};
 
+use smallvec::SmallVec;
+
 use super::{Invalid, Sku};
 
 /// Signed, so that books that were tampered with fail the database's checks and do not wrap.
@@ -52,10 +54,10 @@ impl fmt::Display for Units {
 ///
 /// Sorted and free of zeros, so that baskets with the same goods are equal.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Basket(Vec<(Sku, Units)>);
+pub struct Basket(SmallVec<[(Sku, Units); 1]>);
 
 impl Basket {
-    pub const EMPTY: Self = Self(Vec::new());
+    pub const EMPTY: Self = Self(SmallVec::new_const());
     pub const MAX_ORDER_LINES: usize = 100;
 
     /// Adds up the lines of an order, each of which has a positive quantity.

@@ -1,6 +1,6 @@
 //! The commands that wait for each sale's next batch.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
@@ -18,6 +18,8 @@ use crate::{
 /// The most that waits in one lane of one sale. More are shed.
 pub const INBOX_CAPACITY: usize = 16_384;
 const BATCH_COMMANDS: usize = 1024;
+/// An order that would wait longer for its batch is shed, and so hears at once.
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 /// Someone who waits for an answer.
 pub(super) struct Waiting {
@@ -56,6 +58,8 @@ struct Inbox {
     /// Payments, expiry and the operator's commands: a crowd of buyers must not shut them out.
     urgent: VecDeque<(Command, Waiting)>,
     orders: VecDeque<(Command, Waiting)>,
+    /// How long the last two batches took. One alone may have met a passing stall.
+    batch_times: [Duration; 2],
     handle: Arc<Handle>,
 }
 
@@ -70,6 +74,13 @@ pub(super) struct Handle {
 impl Inbox {
     fn is_empty(&self) -> bool {
         self.urgent.is_empty() && self.orders.is_empty()
+    }
+
+    /// There is always room in the next batch.
+    fn is_too_long_a_wait(&self) -> bool {
+        let [one, other] = self.batch_times;
+        let batches_ahead = u32::try_from(self.orders.len() / BATCH_COMMANDS).unwrap_or(u32::MAX);
+        one.min(other).saturating_mul(batches_ahead) > LONGEST_WAIT
     }
 }
 
@@ -97,6 +108,7 @@ impl Inboxes {
             inbox.handle.bell.notify_one();
         }
         let lane = match command {
+            Command::Place(_) if inbox.is_too_long_a_wait() => return Err(NotNow::Overloaded),
             Command::Place(_) => &mut inbox.orders,
             _ => &mut inbox.urgent,
         };
@@ -118,6 +130,12 @@ impl Inboxes {
         let from_urgent = urgent.len().min(BATCH_COMMANDS);
         let from_orders = orders.len().min(BATCH_COMMANDS - from_urgent);
         urgent.drain(..from_urgent).chain(orders.drain(..from_orders)).collect()
+    }
+
+    pub fn note_batch_time(&self, sale: &SaleId, time: Duration) {
+        let mut inboxes = self.0.lock();
+        let times = &mut inboxes.get_mut(sale).expect("a task has an inbox").batch_times;
+        *times = [times[1], time];
     }
 
     /// Returns whether it did, in which case the sale's task must end.

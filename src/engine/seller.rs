@@ -38,10 +38,12 @@ pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, handle: Arc<Handle>) 
         }
         let mut batch = engine.inboxes.take_batch(&sale);
         if !batch.is_empty() {
+            let started = Instant::now();
             drop_the_late(&mut batch);
             let contenders = seller.answer_losers(batch).await;
             has_just_committed = !contenders.is_empty();
             seller.commit(contenders).await;
+            engine.inboxes.note_batch_time(&sale, started.elapsed());
             continue;
         }
         // Made-up sale names get no time to pile up.
@@ -118,12 +120,7 @@ impl Seller<'_> {
     }
 
     async fn commit_and_count(&self, batch: Batch) -> Result<Decision, LedgerError> {
-        let size = |command: &Command| match command {
-            Command::Redeem { tickets, .. } => tickets.len(),
-            _ => 1,
-        };
-        let size = u32::try_from(batch.commands.iter().map(size).sum::<usize>());
-        METRICS.batch_commands.observe(size.unwrap_or(u32::MAX).into());
+        METRICS.batch_commands.observe(u32::try_from(batch.weight()).unwrap_or(u32::MAX).into());
         let _timer = METRICS.commit_seconds.start_timer();
         self.ledger.commit(batch).await.inspect_err(|_| METRICS.commit_failures.inc())
     }

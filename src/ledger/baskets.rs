@@ -2,14 +2,22 @@
 
 use std::{borrow::Cow, collections::BTreeMap};
 
+use serde::Serializer;
+
 use crate::domain::{Basket, Invalid, Units};
 
+fn entries(basket: &Basket) -> impl Iterator<Item = (Cow<'_, str>, i64)> {
+    basket.iter().map(|(sku, units)| (sku.as_str().into(), units.0))
+}
+
 pub(super) fn to_map(basket: &Basket) -> BTreeMap<Cow<'_, str>, i64> {
-    basket.iter().map(|(sku, units)| (sku.as_str().into(), units.0)).collect()
+    entries(basket).collect()
 }
 
 pub(super) fn to_json(basket: &Basket) -> String {
-    serde_json::to_string(&to_map(basket)).expect("strings and integers are JSON")
+    let mut json = Vec::with_capacity(64);
+    let written = serde_json::Serializer::new(&mut json).collect_map(entries(basket));
+    written.ok().and_then(|()| String::from_utf8(json).ok()).expect("strings and integers are JSON")
 }
 
 pub(super) fn from_json(json: &str) -> Result<Basket, Invalid> {

@@ -110,6 +110,17 @@ pub struct Batch {
     pub deadline: Instant,
 }
 
+impl Batch {
+    /// Its commands, with each ticket counted as one.
+    pub fn weight(&self) -> usize {
+        let weight = |command: &Command| match command {
+            Command::Redeem { tickets, .. } => tickets.len(),
+            _ => 1,
+        };
+        self.commands.iter().map(weight).sum()
+    }
+}
+
 /// Up to `limit` entries past the cursor `after`. Cursors start above 0.
 #[derive(Debug, Clone, Copy)]
 pub struct Range {

@@ -12,7 +12,7 @@ use super::{
     transaction,
 };
 use crate::{
-    domain::Decision,
+    domain::{Decision, SaleId},
     ledger::{self, Batch, LedgerError, PATIENCE},
     metrics::METRICS,
     plumbing::Backoff,
@@ -40,12 +40,12 @@ pub(super) async fn commit(database: &Database, batch: &Batch) -> ledger::Result
     loop {
         let guard = if conflicts < LOCK_FREE_TRIES { database.guard } else { Guard::Pessimistic };
         let fault = match attempt(database, guard, batch).await {
-            Ok(Attempt::Done(decision)) => return Ok(tries.succeed(decision)),
+            Ok(Attempt::Done(decision)) => return Ok(database.commits.succeed(decision)),
             Ok(Attempt::TooLate) => return Err(LedgerError::TooSlow),
             // Deciding again would take our own write for a rival's, and might refuse it.
             Ok(Attempt::InDoubt { decision, receipt, row, fault }) => {
                 if has_committed(database, receipt, row).await? {
-                    return Ok(tries.succeed(decision));
+                    return Ok(database.commits.succeed(decision));
                 }
                 fault
             }
@@ -82,8 +82,7 @@ async fn attempt(database: &Database, guard: Guard, batch: &Batch) -> Result<Att
             script.add(receipt.insert());
             match transaction::commit(&mut link, script).await {
                 Ok(()) => {
-                    database.synced.note(row);
-                    database.rolls.note_commit(&batch.sale, row, &decision);
+                    database.note_commit(&batch.sale, row, &decision);
                     return Ok(Attempt::Done(decision));
                 }
                 Err(fault) if fault.is_conflict() => fault,
@@ -99,8 +98,15 @@ async fn attempt(database: &Database, guard: Guard, batch: &Batch) -> Result<Att
     Err(fault)
 }
 
+impl Database {
+    pub fn note_commit(&self, sale: &SaleId, row: SaleRow, decision: &Decision) {
+        self.synced.note(row);
+        self.rolls.note_commit(sale, row, decision);
+    }
+}
+
 /// Never `TooSlow`, which would tell the engine that nothing was stored.
-async fn has_committed(
+pub(super) async fn has_committed(
     database: &Database,
     receipt: Receipt,
     row: SaleRow,

@@ -27,7 +27,11 @@ pub(super) struct Time(pub Timestamp);
 
 impl Display for Time {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        Offset::UTC.to_datetime(self.0).strftime("%Y%m%d%H%M%S.%6f").fmt(f)
+        let at = Offset::UTC.to_datetime(self.0);
+        let parts = [at.month(), at.day(), at.hour(), at.minute(), at.second()];
+        let whole =
+            parts.iter().fold(i64::from(at.year()), |sum, &part| sum * 100 + i64::from(part));
+        write!(f, "{whole}.{:06}", at.subsec_nanosecond() / 1000)
     }
 }
 

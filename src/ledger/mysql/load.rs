@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::{
     fault::Result,
     link::Link,
     literals::Text,
-    roll::{ENTRY, Rolls},
+    roll::{CROWD, ENTRY, Rolls},
     rows::{ITEM, ORDER, REST_OF_SALE, SALE, SaleRow},
     script::{Replies, Script, Step},
     transaction,
@@ -22,6 +24,13 @@ pub(super) const HOLDINGS: &str = "COALESCE(b.holdings, IF(o.status = 'rejected'
 pub(super) struct Reading {
     pub row: Option<SaleRow>,
     pub facts: Facts,
+}
+
+impl Reading {
+    /// The sale's row, if it has read orders that will be told to someone.
+    pub fn told_of(&self) -> Option<SaleRow> {
+        self.row.filter(|_| !self.facts.orders.is_empty())
+    }
 }
 
 /// Takes no lock. The snapshot stays open.
@@ -60,19 +69,11 @@ async fn read(
     ));
     // A statement's time is that of its start, and the one above may have waited.
     let time_step = script.add("SELECT UTC_TIMESTAMP(6)");
-    let roll = rolls.borrow(sale, needs).map(|roll| {
-        let (first, limit) = roll.tail(needs);
-        let tail = script.add(format_args!(
-            "SELECT {ENTRY} {} WHERE o.number >= {first} ORDER BY o.number LIMIT {limit}",
-            from_orders(sale, "PRIMARY")
-        ));
-        (roll, tail)
-    });
-    let mut first = needs.clone();
-    // Most buyers are new, and have nothing to count.
-    let mut counted_buyers = std::mem::take(&mut first.counted_buyers);
+    let roll = (needs.orders.len() >= CROWD).then(|| rolls.borrow(sale)).flatten();
+    let roll = roll.map(|roll| (add_tail(&mut script, sale, roll.tail(needs)), roll));
+    let mut first = Needs { counted_buyers: HashSet::default(), ..needs.clone() };
     let mut put_off =
-        take_names(&mut first, |name| roll.as_ref().is_some_and(|(roll, _)| !roll.may_have(name)));
+        take_names(&mut first, |name| roll.as_ref().is_some_and(|(_, roll)| !roll.may_have(name)));
     let lookups = Lookups::add(&mut script, sale, &first);
     let mut replies = link.run(script).await?;
 
@@ -84,24 +85,26 @@ async fn read(
     facts.sale = Some(found);
     lookups.take(&mut replies, &mut facts)?;
 
-    if let Some((mut roll, tail)) = roll {
-        let is_whole = roll.catch_up((row, facts.now), needs, replies.rows(tail))?;
-        let rest = take_names(&mut put_off, |name| !is_whole || roll.may_have(name));
+    if let Some((tail, mut roll)) = roll {
+        let is_whole = roll.catch_up((row, facts.now), replies.rows(tail), roll.tail(needs).1)?;
+        take_names(&mut put_off, |name| is_whole && !roll.may_have(name));
         rolls.give_back(sale, roll);
-        look_up(link, sale, &rest, &mut facts).await?;
     }
-
-    counted_buyers.retain(|buyer| facts.holdings.contains_key(buyer));
-    let mut more = Needs { counted_buyers, ..Needs::default() };
-    facts.orders.values().for_each(|order| more.add_order(order));
-    more.buyers.retain(|buyer| !needs.buyers.contains(buyer));
-    more.skus.retain(|sku| !needs.every_item && !needs.skus.contains(sku));
-    look_up(link, sale, &more, &mut facts).await?;
+    let mut readings = [Unfinished { sale, needs, row, facts, rest: put_off }];
+    finish(link, &mut readings).await?;
+    let [Unfinished { facts, .. }] = readings;
     Ok(Reading { row: Some(row), facts })
 }
 
+pub(super) fn add_tail(script: &mut Script, sale: &SaleId, (first, limit): (i64, usize)) -> Step {
+    script.add(format_args!(
+        "SELECT {ENTRY} {} WHERE o.number >= {first} ORDER BY o.number LIMIT {limit}",
+        from_orders(sale, "PRIMARY")
+    ))
+}
+
 /// Moves the chosen orders and buyers out of `needs`.
-fn take_names(needs: &mut Needs, is_chosen: impl Fn(&str) -> bool) -> Needs {
+pub(super) fn take_names(needs: &mut Needs, is_chosen: impl Fn(&str) -> bool) -> Needs {
     Needs {
         orders: needs.orders.extract_if(.., |id| is_chosen(id.as_str())).collect(),
         buyers: needs.buyers.extract_if(|id| is_chosen(id.as_str())).collect(),
@@ -109,10 +112,40 @@ fn take_names(needs: &mut Needs, is_chosen: impl Fn(&str) -> bool) -> Needs {
     }
 }
 
-async fn look_up(link: &mut Link, sale: &SaleId, needs: &Needs, facts: &mut Facts) -> Result<()> {
+/// The reading of a sale that exists, with `rest` of its `needs` still to be looked up.
+pub(super) struct Unfinished<'a> {
+    pub sale: &'a SaleId,
+    pub needs: &'a Needs,
+    pub row: SaleRow,
+    pub facts: Facts,
+    pub rest: Needs,
+}
+
+/// Looks up the rest, and then what that names. A crowd of strangers needs neither.
+pub(super) async fn finish(link: &mut Link, readings: &mut [Unfinished<'_>]) -> Result<()> {
+    look_up(link, readings).await?;
+    for Unfinished { needs, facts, rest, .. } in &mut *readings {
+        // A new buyer has nothing to count.
+        let known = needs.counted_buyers.iter().filter(|buyer| facts.holdings.contains_key(*buyer));
+        *rest = Needs { counted_buyers: known.cloned().collect(), ..Needs::default() };
+        facts.orders.values().for_each(|order| rest.add_order(order));
+        rest.buyers.retain(|buyer| !needs.buyers.contains(buyer));
+        rest.skus.retain(|sku| !needs.every_item && !needs.skus.contains(sku));
+    }
+    look_up(link, readings).await
+}
+
+async fn look_up(link: &mut Link, readings: &mut [Unfinished<'_>]) -> Result<()> {
     let mut script = Script::default();
-    let lookups = Lookups::add(&mut script, sale, needs);
-    lookups.take(&mut link.run(script).await?, facts)
+    let add = |reading: &Unfinished<'_>| {
+        (!reading.rest.is_empty()).then(|| Lookups::add(&mut script, reading.sale, &reading.rest))
+    };
+    let lookups: Vec<_> = readings.iter().map(add).collect();
+    let mut replies = link.run(script).await?;
+    for (reading, lookups) in readings.iter_mut().zip(lookups) {
+        lookups.map(|lookups| lookups.take(&mut replies, &mut reading.facts)).transpose()?;
+    }
+    Ok(())
 }
 
 /// Names the index: statistics from before a rush would suggest a scan.

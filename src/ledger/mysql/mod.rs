@@ -1,6 +1,6 @@
 //! The ledger in MySQL or MariaDB, for any number of nodes.
 //!
-//! `guards` has the four ways to commit, and `commit` what surrounds them all.
+//! `guards` has the four ways to commit, and `commit` what surrounds them all. `sharing` joins small batches.
 
 mod address;
 mod audit;
@@ -29,6 +29,7 @@ mod save_orders;
 mod schema;
 mod script;
 mod session;
+mod sharing;
 mod tickets;
 mod transaction;
 mod tries;
@@ -49,6 +50,7 @@ use link::Link;
 use pool::Pool;
 use receipts::Synced;
 use roll::Rolls;
+use sharing::{Commit, Read, Shuttle};
 use tokio::time::timeout;
 use tries::Health;
 
@@ -83,8 +85,8 @@ pub struct MysqlLedger {
     locks: Option<RedisLocks>,
     database: Arc<Database>,
     thread: IoThread,
-    commits: Lane,
-    lookups: Lane,
+    commits: Shuttle<Commit>,
+    lookups: Shuttle<Read>,
     lists: Lane,
     audits: Lane,
     watch: Lane,
@@ -99,6 +101,8 @@ struct Database {
     guard: Guard,
     rolls: Rolls,
     synced: Synced,
+    commit_lane: Lane,
+    lookup_lane: Lane,
     commits: Health,
     reads: Health,
     probes: Health,
@@ -119,6 +123,8 @@ impl MysqlLedger {
             pool: Pool::new(settings),
             rolls: Rolls::default(),
             synced: Synced::default(),
+            commit_lane: Lane::new(8),
+            lookup_lane: Lane::new(6),
             commits: Health::of("commits to the database"),
             reads: Health::of("reads from the database"),
             probes: Health::of("readiness checks"),
@@ -144,10 +150,10 @@ impl MysqlLedger {
         Ok(Self {
             locks: redis.map(|redis| RedisLocks { redis, keys: Keyspace::of(&id) }),
             id,
+            commits: Shuttle::start(&thread, &database),
+            lookups: Shuttle::start(&thread, &database),
             database,
             thread,
-            commits: Lane::new(8),
-            lookups: Lane::new(6),
             lists: Lane::new(2),
             audits: Lane::new(1),
             watch: Lane::new(1),
@@ -174,10 +180,6 @@ impl MysqlLedger {
         };
         lane.run(&self.thread, deadline, work).await
     }
-
-    async fn read_facts(&self, lane: &Lane, sale: SaleId, needs: Needs) -> Result<Facts> {
-        self.read(lane, |db, link| async move { db.facts(link, &sale, &needs).await }).await
-    }
 }
 
 #[async_trait]
@@ -187,24 +189,20 @@ impl Ledger for MysqlLedger {
     }
 
     async fn commit(&self, batch: Batch) -> Result<Decision> {
-        let (database, locks, deadline) =
-            (self.database.clone(), self.locks.clone(), batch.deadline);
-        let work = async move {
-            let commit = Box::pin(commit::commit(&database, &batch));
-            match locks {
-                Some(locks) => locks.around(&batch, commit).await,
-                None => commit.await,
-            }
-        };
-        self.commits.run(&self.thread, deadline, work).await
+        self.commits.run(&self.thread, Commit { batch, locks: self.locks.clone() }).await
     }
 
     async fn facts(&self, sale: &SaleId, needs: Needs) -> Result<Facts> {
-        self.read_facts(&self.lookups, sale.clone(), needs).await
+        let read = Read { sale: sale.clone(), needs, deadline: Instant::now() + PATIENCE };
+        self.lookups.run(&self.thread, read).await
     }
 
     async fn sale(&self, sale: &SaleId) -> Result<Option<SaleReport>> {
-        let facts = self.read_facts(&self.lists, sale.clone(), Needs::whole_sale()).await?;
+        let sale = sale.clone();
+        let read = |db: Arc<Database>, link| async move {
+            db.facts(link, &sale, &Needs::whole_sale()).await
+        };
+        let facts = self.read(&self.lists, read).await?;
         Ok(facts.sale.map(|sale| sale.report(facts.now)))
     }
 
@@ -265,7 +263,7 @@ impl Ledger for MysqlLedger {
     }
 
     async fn close(&self) {
-        self.commits.close().await;
+        self.database.commit_lane.close().await;
         let database = self.database.clone();
         let _already_closed = self.thread.run(async move { database.pool.close().await }).await;
         self.thread.stop();

@@ -33,8 +33,10 @@ impl Queue for MysqlLedger {
 
     async fn look(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<Line> {
         let sale = sale.clone();
-        self.read(&self.lookups, |_, link| async move { tickets::look(link, &sale, &ids).await })
-            .await
+        self.read(&self.database.lookup_lane, |_, link| async move {
+            tickets::look(link, &sale, &ids).await
+        })
+        .await
     }
 
     async fn backlog(&self, sale: &SaleId) -> Result<Backlog> {

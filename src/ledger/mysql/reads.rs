@@ -16,10 +16,9 @@ use crate::{
 
 impl Database {
     pub async fn facts(&self, mut link: Link, sale: &SaleId, needs: &Needs) -> Result<Facts> {
-        let Reading { row, facts } =
-            load::from_snapshot(&mut link, &self.rolls, sale, needs).await?;
-        self.end_reading(link, row.filter(|_| !facts.orders.is_empty())).await?;
-        Ok(facts)
+        let reading = load::from_snapshot(&mut link, &self.rolls, sale, needs).await?;
+        self.end_reading(link, reading.told_of()).await?;
+        Ok(reading.facts)
     }
 
     pub async fn sales(&self, mut link: Link, range: Range) -> Result<Page<(SaleId, SaleReport)>> {
@@ -87,9 +86,14 @@ impl Database {
         Ok(load::from_snapshot(link, &self.rolls, sale, &Needs::default()).await?.row)
     }
 
-    /// `told_of` is the sale's row, if orders that were read will be told to anyone.
-    pub async fn end_reading(&self, mut link: Link, told_of: Option<SaleRow>) -> Result<()> {
+    /// `told_of` has the row of each sale whose orders were read, and will be told to someone.
+    pub async fn end_reading(
+        &self,
+        mut link: Link,
+        told_of: impl IntoIterator<Item = SaleRow>,
+    ) -> Result<()> {
+        let told_of = Vec::from_iter(told_of);
         transaction::roll_back(&mut link).await?;
-        self.synced.ensure(&mut link, told_of.as_slice()).await
+        self.synced.ensure(&mut link, &told_of).await
     }
 }

@@ -19,8 +19,8 @@ use super::{
 };
 use crate::domain::{BuyerId, Decision, Needs, Order, OrderId, SaleId};
 
-/// For fewer orders than this, the lookups cost no more than keeping a roll.
-const CROWD: usize = 16;
+/// For a transaction of fewer orders than this, the lookups cost no more than keeping rolls.
+pub(super) const CROWD: usize = 16;
 /// Reading an order costs about a fifth of looking one up. A roll that is further behind than
 /// this many for each order of the batch catches up over several batches.
 const CATCH_UP: usize = 4;
@@ -59,14 +59,14 @@ impl Roll {
         (self.last.as_ref().map_or(0, |last| last.number), CATCH_UP * needs.orders.len())
     }
 
-    /// Returns whether the roll now has every order of this reading.
+    /// Returns whether the roll now has every order of this reading: if `tail` fell short of its `limit`.
     pub fn catch_up(
         &mut self,
         reading: (SaleRow, Timestamp),
-        needs: &Needs,
         tail: impl Iterator<Item = Cells>,
+        limit: usize,
     ) -> Result<bool> {
-        let ((_, limit), mut read) = (self.tail(needs), 0);
+        let mut read = 0;
         let mut entries = tail.inspect(|_| read += 1).map(Entry::read);
         // The tail starts with our last order, unless the sale was made again or the database lost
         // its latest commits. No two histories share an order down to its microsecond.
@@ -113,11 +113,8 @@ impl Entry {
 pub(super) struct Rolls(Mutex<HashMap<SaleId, (Roll, Instant)>>);
 
 impl Rolls {
-    /// `None` if a roll would not pay. One that is never given back is made again.
-    pub fn borrow(&self, sale: &SaleId, needs: &Needs) -> Option<Roll> {
-        if needs.orders.len() < CROWD {
-            return None;
-        }
+    /// `None` if the sale is too large for one. One that is never given back is made again.
+    pub fn borrow(&self, sale: &SaleId) -> Option<Roll> {
         let mut rolls = self.0.lock();
         if let Some((roll, used_at)) = rolls.get_mut(sale)
             && roll.fingerprints.len() >= MAX_FINGERPRINTS

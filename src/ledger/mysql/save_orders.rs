@@ -89,7 +89,7 @@ fn new_orders<'a>(
             write!(f, "({key},{number},{id},{buyer},{rank},{items},{created_at},{})", state(order))
         })
     });
-    script.add_list("INSERT INTO stockgate_orders VALUES ", rows, "");
+    script.add_rows("INSERT INTO stockgate_orders VALUES ", rows);
     first_lines
 }
 

@@ -20,6 +20,8 @@ pub(super) struct Script {
     packets: Vec<String>,
     statements: usize,
     conditions: Vec<(Step, usize)>,
+    /// The head of the last statement and its number of rows, if more rows may join it.
+    open_insert: Option<(&'static str, usize)>,
 }
 
 /// The statements that one call added.
@@ -46,6 +48,44 @@ impl Script {
         entries: impl IntoIterator<Item = impl Display>,
         tail: impl Display,
     ) -> Step {
+        self.add_joined(head, entries, ",", tail)
+    }
+
+    /// A list of conditions, of which any may hold.
+    pub fn add_any_of(
+        &mut self,
+        head: impl Display,
+        conditions: impl IntoIterator<Item = impl Display>,
+        tail: impl Display,
+    ) -> Step {
+        self.add_joined(head, conditions, " OR ", tail)
+    }
+
+    /// They join the last statement if that has the same head, as another sale's may.
+    pub fn add_rows(&mut self, head: &'static str, rows: impl IntoIterator<Item = impl Display>) {
+        for row in rows {
+            match (&mut self.open_insert, self.packets.last_mut()) {
+                (Some((open, count)), Some(packet))
+                    if *open == head && *count < LIST_ENTRIES && packet.len() < PACKET_BYTES =>
+                {
+                    append(packet, format_args!(",{row}"));
+                    *count += 1;
+                }
+                _ => {
+                    self.add(format_args!("{head}{row}"));
+                    self.open_insert = Some((head, 1));
+                }
+            }
+        }
+    }
+
+    fn add_joined(
+        &mut self,
+        head: impl Display,
+        entries: impl IntoIterator<Item = impl Display>,
+        between: &str,
+        tail: impl Display,
+    ) -> Step {
         let (first, mut entries) = (self.statements, entries.into_iter());
         while let Some(entry) = entries.next() {
             let packet = self.next_statement();
@@ -53,7 +93,7 @@ impl Script {
             for _ in 1..LIST_ENTRIES {
                 let has_room = packet.len() < PACKET_BYTES;
                 let Some(entry) = has_room.then(|| entries.next()).flatten() else { break };
-                append(packet, format_args!(",{entry}"));
+                append(packet, format_args!("{between}{entry}"));
             }
             append(packet, &tail);
         }
@@ -83,6 +123,7 @@ impl Script {
 
     fn next_statement(&mut self) -> &mut String {
         self.statements += 1;
+        self.open_insert = None;
         match self.packets.last_mut() {
             Some(packet) if packet.len() < PACKET_BYTES => packet.push(';'),
             _ => self.packets.push(String::new()),

@@ -29,6 +29,13 @@ impl Health {
         Tries { health: self, deadline, backoff: Backoff::default(), is_first: true }
     }
 
+    pub fn succeed<T>(&self, value: T) -> T {
+        if !std::mem::take(&mut *self.causes.lock()).is_empty() {
+            tracing::info!("{} work again", self.work);
+        }
+        value
+    }
+
     fn note_failure(&self, fault: &Fault) {
         let (mut causes, cause) = (self.causes.lock(), fault.to_string());
         if causes.len() < MAX_CAUSES && !causes.contains(&cause) {
@@ -47,10 +54,7 @@ pub(super) struct Tries<'a> {
 
 impl Tries<'_> {
     pub fn succeed<T>(&self, value: T) -> T {
-        if !std::mem::take(&mut *self.health.causes.lock()).is_empty() {
-            tracing::info!("{} work again", self.health.work);
-        }
-        value
+        self.health.succeed(value)
     }
 
     /// Returns when it is time for the next try. The error is for clients, so it keeps the

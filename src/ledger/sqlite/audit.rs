@@ -7,38 +7,40 @@ use rusqlite::{Connection, Result};
 
 use super::{
     columns::SaleKey,
-    load::{self, order_from, select_order},
+    load::{self, order_from, select_buyer, select_order},
     names::{Entry, Fingerprints, Name},
+    pages::is_its_own_event,
 };
-use crate::{
-    domain::{BuyerId, Sale},
-    ledger::audit::Auditor,
-};
+use crate::{domain::Sale, ledger::audit::Auditor};
 
 pub(super) fn audit(db: &Connection, key: SaleKey, sale: Sale) -> Result<Vec<String>> {
     let mut auditor = Auditor::new(load::whole(db, key, sale)?);
     let mut names = NameCheck::new(db, key)?;
 
-    let mut events = db.prepare(
-        "SELECT seq, order_number, status FROM stockgate_events WHERE sale = ? ORDER BY seq",
-    )?;
+    let mut events = db.prepare(concat!(
+        "SELECT seq, order_number, status FROM stockgate_events WHERE sale = ?1 UNION ALL
+         SELECT number, number, status FROM stockgate_orders o WHERE sale = ?1 AND ",
+        is_its_own_event!(),
+        " ORDER BY 1"
+    ))?;
     for event in events.query_map([key], |row| row.try_into())? {
         let (seq, order_number, status) = event?;
         auditor.event(seq, order_number, status);
     }
 
-    let mut buyers =
-        db.prepare("SELECT number, id, holdings FROM stockgate_buyers WHERE sale = ?")?;
-    let mut orders = db.prepare(select_order!(
+    let mut buyers = db.prepare(select_buyer!(""))?;
+    let mut later_orders = db.prepare(select_order!(
         "o",
-        "FROM stockgate_orders o INDEXED BY stockgate_orders_by_buyer
-         WHERE sale = ? AND buyer_number = ? AND buyer = ?"
+        "FROM stockgate_orders o INDEXED BY stockgate_later_orders
+         WHERE sale = ? AND buyer_number = ? AND buyer_number <> number AND buyer = ?"
     ))?;
-    let mut orders_seen = 0_i64;
-    for buyer in buyers.query_map([key], |row| row.try_into())? {
-        let (number, id, holdings): (_, BuyerId, _) = buyer?;
-        names.expect(Name::Buyer(&id), number);
-        for order in orders.query_map((key, number, &id), order_from)? {
+    let (mut buyers, mut orders_seen) = (buyers.query([key])?, 0_i64);
+    while let Some(row) = buyers.next()? {
+        let first = order_from(row)?;
+        let (id, (_, holdings)) = (first.buyer.clone(), load::buyer_from(row, &first)?);
+        names.expect(Name::Buyer(&id), first.number);
+        let later = later_orders.query_map((key, first.number, &id), order_from)?;
+        for order in std::iter::once(Ok(first)).chain(later) {
             let order = order?;
             names.expect(Name::Order(&order.id), order.number);
             auditor.order(&order);
@@ -56,8 +58,11 @@ pub(super) fn audit(db: &Connection, key: SaleKey, sale: Sale) -> Result<Vec<Str
         auditor.report("the index of ids differs from the orders and buyers".into());
     }
     // No unique index guards these: the writer looks each id up before it inserts one.
-    for (noun, table) in [("order", "stockgate_orders"), ("buyer", "stockgate_buyers")] {
-        let sql = format!("SELECT id FROM {table} WHERE sale = ? GROUP BY id HAVING count(*) > 1");
+    for (noun, id, rows) in [("order", "id", "TRUE"), ("buyer", "buyer", "buyer_number = number")] {
+        let sql = format!(
+            "SELECT {id} FROM stockgate_orders WHERE sale = ? AND {rows}
+             GROUP BY {id} HAVING count(*) > 1"
+        );
         for id in db.prepare(&sql)?.query_map([key], |row| row.get::<_, String>(0))? {
             auditor.report(format!("{noun} `{}` is stored more than once", id?));
         }

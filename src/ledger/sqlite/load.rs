@@ -17,7 +17,7 @@ use crate::domain::{
 
 /// A query whose first columns are those of [`order_from`]. `$state` has the ones that change.
 macro_rules! select_order {
-    ($state:literal, $rest:literal) => {
+    ($state:literal, $rest:expr) => {
         concat!(
             "SELECT o.number, o.id, o.buyer, o.lines, o.created_at, ",
             $state,
@@ -43,8 +43,30 @@ pub(super) const AFTER_ORDER: usize = 10;
 #[derive(Default)]
 pub(super) struct Origin {
     pub sale: Option<SaleKey>,
-    pub buyers: HashMap<BuyerId, i64>,
+    pub buyers: HashMap<BuyerId, BuyerRow>,
 }
+
+#[derive(Clone, Copy)]
+pub(super) struct BuyerRow {
+    /// Of their first order.
+    pub number: i64,
+    pub is_stored: bool,
+}
+
+/// Each buyer's first order, and what [`buyer_from`] reads.
+macro_rules! select_buyer {
+    ($rest:literal) => {
+        select_order!(
+            "o",
+            concat!(
+                ", b.holdings FROM stockgate_orders o LEFT JOIN stockgate_buyers b USING (sale, number)
+                 WHERE o.sale = ? AND o.buyer_number = o.number ",
+                $rest
+            )
+        )
+    };
+}
+pub(super) use select_buyer;
 
 pub(super) fn facts(
     db: &Connection,
@@ -72,11 +94,11 @@ pub(super) fn facts(
     }
 
     for id in needs.buyers {
-        if let Some((number, holdings)) = buyer(db, &mut finder, &id)? {
+        if let Some((row, holdings)) = buyer(db, &mut finder, &id)? {
             if needs.counted_buyers.contains(&id) {
-                facts.order_counts.insert(id.clone(), order_count(db, key, number)?);
+                facts.order_counts.insert(id.clone(), order_count(db, key, row.number)?);
             }
-            origin.buyers.insert(id.clone(), number);
+            origin.buyers.insert(id.clone(), row);
             facts.holdings.insert(id, holdings);
         }
     }
@@ -135,26 +157,31 @@ pub(super) fn whole(db: &Connection, key: SaleKey, mut sale: Sale) -> Result<Sal
     Ok(sale)
 }
 
-/// A buyer's number and holdings.
+/// With their holdings.
 pub(super) fn buyer(
     db: &Connection,
     finder: &mut Finder<'_>,
     id: &BuyerId,
-) -> Result<Option<(i64, Basket)>> {
+) -> Result<Option<(BuyerRow, Basket)>> {
     let key = finder.sale;
     finder.find(Name::Buyer(id), |number| {
-        db.prepare_cached(
-            "SELECT number, holdings FROM stockgate_buyers WHERE sale = ? AND number = ? AND id = ?",
-        )?
-        .query_row((key, number, id), |row| row.try_into())
-        .optional()
+        db.prepare_cached(select_buyer!("AND o.number = ? AND o.buyer = ?"))?
+            .query_row((key, number, id), |row| buyer_from(row, &order_from(row)?))
+            .optional()
     })
+}
+
+pub(super) fn buyer_from(row: &Row<'_>, first_order: &Order) -> Result<(BuyerRow, Basket)> {
+    let stored: Option<Basket> = row.get(AFTER_ORDER)?;
+    let buyer = BuyerRow { number: first_order.number, is_stored: stored.is_some() };
+    let implied = || first_order.status.has_units().then(|| first_order.lines.clone());
+    Ok((buyer, stored.or_else(implied).unwrap_or_default()))
 }
 
 fn order_count(db: &Connection, key: SaleKey, buyer_number: i64) -> Result<usize> {
     let mut select = db.prepare_cached(
-        "SELECT 1 FROM stockgate_orders INDEXED BY stockgate_orders_by_buyer
-         WHERE sale = ? AND buyer_number = ?",
+        "SELECT 1 UNION ALL SELECT 1 FROM stockgate_orders INDEXED BY stockgate_later_orders
+         WHERE sale = ? AND buyer_number = ? AND buyer_number <> number",
     )?;
     let orders = select.query_map((key, buyer_number), |_| Ok(1))?;
     orders.take(OrderRequest::MAX_BY_TOKEN).sum()

@@ -17,6 +17,7 @@ mod queue;
 mod readers;
 mod save;
 mod schema;
+mod sieve;
 mod store;
 mod tickets;
 mod webhooks;

@@ -14,7 +14,7 @@ use std::{
 use rusqlite::{CachedStatement, Connection, Result};
 use siphasher::sip::SipHasher13;
 
-use super::columns::SaleKey;
+use super::{columns::SaleKey, sieve::Sieve};
 use crate::domain::{BuyerId, OrderId};
 
 /// A sweep starts at this many waiting entries, which bounds memory and the work at start.
@@ -63,6 +63,9 @@ impl Fingerprints {
 pub(super) struct Names {
     fingerprints: Fingerprints,
     waiting: BTreeSet<Entry>,
+    sieve: Sieve,
+    /// The sales that had been swept before the start, whose older names the sieve lacks.
+    unsieved: BTreeSet<SaleKey>,
     /// Those of `waiting` that the open transaction added.
     uncommitted: Vec<Entry>,
     added_since_step: usize,
@@ -93,10 +96,17 @@ impl Names {
                 waiting.insert(fingerprints.entry(sale, Name::Buyer(&buyer), number));
             }
         }
+        let mut sieve = Sieve::default();
+        for entry in &waiting {
+            sieve.add(entry.sale, entry.fingerprint);
+        }
+        let mut named = db.prepare("SELECT sale FROM stockgate_sales WHERE named_through > 0")?;
         let (uncommitted, waiting_since) = (Vec::new(), Instant::now());
         Ok(Self {
             fingerprints,
             waiting,
+            sieve,
+            unsieved: named.query_map((), |row| row.get(0))?.collect::<Result<_>>()?,
             uncommitted,
             added_since_step: 0,
             sweep: None,
@@ -105,15 +115,9 @@ impl Names {
     }
 
     pub fn finder<'a>(&'a self, db: &'a Connection, sale: SaleKey) -> Result<Finder<'a>> {
-        // In a short rush, all of a sale's entries are still in memory.
-        let any =
-            db.prepare_cached("SELECT 1 FROM stockgate_names WHERE sale = ?")?.exists([sale])?;
         let select = "SELECT number FROM stockgate_names WHERE sale = ? AND fingerprint = ?";
-        Ok(Finder {
-            names: self,
-            sale,
-            written: any.then(|| db.prepare_cached(select)).transpose()?,
-        })
+        let sieve = (!self.unsieved.contains(&sale)).then_some(&self.sieve);
+        Ok(Finder { names: self, sale, sieve, written: db.prepare_cached(select)? })
     }
 
     pub fn add(&mut self, sale: SaleKey, name: Name<'_>, number: i64) {
@@ -122,6 +126,7 @@ impl Names {
             self.waiting_since = Instant::now();
         }
         self.waiting.insert(entry);
+        self.sieve.add(sale, entry.fingerprint);
         self.uncommitted.push(entry);
     }
 
@@ -190,7 +195,8 @@ impl Names {
 pub(super) struct Finder<'a> {
     names: &'a Names,
     pub sale: SaleKey,
-    written: Option<CachedStatement<'a>>,
+    sieve: Option<&'a Sieve>,
+    written: CachedStatement<'a>,
 }
 
 impl Finder<'_> {
@@ -201,12 +207,14 @@ impl Finder<'_> {
         mut read: impl FnMut(i64) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
         let first = self.names.fingerprints.entry(self.sale, name, 0);
+        if self.sieve.is_some_and(|sieve| !sieve.may_have(self.sale, first.fingerprint)) {
+            return Ok(None);
+        }
         let key = (first.sale, first.fingerprint);
         let waiting = (self.names.waiting.range(first..))
             .take_while(|entry| (entry.sale, entry.fingerprint) == key)
             .map(|entry| Ok(entry.number));
-        let written = self.written.as_mut().map(|select| select.query_map(key, |row| row.get(0)));
-        for number in waiting.chain(written.transpose()?.into_iter().flatten()) {
+        for number in waiting.chain(self.written.query_map(key, |row| row.get(0))?) {
             if let Some(found) = read(number?)? {
                 return Ok(Some(found));
             }

@@ -44,20 +44,30 @@ pub(super) fn orders(
     range: Range,
 ) -> Result<Page<Order>> {
     let mut select = db.prepare_cached(match (buyer_number, status) {
-        (Some(_), _) => select_order!(
+        (Some(_), _) => concat!(
+            select_order!(
+                "o",
+                "FROM stockgate_orders o
+                 WHERE sale = ?1 AND number = ?2 AND status = coalesce(?3, status) AND ?2 > ?4"
+            ),
+            " UNION ALL ",
+            select_order!(
+                "o",
+                "FROM stockgate_orders o INDEXED BY stockgate_later_orders
+                 WHERE sale = ?1 AND buyer_number = ?2 AND buyer_number <> number
+                   AND status = coalesce(?3, status) AND number > ?4 ORDER BY 1"
+            )
+        ),
+        (None, None | Some(Status::Confirmed)) => select_order!(
             "o",
-            "FROM stockgate_orders o INDEXED BY stockgate_orders_by_buyer
-             WHERE sale = ?1 AND buyer_number = ?2 AND status = coalesce(?3, status)
-               AND number > ?4 ORDER BY number"
+            "FROM stockgate_orders o
+             WHERE sale = ?1 AND status = coalesce(?3, status) AND number > ?4 ORDER BY number"
         ),
         (None, Some(_)) => select_order!(
             "o",
-            "FROM stockgate_orders o INDEXED BY stockgate_orders_by_status
-             WHERE sale = ?1 AND status = ?3 AND number > ?4 ORDER BY number"
-        ),
-        (None, None) => select_order!(
-            "o",
-            "FROM stockgate_orders o WHERE sale = ?1 AND number > ?4 ORDER BY number"
+            "FROM stockgate_orders o INDEXED BY stockgate_unconfirmed_orders
+             WHERE sale = ?1 AND status = ?3 AND status <> 'confirmed' AND number > ?4
+             ORDER BY number"
         ),
     })?;
     let rows = select.query_map((key, buyer_number, status, range.after), order_from)?;
@@ -66,17 +76,34 @@ pub(super) fn orders(
     }))
 }
 
+/// Of `stockgate_orders o`: it has never changed, and so is its own first event.
+macro_rules! is_its_own_event {
+    () => {
+        "NOT EXISTS (SELECT 1 FROM stockgate_events WHERE sale = o.sale AND seq = o.number)"
+    };
+}
+pub(super) use is_its_own_event;
+
 pub(super) fn events(db: &Connection, key: SaleKey, range: Range) -> Result<Vec<Event>> {
-    let mut select = db.prepare_cached(select_order!(
-        "e",
-        ", e.seq FROM stockgate_events e CROSS JOIN stockgate_orders o
-         WHERE e.sale = ? AND e.seq > ? AND o.sale = e.sale AND o.number = e.order_number
-         ORDER BY e.seq"
+    let mut select = db.prepare_cached(concat!(
+        select_order!(
+            "e",
+            ", e.seq FROM stockgate_events e CROSS JOIN stockgate_orders o
+             WHERE e.sale = ?1 AND e.seq > ?2 AND e.seq <= ?2 + ?3
+               AND o.sale = e.sale AND o.number = e.order_number UNION ALL "
+        ),
+        select_order!(
+            "o",
+            ", o.number FROM stockgate_orders o
+             WHERE o.sale = ?1 AND o.number > ?2 AND o.number <= ?2 + ?3 AND "
+        ),
+        is_its_own_event!(),
+        " ORDER BY 11"
     ))?;
-    let events = select.query_map((key, range.after), |row| {
+    let events = select.query_map((key, range.after, range.limit), |row| {
         Ok(Event { seq: row.get(AFTER_ORDER)?, order: Arc::new(order_from(row)?) })
     })?;
-    events.take(range.limit.into()).collect()
+    events.collect()
 }
 
 /// Hops from one sale's holds to the next's, so that sales with none cost nothing.

@@ -1,15 +1,15 @@
 //! Writes a decision's changes.
 
 use foldhash::HashMap;
-use rusqlite::{Connection, Error, Result};
+use rusqlite::{Connection, Error, Result, Statement};
 
 use super::{
     columns::{Micros, SaleKey},
-    load::Origin,
+    load::{BuyerRow, Origin},
     names::{Name, Names},
     tickets,
 };
-use crate::domain::{BuyerId, Decision, Event, Sale, SaleId};
+use crate::domain::{BuyerId, Decision, Event, Order, Sale, SaleId};
 
 pub(super) fn decision(
     db: &Connection,
@@ -41,19 +41,39 @@ pub(super) fn decision(
     for span in &changes.redeemed {
         tickets::remove(db, key, span)?;
     }
-    new_orders(db, names, key, &mut origin.buyers, &changes.events)?;
-    events(db, key, &changes.events)?;
+    orders_and_buyers(db, names, key, origin.buyers, decision)
+}
 
-    // Only in a damaged ledger does an order have no buyer.
-    let numbered = |id| Ok((*origin.buyers.get(id).ok_or(Error::QueryReturnedNoRows)?, id));
-    let mut buyers = changes.buyers.iter().map(numbered).collect::<Result<Vec<_>>>()?;
-    buyers.sort_unstable(); // appending fills pages; inserting at random splits them
+fn orders_and_buyers(
+    db: &Connection,
+    names: &mut Names,
+    key: SaleKey,
+    mut buyers: HashMap<BuyerId, BuyerRow>,
+    Decision { facts, changes, .. }: &Decision,
+) -> Result<()> {
+    let mut insert = db.prepare_cached(
+        "INSERT INTO stockgate_orders VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    )?;
+    buyers.reserve(changes.buyers.len());
+    for event in &changes.events {
+        if event.opens_its_order() {
+            new_order(&mut insert, names, key, &mut buyers, &event.order)?;
+        } else {
+            change(db, key, event)?;
+        }
+        // Only in a damaged ledger does an order have no buyer.
+        let buyer = buyers.get_mut(&event.order.buyer).ok_or(Error::QueryReturnedNoRows)?;
+        buyer.is_stored |= buyer.number != event.order.number;
+    }
+
     let mut upsert = db.prepare_cached(
         "INSERT INTO stockgate_buyers VALUES (?, ?, ?, ?)
          ON CONFLICT DO UPDATE SET holdings = excluded.holdings",
     )?;
-    for (number, id) in buyers {
-        upsert.execute((key, number, id, &facts.holdings[id]))?;
+    for (id, buyer) in &buyers {
+        if buyer.is_stored && changes.buyers.contains(id) {
+            upsert.execute((key, buyer.number, id, &facts.holdings[id]))?;
+        }
     }
     Ok(())
 }
@@ -98,60 +118,53 @@ fn replace_items(db: &Connection, key: SaleKey, sale: &Sale) -> Result<()> {
     Ok(())
 }
 
-fn new_orders(
-    db: &Connection,
+fn new_order(
+    insert: &mut Statement<'_>,
     names: &mut Names,
     key: SaleKey,
-    buyers: &mut HashMap<BuyerId, i64>,
-    events: &[Event],
+    buyers: &mut HashMap<BuyerId, BuyerRow>,
+    order: &Order,
 ) -> Result<()> {
-    let mut insert = db.prepare_cached(
-        "INSERT INTO stockgate_orders VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-    )?;
-    for Event { order, .. } in events.iter().filter(|event| event.opens_its_order()) {
-        names.add(key, Name::Order(&order.id), order.number);
-        let buyer_number = *buyers.entry(order.buyer.clone()).or_insert_with(|| {
-            names.add(key, Name::Buyer(&order.buyer), order.number);
-            order.number
-        });
-        insert.execute((
-            key,
-            order.number,
-            &order.id,
-            &order.buyer,
-            buyer_number,
-            &order.lines,
-            Micros(order.created_at),
-            order.status,
-            &order.reason,
-            Micros(order.updated_at),
-            order.expires_at.map(Micros),
-            &order.metadata,
-        ))?;
-    }
+    names.add(key, Name::Order(&order.id), order.number);
+    let buyer = buyers.entry(order.buyer.clone()).or_insert_with(|| {
+        names.add(key, Name::Buyer(&order.buyer), order.number);
+        BuyerRow { number: order.number, is_stored: false }
+    });
+    insert.execute((
+        key,
+        order.number,
+        &order.id,
+        &order.buyer,
+        buyer.number,
+        &order.lines,
+        Micros(order.created_at),
+        order.status,
+        &order.reason,
+        Micros(order.updated_at),
+        order.expires_at.map(Micros),
+        &order.metadata,
+    ))?;
     Ok(())
 }
 
-/// Appends the events, and brings the orders that they change up to date.
-fn events(db: &Connection, key: SaleKey, events: &[Event]) -> Result<()> {
-    let mut append =
-        db.prepare_cached("INSERT INTO stockgate_events VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
-    let mut update = db.prepare_cached(
+/// At an order's first change, its first event gets a row too.
+fn change(db: &Connection, key: SaleKey, Event { seq, order }: &Event) -> Result<()> {
+    db.prepare_cached(
+        "INSERT INTO stockgate_events
+         SELECT sale, number, number, status, reason, updated_at, expires_at, metadata
+         FROM stockgate_orders WHERE sale = ? AND number = ? ON CONFLICT DO NOTHING",
+    )?
+    .execute((key, order.number))?;
+    let (at, expires_at) = (Micros(order.updated_at), order.expires_at.map(Micros));
+    let values =
+        (key, seq, order.number, order.status, &order.reason, &at, &expires_at, &order.metadata);
+    db.prepare_cached("INSERT INTO stockgate_events VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?
+        .execute(values)?;
+    db.prepare_cached(
         "UPDATE stockgate_orders
          SET status = ?4, reason = ?5, updated_at = ?6, expires_at = ?7, metadata = ?8
          WHERE sale = ?1 AND number = ?3",
-    )?;
-    for event in events {
-        let order = &event.order;
-        let values = || {
-            let (at, expires_at) = (Micros(order.updated_at), order.expires_at.map(Micros));
-            let (status, reason) = (order.status, &order.reason);
-            (key, event.seq, order.number, status, reason, at, expires_at, &order.metadata)
-        };
-        append.execute(values())?;
-        if !event.opens_its_order() {
-            update.execute(values())?;
-        }
-    }
+    )?
+    .execute(values)?;
     Ok(())
 }

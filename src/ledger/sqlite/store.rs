@@ -63,7 +63,7 @@ impl Store {
     pub fn find_buyer(&self, sale: &SaleId, buyer: &BuyerId) -> Result<Option<(SaleKey, i64)>> {
         let Some((key, _)) = load::sale(&self.db, sale)? else { return Ok(None) };
         let found = load::buyer(&self.db, &mut self.names.finder(&self.db, key)?, buyer)?;
-        Ok(found.map(|(number, _)| (key, number)))
+        Ok(found.map(|(row, _)| (key, row.number)))
     }
 
     /// Decides the batches in one transaction, so that they share one sync.

@@ -16,7 +16,7 @@ use tokio::sync::oneshot;
 
 use super::store::Store;
 use crate::{
-    domain::{Command, Decision},
+    domain::Decision,
     ledger::{Batch, LedgerError, Result},
 };
 
@@ -102,10 +102,6 @@ impl Writer {
     }
 }
 
-fn weight(command: &Command) -> usize {
-    if let Command::Redeem { tickets, .. } = command { tickets.len() } else { 1 }
-}
-
 /// Returns who asked it to stop, if anyone did.
 fn work(store: &Mutex<Store>, jobs: &mpsc::Receiver<Job>) -> Option<oneshot::Sender<()>> {
     let mut closer = None;
@@ -121,7 +117,7 @@ fn work(store: &Mutex<Store>, jobs: &mpsc::Receiver<Job>) -> Option<oneshot::Sen
         for job in std::iter::once(first).chain(jobs.try_iter()).take(ROUND_JOBS) {
             match job {
                 Job::Commit(batch, reply) => {
-                    commands += batch.commands.iter().map(weight).sum::<usize>();
+                    commands += batch.weight();
                     batches.push(batch);
                     replies.push(reply);
                 }
