@@ -1,16 +1,23 @@
 //! `STOCKGATE_DATABASE=mysql://… STOCKGATE_REDIS=redis://… cargo bench --bench backlog`: a million
 //! tickets pile up in each queue, and must then be decided in order. Give it a scratch database.
 
+#[path = "support/memory.rs"]
+mod memory;
 mod support;
 
-use std::{env, fs, time::Instant};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use hyper::{Method, Request, StatusCode};
+use anyhow::{Result, ensure};
+use hyper::{Request, StatusCode};
+use memory::peak_megabytes;
 use mysql_async::{Conn, prelude::Queryable};
 use serde_json::{Value, json};
-use stockgate::client::{Client, Target};
-use support::{CROWD, Node, PLENTY};
+use stockgate::{
+    bench::{Rehearsal, SKU},
+    client::{Dialler, Operator, Target},
+    domain::SaleId,
+};
+use support::{CROWD, start, variable};
 use tokio::task::JoinSet;
 use uuid::Uuid;
 
@@ -18,8 +25,7 @@ const TICKETS: u32 = 1_000_000;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let mysql = env::var("STOCKGATE_DATABASE").context("set STOCKGATE_DATABASE to mysql://…")?;
-    let redis = env::var("STOCKGATE_REDIS").context("set STOCKGATE_REDIS to redis://…")?;
+    let (mysql, redis) = (variable("STOCKGATE_DATABASE")?, variable("STOCKGATE_REDIS")?);
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     let sqlite = format!("sqlite://{}/bench.db", folder.path().display());
 
@@ -32,26 +38,24 @@ async fn main() -> Result<()> {
         ("sql, MySQL", &mysql, "sql"),
         ("redis, MySQL", &mysql, "redis"),
     ] {
-        let node = Node::start(&[
-            ("STOCKGATE_DATABASE", database),
-            ("STOCKGATE_REDIS", &redis),
-            ("STOCKGATE_QUEUE", queue),
-        ])?;
-        let sale = format!("bench-{}", Uuid::new_v4());
-        node.rush(&sale, 0, 0).put_sale(PLENTY).await?;
-        let orders = format!("/v1/sales/{sale}/orders");
+        let variables = [("STOCKGATE_DATABASE", &**database), ("STOCKGATE_REDIS", &redis)];
+        let node = start(&format!("--queue {queue}"), &variables).await?;
+        let (operator, rehearsal) = (Operator::new(node.target.clone())?, Rehearsal::new(CROWD));
+        rehearsal.open(&operator).await?;
+        let sale = &rehearsal.sales[0];
 
-        let (dam, started) = (Dam::build(database, &sale).await?, Instant::now());
-        let ids = line_up(&node.target, &orders).await?;
+        let (dam, started) = (Dam::build(database, sale).await?, Instant::now());
+        let ids = line_up(&node.target, sale).await?;
         let (taken, full) = (per_second(started), peak_megabytes(&node)?);
 
         dam.open().await?;
-        let (mut client, started) = (Client::connect(&node.target).await?, Instant::now());
-        let last = format!("{orders}/{}?wait=30", ids[ids.len() - 1]);
-        while client.call::<Value>(Method::GET, &last, "").await?["status"] == "queued" {}
+        let started = Instant::now();
+        while operator.activity(sale).await?.tickets() > 0 {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
         let (decided, drained) = (per_second(started), peak_megabytes(&node)?);
 
-        check_order(&mut client, &orders, &ids).await?;
+        check_order(&operator, sale, &ids).await?;
         println!(
             "{name:<16}{taken:>10.0}{decided:>11.0}{:>8.2}{full:>10}{drained:>12}",
             decided / taken
@@ -67,7 +71,7 @@ enum Dam {
 }
 
 impl Dam {
-    async fn build(database: &str, sale: &str) -> Result<Self> {
+    async fn build(database: &str, sale: &SaleId) -> Result<Self> {
         if let Some(file) = database.strip_prefix("sqlite://") {
             let db = rusqlite::Connection::open(file)?;
             db.execute_batch(
@@ -93,15 +97,16 @@ impl Dam {
 }
 
 /// Gives the ids by the position that each was told.
-async fn line_up(target: &Target, orders: &str) -> Result<Vec<Uuid>> {
-    let mut crowd = JoinSet::new();
-    for _ in 0..CROWD {
-        let (mut client, orders) = (Client::connect(target).await?, orders.to_owned());
+async fn line_up(target: &Target, sale: &SaleId) -> Result<Vec<Uuid>> {
+    let (dialler, mut crowd) = (Dialler::new(target)?, JoinSet::new());
+    for _ in 0..CROWD.connections {
+        let (mut client, orders) =
+            (dialler.connect().await?, dialler.uri_of(&[sale.as_str(), "orders"])?);
         crowd.spawn(async move {
             let mut places = Vec::new();
-            for _ in 0..TICKETS as usize / CROWD {
+            for _ in 0..TICKETS as usize / CROWD.connections {
                 let (id, buyer) = (Uuid::new_v4(), Uuid::new_v4().to_string());
-                let order = json!({"id": id.to_string(), "buyer": buyer, "items": [{"sku": "a"}]});
+                let order = json!({"id": id.to_string(), "buyer": buyer, "items": [{"sku": SKU}]});
                 let request = Request::post(&orders).header("prefer", "respond-async");
                 let answer = client.send(request.body(order.to_string())?).await?;
                 ensure!(answer.status() == StatusCode::ACCEPTED, "{:?}", answer.body());
@@ -118,26 +123,17 @@ async fn line_up(target: &Target, orders: &str) -> Result<Vec<Uuid>> {
     Ok(places.into_iter().map(|(_, id)| id).collect())
 }
 
-async fn check_order(client: &mut Client, orders: &str, ids: &[Uuid]) -> Result<()> {
-    let mut after = String::new();
-    for expected in ids.chunks(1000) {
-        let path = format!("{orders}?status=confirmed&limit=1000&after={after}");
-        let page: Value = client.call(Method::GET, &path, "").await?;
-        let found =
-            page["orders"].as_array().context("no orders")?.iter().map(|order| &order["id"]);
-        let expected: Vec<_> = expected.iter().map(Uuid::to_string).collect();
-        ensure!(found.eq(&expected), "the orders after {after} are not those of their tickets");
-        after = page["next"].as_str().unwrap_or_default().into();
-    }
+async fn check_order(operator: &Operator, sale: &SaleId, ids: &[Uuid]) -> Result<()> {
+    let mut expected = ids.iter().map(Uuid::to_string);
+    let check = |order: Value| {
+        ensure!(order["id"].as_str() == expected.next().as_deref(), "{order} is out of turn");
+        Ok(())
+    };
+    operator.each(&[sale.as_str(), "orders"], &[("status", "confirmed")], check).await?;
+    ensure!(expected.len() == 0, "{} tickets have no order", expected.len());
     Ok(())
 }
 
 fn per_second(started: Instant) -> f64 {
     f64::from(TICKETS) / started.elapsed().as_secs_f64()
-}
-
-fn peak_megabytes(node: &Node) -> Result<u64> {
-    let status = fs::read_to_string(format!("/proc/{}/status", node.process.id()))?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM")?;
-    Ok(peak.trim_end_matches("kB").trim().parse::<u64>()? / 1024)
 }

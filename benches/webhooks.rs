@@ -1,67 +1,64 @@
 //! `STOCKGATE_DATABASE=URL cargo bench --bench webhooks`: how fast a backlog drains, and what a
 //! failing shop costs the selling. Give it an empty SQLite or MySQL database.
 
-mod line_ups;
 mod support;
 
 use std::{
     convert::Infallible,
-    env,
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result};
-use hyper::{Method, Response, StatusCode, server::conn::http1, service::service_fn};
+use anyhow::Result;
+use hyper::{Response, StatusCode, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use indicatif::ProgressBar;
-use line_ups::{LineUp, Load, compare};
 use serde_json::Value;
-use stockgate::client::Client;
-use support::{CROWD, Node, PLENTY};
+use stockgate::{
+    bench::{self, Load, Node, SKU},
+    client::{Offer, Operator, Terms},
+    domain::SaleId,
+};
+use support::{CROWD, start, variable};
 use tokio::net::TcpListener;
 use uuid::Uuid;
 
 const BACKLOG: u32 = 200_000;
+const ROUNDS: usize = 7;
 const SECRET: &str = "whsec_dGhlIHNlY3JldCBvZiB0aGUgYmVuY2htYXJr";
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    drain(&env::var("STOCKGATE_DATABASE").context("set STOCKGATE_DATABASE")?).await?;
+    let database = &variable("STOCKGATE_DATABASE")?;
+    drain(database).await?;
 
-    let posting_to = |name, url| LineUp {
-        name,
-        nodes: vec![vec![
-            ("STOCKGATE_WEBHOOK_URL", url),
-            ("STOCKGATE_WEBHOOK_SECRET", SECRET.into()),
-        ]],
-    };
     let ((_, closed), (_never_accepts, silent)) = (listen().await?, listen().await?);
-    let line_ups = [
-        LineUp { name: "no webhooks", nodes: vec![vec![]] },
-        posting_to("refuses", closed),
-        posting_to("never answers", silent),
-        posting_to("answers 502", shop(StatusCode::BAD_GATEWAY).await?),
-        posting_to("answers 500", shop(StatusCode::INTERNAL_SERVER_ERROR).await?),
-        posting_to("answers 204", shop(StatusCode::NO_CONTENT).await?),
-    ];
-    compare(&line_ups, Load { stock: PLENTY, name_buyer: |_| Uuid::new_v4().to_string() }).await
+    let mut shops = [
+        ("refuses", closed),
+        ("never answers", silent),
+        ("answers 502", shop(StatusCode::BAD_GATEWAY).await?),
+        ("answers 500", shop(StatusCode::INTERNAL_SERVER_ERROR).await?),
+        ("answers 204", shop(StatusCode::NO_CONTENT).await?),
+    ]
+    .map(|(name, url)| (name, url, Vec::new()));
+    for _ in 0..ROUNDS {
+        let (_, without) = sell(database, "", 60_000).await?;
+        for (_, url, ratios) in &mut shops {
+            ratios.push(sell(database, url, 60_000).await?.1 / without);
+        }
+    }
+    for (name, _, mut ratios) in shops {
+        ratios.sort_by(f64::total_cmp);
+        println!("{name:<16}{:.2} of the rate with no webhooks", ratios[ROUNDS / 2]);
+    }
+    Ok(())
 }
 
 async fn drain(database: &str) -> Result<()> {
-    let seller = Node::start(&[("STOCKGATE_DATABASE", database)])?;
-    let rush = seller.rush("backlog", BACKLOG.into(), CROWD);
-    rush.put_sale(PLENTY).await?;
-    let sold = rush.run(&ProgressBar::hidden()).await?.answers_per_second();
-    drop(seller);
-
-    let sender = Node::start(&[
-        ("STOCKGATE_DATABASE", database),
-        ("STOCKGATE_WEBHOOK_URL", &shop(StatusCode::NO_CONTENT).await?),
-        ("STOCKGATE_WEBHOOK_SECRET", SECRET),
-    ])?;
-    let (mut admin, started) = (Client::connect(&sender.target).await?, Instant::now());
+    let (sale, sold) = sell(database, "", BACKLOG.into()).await?;
+    let sender = node(database, &shop(StatusCode::NO_CONTENT).await?).await?;
+    let (operator, started) = (Operator::new(sender.target.clone())?, Instant::now());
     loop {
-        let owed: Value = admin.call(Method::GET, "/v1/sales/backlog/webhooks", "").await?;
+        let owed: Value = operator.get(&[sale.as_str(), "webhooks"]).await?;
         if owed["waiting"] == 0 && owed["retrying"] == 0 {
             break;
         }
@@ -69,7 +66,27 @@ async fn drain(database: &str) -> Result<()> {
     }
     let drained = f64::from(BACKLOG) / started.elapsed().as_secs_f64();
     println!("{drained:.0} webhooks a second: {:.2} of the rate of selling\n", drained / sold);
-    Ok(())
+    sender.stop().await
+}
+
+/// With an empty URL, it sends no webhooks.
+async fn node(database: &str, shop: &str) -> Result<Node> {
+    let hooks = [("STOCKGATE_WEBHOOK_URL", shop), ("STOCKGATE_WEBHOOK_SECRET", SECRET)];
+    start("", &[&hooks[..], &[("STOCKGATE_DATABASE", database)]].concat()).await
+}
+
+/// Gives the sale, and its orders a second. It is no rehearsal, which would be muted.
+async fn sell(database: &str, shop: &str, buyers: u64) -> Result<(SaleId, f64)> {
+    let node = node(database, shop).await?;
+    let (targets, sales) = ([node.target.clone()], [Uuid::new_v4().to_string().parse()?]);
+    let offer = Offer { sku: SKU.into(), stock: buyers.try_into()?, ..Offer::default() };
+    let terms = Terms { items: vec![offer], limit_per_buyer: Some(1), ..Terms::default() };
+    Operator::new(node.target.clone())?.put(&sales[0], &terms, None).await?;
+    let tally =
+        bench::rush(&targets, &sales, Load { buyers, ..CROWD }, &ProgressBar::hidden()).await?;
+    node.stop().await?;
+    let [sale] = sales;
+    Ok((sale, tally.answers_per_second()))
 }
 
 async fn listen() -> Result<(TcpListener, String)> {

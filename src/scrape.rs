@@ -9,18 +9,22 @@ use crate::{
     admission::Admission,
     domain::{SaleId, SaleState},
     ledger::{
-        self,
+        self, Ledger,
         overview::{Overview, WebhookCounts},
         queue::Backlog,
     },
     metrics::{self, METRICS},
+    notify::webhooks::Undelivered,
 };
 
 /// A scrape matters most when the ledger stalls, so it goes on without what is late.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-pub async fn text(admission: &Admission, sends_webhooks: bool) -> String {
-    let ledger = admission.ledger();
+pub async fn text(
+    ledger: &dyn Ledger,
+    admission: &Admission,
+    undelivered: Undelivered<'_>,
+) -> String {
     let (ready, overview, backlogs) = tokio::join!(
         soon(ledger.check_ready()),
         soon(ledger.overview()),
@@ -38,7 +42,7 @@ pub async fn text(admission: &Admission, sends_webhooks: bool) -> String {
     }
     if let Some(overview) = &overview {
         gauges.sales(overview);
-        gauges.webhooks(&overview.webhooks, sends_webhooks);
+        gauges.webhooks(&overview.webhooks, &undelivered);
     }
     if let Some(backlogs) = backlogs {
         let others = overview.into_iter().flat_map(|overview| overview.sales);
@@ -75,10 +79,10 @@ impl Gauges {
         }
     }
 
-    fn webhooks(&self, counts: &WebhookCounts, are_sent_here: bool) {
+    fn webhooks(&self, counts: &WebhookCounts, undelivered: &Undelivered<'_>) {
         let events =
             self.family("webhooks_undelivered", "Events that the shop has not taken.", ["state"]);
-        events(["waiting"], counts.waiting + if are_sent_here { counts.unseen } else { 0 });
+        events(["waiting"], undelivered.waiting(counts));
         events(["retrying"], counts.retrying);
         events(["failed"], counts.given_up);
     }

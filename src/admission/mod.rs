@@ -16,8 +16,9 @@ use queue::{Intake, Lookups, Queues, Reach};
 use visit::Visit;
 
 use crate::{
+    desk::Busy,
     domain::{Answer, Command, OrderId, OrderRequest, Outcome, Precondition, Refusal, SaleId},
-    engine::{self, Engine},
+    engine::Engine,
     ledger::{self, Ledger, LedgerError},
     plumbing::Crew,
     redis::{Keyspace, Redis},
@@ -45,12 +46,12 @@ pub enum NotNow {
     #[error("this sale's queue is as long as --max-backlog allows")]
     BacklogFull,
     #[error(transparent)]
-    Engine(#[from] engine::NotNow),
+    Busy(#[from] Busy),
 }
 
 impl From<LedgerError> for NotNow {
     fn from(error: LedgerError) -> Self {
-        Self::Engine(error.into())
+        Self::Busy(error.into())
     }
 }
 
@@ -101,15 +102,11 @@ impl Admission {
         }))
     }
 
-    pub fn ledger(&self) -> &dyn Ledger {
-        self.0.engine.ledger()
-    }
-
     /// Whether it could take an order now. With a Redis queue, that needs no ledger.
     pub async fn check_ready(&self) -> ledger::Result<()> {
         match self.is_redis_up().filter(|_| self.0.queue_kind == Some(queue::Kind::Redis)) {
             Some(is_up) => is_up.then_some(()).ok_or(LedgerError::QueueDown),
-            None => self.ledger().check_ready().await,
+            None => self.0.engine.ledger().check_ready().await,
         }
     }
 
@@ -162,7 +159,13 @@ impl Admission {
             Command::Confirm { id, .. } | Command::Cancel { id, .. } => {
                 self.change_order(sale, id, &command).await
             }
-            _ => self.change_sale(sale, command).await,
+            Command::Put { .. } => self.change_sale(sale, command, "put").await,
+            Command::SetPaused(true) => self.change_sale(sale, command, "paused").await,
+            Command::SetPaused(false) => self.change_sale(sale, command, "resumed").await,
+            Command::Delete { .. } => self.change_sale(sale, command, "deleted").await,
+            Command::Redeem { .. } | Command::ExpireHolds => {
+                Ok(self.0.engine.submit(sale, command).await?)
+            }
         }
     }
 
@@ -184,16 +187,15 @@ impl Admission {
         }
     }
 
-    async fn change_sale(&self, sale: &SaleId, command: Command) -> Result<Answer, NotNow> {
-        let change = match command {
-            Command::SetPaused(true) => "paused a sale",
-            Command::SetPaused(false) => "resumed a sale",
-            Command::Delete { .. } => "deleted a sale",
-            _ => "put a sale",
-        };
+    async fn change_sale(
+        &self,
+        sale: &SaleId,
+        command: Command,
+        deed: &str,
+    ) -> Result<Answer, NotNow> {
         let answer = self.0.engine.submit(sale, command).await?;
         if answer.is_ok() {
-            tracing::info!(%sale, "{change}");
+            tracing::info!(%sale, "{deed} a sale");
         }
         match (&self.0.gate, &answer) {
             (Some(gate), Ok(Outcome::NewSale(report) | Outcome::Sale(report))) => {

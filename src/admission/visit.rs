@@ -55,7 +55,7 @@ impl<'a> Visit<'a> {
 
     /// Most of a rush ends here, so the rest is boxed, and costs those orders no memory.
     async fn answer(&self) -> Result<Answer, NotNow> {
-        if self.parts.queues.drain_another(self.sale)
+        if self.parts.queues.are_draining_another(self.sale)
             && let Some(answer) = Box::pin(self.rejoin()).await?
         {
             return Ok(answer);

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Result, bail};
 
-use super::{database, progress, sale::counted};
+use super::{database, progress, words::counted};
 use crate::ledger::{Location, sqlite};
 
 #[derive(clap::Args)]

@@ -99,7 +99,7 @@ impl Flags {
         };
         Some(queue::Settings {
             kind,
-            max_backlog: self.max_backlog.unwrap_or(queue::Settings::MAX_BACKLOG),
+            max_backlog: self.max_backlog.unwrap_or(queue::Settings::DEFAULT_MAX_BACKLOG),
         })
     }
 

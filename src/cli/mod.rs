@@ -1,7 +1,10 @@
 //! The command line: flags, wiring and terminal output.
 
 mod backup;
+mod bench;
+mod compare;
 mod credentials;
+mod crowd;
 mod database;
 mod demo;
 mod front;
@@ -11,8 +14,10 @@ mod process;
 mod progress;
 mod sale;
 mod serve;
+mod target;
 mod webhooks;
 mod welcome;
+mod words;
 
 use std::{
     env,
@@ -41,6 +46,8 @@ enum Cli {
     Backup(backup::Flags),
     /// Send a crowd of buyers at a few units, on a temporary server, and show who won
     Demo(demo::Flags),
+    /// Rehearse a rush on a running server, and check every answer against its ledger
+    Bench(bench::Flags),
     /// Print a shell's completions
     #[command(after_help = COMPLETIONS_HELP)]
     Completions { shell: Shell },
@@ -78,12 +85,15 @@ pub fn main() -> ExitCode {
 /// An empty variable counts as unset, as in a `.env` file. Not so the database: a node that fell back
 /// on a ledger of its own would sell the same units as the others.
 fn parse() -> Result<Cli, clap::Error> {
-    let ignore_if_empty = |flag: Arg| {
-        let is_empty = flag.get_env().and_then(env::var_os).is_some_and(|value| value.is_empty());
-        if is_empty && flag.get_id() != "database" { flag.env(None) } else { flag }
-    };
-    let command = Cli::command().mut_subcommands(|command| command.mut_args(ignore_if_empty));
-    Cli::from_arg_matches(&command.try_get_matches()?)
+    fn ignore_empty_variables(command: clap::Command) -> clap::Command {
+        let ignore_if_empty = |flag: Arg| {
+            let is_empty =
+                flag.get_env().and_then(env::var_os).is_some_and(|value| value.is_empty());
+            if is_empty && flag.get_id() != "database" { flag.env(None) } else { flag }
+        };
+        command.mut_args(ignore_if_empty).mut_subcommands(ignore_empty_variables)
+    }
+    Cli::from_arg_matches(&ignore_empty_variables(Cli::command()).try_get_matches()?)
 }
 
 /// clap repeats an argument that it cannot place, and a URL may hold a password.
@@ -107,6 +117,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Cli::Sale(flags) => runtime.block_on(sale::run(flags)),
         Cli::Backup(flags) => backup::run(&flags),
         Cli::Demo(flags) => runtime.block_on(demo::run(flags)),
+        Cli::Bench(flags) => runtime.block_on(bench::run(flags)),
         Cli::Completions { shell } => print_completions(shell),
         Cli::ReadStockFile => Ok(import::apart::answer_parent()?),
     }

@@ -42,12 +42,13 @@ impl Node {
         let sender =
             webhooks.map(|settings| Sender::start(ledger.clone(), settings)).transpose()?;
         let glances = Arc::new(Glances::new(ledger.clone()));
-        let (admission, stop) = (Admission::start(ledger, front), CancellationToken::new());
+        let (admission, stop) = (Admission::start(ledger.clone(), front), CancellationToken::new());
         let api = Api {
             admission: admission.clone(),
             answers: Answers::default(),
             glances: glances.clone(),
             keys,
+            ledger,
             origins,
             sends_webhooks: sender.is_some(),
         };

@@ -2,7 +2,7 @@
 
 use std::{io, num::NonZero, thread};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use tokio::{
     runtime::{Builder, Runtime},
     signal::unix::{SignalKind, signal},
@@ -26,11 +26,13 @@ pub(super) fn runtime() -> io::Result<Runtime> {
         .build()
 }
 
-/// Raises the open-file limit as far as it goes. Returns how many sockets then fit.
-pub(super) fn make_room_for_sockets() -> Result<usize> {
+/// Raises the open-file limit as far as it goes. Returns how many sockets then fit, besides the
+/// `outbound` ones to other servers.
+pub(super) fn make_room_for_sockets(outbound: u64) -> Result<usize> {
     let files =
         rlimit::increase_nofile_limit(MAX_FILES).context("cannot raise the open-file limit")?;
-    let sockets = files.min(MAX_FILES).checked_sub(RESERVED_FILES).filter(|&left| left >= 16);
+    let sockets =
+        files.min(MAX_FILES).checked_sub(RESERVED_FILES + outbound).filter(|&left| left >= 16);
     let sockets = sockets.with_context(|| format!("the open-file limit, {files}, is too low"))?;
     // Linux stalls the process for tens of milliseconds each time that its table of files doubles.
     // Asking for a high descriptor does that once, now, and not as the crowd arrives.
@@ -49,4 +51,24 @@ pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
             _ = interrupt.recv() => {}
         }
     })
+}
+
+/// Drops the work if it is `interrupted` first.
+pub(super) async fn unless<T>(
+    interrupted: impl Future<Output = ()>,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    tokio::select! {
+        biased;
+        () = interrupted => Err(anyhow!("interrupted")),
+        done = work => done,
+    }
+}
+
+/// Of some work, and of clearing up after it. Neither failure hides the other.
+pub(super) fn both(worked: Result<()>, cleared_up: Result<()>) -> Result<()> {
+    match (worked, cleared_up) {
+        (Err(first), Err(second)) => Err(anyhow!("{first:#}\nstockgate: {second:#}")),
+        (worked, cleared_up) => worked.and(cleared_up),
+    }
 }

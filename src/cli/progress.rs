@@ -13,6 +13,13 @@ pub(super) fn counter(things: &str) -> ProgressBar {
     start(&format!("{{spinner}} {{human_pos}} {things}, {{elapsed}}"))
 }
 
+/// `things` follows the count, and the bar's message follows that.
+pub(super) fn bar(length: u64, things: &str) -> ProgressBar {
+    let progress = start(&format!("{{bar:30}} {{human_pos}} of {{human_len}} {things}  {{msg}}"));
+    progress.set_length(length);
+    progress
+}
+
 fn start(template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).expect("it is one of ours");
     let progress = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);

@@ -20,9 +20,15 @@ use super::{
 };
 use crate::{
     http::{self, Keys, Origin},
-    ledger::{Ledger, Location, mysql::Guard},
+    ledger::{
+        Ledger, Location,
+        mysql::{Guard, MysqlLedger},
+    },
     redis::{Address, Redis},
 };
+
+/// Enough for the `watch` gate on a Cluster of seven shards.
+const REDIS_SOCKETS: u64 = 64;
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
@@ -112,7 +118,10 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
             (format!("{}, under the {} guard", settings.address, settings.guard.as_str()), None)
         }
     };
-    let max_connections = process::make_room_for_sockets()?;
+    let outbound = u64::from(matches!(location, Location::Mysql(_))) * MysqlLedger::MAX_CONNECTIONS
+        + u64::from(redis.is_some()) * REDIS_SOCKETS
+        + webhooks.as_ref().map_or(0, |settings| settings.concurrency as u64);
+    let max_connections = process::make_room_for_sockets(outbound)?;
     let mut stop_signal = pin!(process::stop_signal()?);
     let listener = http::listen(flags.listen)
         .with_context(|| format!("cannot listen on {}; choose another --listen", flags.listen))?;

@@ -1,64 +1,109 @@
 //! One keep-alive connection to a stockgate server, lean enough for a crowd of them.
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, sync::Arc};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use http_body_util::{BodyExt, Full};
 use hyper::{
-    Method, Request, Response,
+    Request, Response, Uri,
     body::Bytes,
     client::conn::http1::{self, SendRequest},
     header::{AUTHORIZATION, HOST, HeaderValue},
 };
 use hyper_util::rt::TokioIo;
-use serde::de::DeserializeOwned;
-use tokio::net::TcpStream;
+use rustls::pki_types::ServerName;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpStream,
+};
+use tokio_rustls::TlsConnector;
+use url::Position;
 
-/// A server, and the key to call it with.
-#[derive(Clone)]
-pub struct Target {
-    pub address: SocketAddr,
-    pub key: String,
-}
+use super::Target;
+use crate::plumbing::tls_connector;
 
-pub struct Client {
-    sender: SendRequest<Full<Bytes>>,
+type Sender = SendRequest<Full<Bytes>>;
+
+/// What all connections to one server share.
+pub struct Dialler {
+    target: Target,
+    addresses: Vec<SocketAddr>,
+    tls: Option<(TlsConnector, ServerName<'static>)>,
     host: HeaderValue,
     authorization: HeaderValue,
 }
 
-impl Client {
-    pub async fn connect(Target { address, key }: &Target) -> Result<Self> {
-        let stream = TcpStream::connect(address).await;
-        let stream = stream.with_context(|| format!("cannot connect to {address}"))?;
-        stream.set_nodelay(true)?;
-        let (sender, connection) = http1::handshake(TokioIo::new(stream)).await?;
-        // It ends when the sender is dropped, and the sender reports its errors.
-        tokio::spawn(connection);
-        let (host, authorization) = (address.to_string(), format!("Bearer {key}"));
-        Ok(Self { sender, host: host.try_into()?, authorization: authorization.try_into()? })
+pub struct Connection {
+    dialler: Arc<Dialler>,
+    /// Also `None` after a call that failed or was dropped.
+    sender: Option<Sender>,
+}
+
+impl Dialler {
+    pub fn new(target: &Target) -> Result<Arc<Self>> {
+        let Target { url, key } = target;
+        let tls = || {
+            let name = url[Position::BeforeHost..Position::AfterHost].trim_matches(['[', ']']);
+            anyhow::Ok((tls_connector()?, name.to_owned().try_into()?))
+        };
+        Ok(Arc::new(Self {
+            addresses: (url.socket_addrs(|| None))
+                .with_context(|| format!("cannot find {}", target.origin()))?,
+            tls: (url.scheme() == "https").then(tls).transpose()?,
+            host: url[Position::BeforeHost..Position::AfterPort].try_into()?,
+            authorization: format!("Bearer {key}").try_into()?,
+            target: target.clone(),
+        }))
     }
 
-    /// Any answer, whatever its status.
+    /// Of what is at `path`, under `/v1/sales`.
+    pub fn uri_of(&self, path: &[&str]) -> Result<Uri> {
+        Ok(self.target.url_of(path).path().parse()?)
+    }
+
+    pub async fn connect(self: &Arc<Self>) -> Result<Connection> {
+        Ok(Connection { sender: Some(self.dial().await?), dialler: self.clone() })
+    }
+
+    async fn dial(&self) -> Result<Sender> {
+        let dial = async {
+            let stream = TcpStream::connect(&*self.addresses).await?;
+            stream.set_nodelay(true)?;
+            match &self.tls {
+                Some((tls, name)) => speak_http(tls.connect(name.clone(), stream).await?).await,
+                None => speak_http(stream).await,
+            }
+        };
+        dial.await.with_context(|| format!("cannot connect to {}", self.target.origin()))
+    }
+}
+
+async fn speak_http(
+    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+) -> Result<Sender> {
+    let (sender, connection) =
+        http1::Builder::new().writev(false).handshake(TokioIo::new(stream)).await?;
+    // It ends when the sender is dropped, and the sender reports its errors.
+    tokio::spawn(connection);
+    Ok(sender)
+}
+
+impl Connection {
+    /// Any answer, whatever its status. It dials again if the other end has hung up, as proxies do.
     pub async fn send(&mut self, request: Request<impl Into<Bytes>>) -> Result<Response<Bytes>> {
         let mut request = request.map(|body| Full::new(body.into()));
-        request.headers_mut().insert(HOST, self.host.clone());
-        request.headers_mut().insert(AUTHORIZATION, self.authorization.clone());
-        self.sender.ready().await?;
-        let (head, body) = self.sender.send_request(request).await?.into_parts();
-        Ok(Response::from_parts(head, body.collect().await?.to_bytes()))
-    }
-
-    /// The JSON of an answer that must be a success.
-    pub async fn call<T: DeserializeOwned>(
-        &mut self,
-        method: Method,
-        path: &str,
-        body: impl Into<Bytes>,
-    ) -> Result<T> {
-        let answer = self.send(Request::builder().method(&method).uri(path).body(body)?).await?;
-        let (status, text) = (answer.status(), String::from_utf8_lossy(answer.body()));
-        ensure!(status.is_success(), "{method} {path}: {status}: {text}");
-        Ok(serde_json::from_str(&text)?)
+        request.headers_mut().insert(HOST, self.dialler.host.clone());
+        request.headers_mut().insert(AUTHORIZATION, self.dialler.authorization.clone());
+        let mut sender = match self.sender.take() {
+            Some(sender) => sender,
+            None => Box::pin(self.dialler.dial()).await?,
+        };
+        if sender.ready().await.is_err() {
+            sender = Box::pin(self.dialler.dial()).await?;
+        }
+        let (head, body) = sender.send_request(request).await?.into_parts();
+        let answer = Response::from_parts(head, body.collect().await?.to_bytes());
+        self.sender = Some(sender);
+        Ok(answer)
     }
 }

@@ -3,17 +3,20 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use jiff::Timestamp;
 use reqwest::{
     Method, RequestBuilder, Response,
     header::{ETAG, HeaderValue, IF_MATCH, IF_NONE_MATCH},
 };
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{
+    Deserialize, Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::Value;
-use url::Url;
 
-use super::Terms;
+use super::{Target, Terms};
 use crate::{
-    domain::SaleId,
+    domain::{Refusal, SaleId},
     plumbing::{cause_of, http_client_for},
 };
 
@@ -24,16 +27,21 @@ const SILENCE: Duration = Duration::from_mins(10);
 
 pub struct Operator {
     client: reqwest::Client,
-    url: Url,
-    key: String,
+    target: Target,
 }
 
 /// The server's own problem.
 #[derive(Debug, Deserialize, thiserror::Error)]
 #[error("{detail} ({code})")]
 pub struct Refused {
-    pub code: String,
+    code: String,
     detail: String,
+}
+
+impl Refused {
+    pub fn is(error: &anyhow::Error, refusal: &Refusal) -> bool {
+        error.downcast_ref::<Self>().is_some_and(|refused| refused.code == refusal.code())
+    }
 }
 
 /// A sale, and the tag of its terms.
@@ -49,16 +57,57 @@ pub struct Audit {
 }
 
 #[derive(Deserialize)]
-struct Page {
+pub struct Activity {
+    /// By the node's clock.
+    pub time: Timestamp,
+    pub available: u64,
+    queue: Option<Queue>,
+}
+
+#[derive(Deserialize)]
+struct Queue {
+    tickets: u64,
+}
+
+impl Activity {
+    pub fn tickets(&self) -> u64 {
+        self.queue.as_ref().map_or(0, |queue| queue.tickets)
+    }
+}
+
+#[derive(Deserialize)]
+struct Page<T> {
     #[serde(alias = "sales", alias = "orders")]
-    entries: Vec<Value>,
+    entries: Vec<T>,
     next: Option<String>,
 }
 
 impl Operator {
-    /// `url` may have a path, under which a proxy has put the API.
-    pub fn new(url: Url, key: String) -> Result<Self> {
-        Ok(Self { client: http_client_for(&url).read_timeout(SILENCE).build()?, url, key })
+    pub fn new(target: Target) -> Result<Self> {
+        Ok(Self { client: http_client_for(&target.url).read_timeout(SILENCE).build()?, target })
+    }
+
+    /// What is at `path`, under `/v1/sales`.
+    pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T> {
+        self.call(self.request(Method::GET, path, &[])).await
+    }
+
+    pub async fn activity(&self, sale: &SaleId) -> Result<Activity> {
+        let path = [sale.as_str(), "activity"];
+        self.call(self.request(Method::GET, &path, &[("seconds", "1")])).await
+    }
+
+    pub async fn check_is_admin(&self) -> Result<()> {
+        // Only the admin is told that there is no such sale.
+        match self.get::<IgnoredAny>(&["-", "activity"]).await {
+            Err(error) if !Refused::is(&error, &Refusal::UnknownSale) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn mute_webhooks(&self, sale: &SaleId) -> Result<()> {
+        let mute = self.request(Method::POST, &[sale.as_str(), "webhooks", "mute"], &[]);
+        self.send(mute.body("{}").timeout(PATIENCE)).await.map(drop)
     }
 
     pub async fn sale(&self, sale: &SaleId) -> Result<Tagged> {
@@ -102,16 +151,16 @@ impl Operator {
     }
 
     /// Hands on each entry of the list at `path`, under `/v1/sales`.
-    pub async fn each(
+    pub async fn each<T: DeserializeOwned>(
         &self,
         path: &[&str],
         filter: &[(&str, &str)],
-        mut take: impl FnMut(Value) -> Result<()>,
+        mut take: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
         let mut next = Some(String::new());
         while let Some(after) = next {
             let query = [filter, &[("limit", "1000"), ("after", &after)]].concat();
-            let page: Page = self.call(self.request(Method::GET, path, &query)).await?;
+            let page: Page<T> = self.call(self.request(Method::GET, path, &query)).await?;
             page.entries.into_iter().try_for_each(&mut take)?;
             next = page.next;
         }
@@ -135,16 +184,11 @@ impl Operator {
     }
 
     fn request(&self, method: Method, path: &[&str], query: &[(&str, &str)]) -> RequestBuilder {
-        let mut url = self.url.clone();
-        url.path_segments_mut()
-            .expect("it is HTTP")
-            .pop_if_empty()
-            .extend(["v1", "sales"])
-            .extend(path);
+        let mut url = self.target.url_of(path);
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);
         }
-        self.client.request(method, url).bearer_auth(&self.key)
+        self.client.request(method, url).bearer_auth(&self.target.key)
     }
 
     async fn call<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
@@ -163,8 +207,9 @@ impl Operator {
     async fn read<T: DeserializeOwned>(&self, answer: Response) -> Result<T> {
         let status = answer.status();
         let body = answer.bytes().await.map_err(|error| self.no_answer(error))?;
-        serde_json::from_slice(&body)
-            .map_err(|_| anyhow!("{} answered {status}, and not as stockgate does", self.origin()))
+        serde_json::from_slice(&body).map_err(|_| {
+            anyhow!("{} answered {status}, and not as stockgate does", self.target.origin())
+        })
     }
 
     fn no_answer(&self, error: reqwest::Error) -> anyhow::Error {
@@ -173,10 +218,6 @@ impl Operator {
         } else {
             "it may have done what was asked"
         };
-        anyhow!("no answer from {}: {}; {advice}", self.origin(), cause_of(error))
-    }
-
-    fn origin(&self) -> String {
-        self.url.origin().ascii_serialization()
+        anyhow!("no answer from {}: {}; {advice}", self.target.origin(), cause_of(error))
     }
 }

@@ -2,22 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Changes, Event, Facts, Order, OrderId, Refusal, Sale, Status, Units};
+use super::{Changes, Event, Facts, Order, Status, Units};
 
 pub(super) struct Books {
     pub facts: Facts,
     pub changes: Changes,
-}
-
-impl Facts {
-    pub(super) fn sale(&self) -> Result<&Sale, Refusal> {
-        self.sale.as_ref().ok_or(Refusal::UnknownSale)
-    }
-
-    pub fn order(&self, id: &OrderId) -> Result<Arc<Order>, Refusal> {
-        self.sale()?;
-        self.orders.get(id).cloned().ok_or(Refusal::UnknownOrder)
-    }
 }
 
 impl Books {

@@ -6,14 +6,14 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::{
-    Answer, Basket, BuyerId, Command, Event, Order, OrderId, OrderRequest, Sale, Sku, Span,
+    Answer, Basket, BuyerId, Command, Event, Order, OrderId, OrderRequest, Refusal, Sale, Sku, Span,
 };
 
 /// The part of a sale that a batch can touch.
 ///
 /// A ledger reads the orders first and passes each to [`Needs::add_order`], which may name more
 /// buyers and items.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Needs {
     /// May repeat: that is rare, and costs less than hashing every id.
     pub orders: Vec<OrderId>,
@@ -54,13 +54,6 @@ impl Needs {
         Self { every_item: true, ..Self::default() }
     }
 
-    pub fn is_empty(&self) -> bool {
-        let Self { orders, due_holds, buyers, counted_buyers, skus, every_item } = self;
-        orders.len() + buyers.len() + counted_buyers.len() + skus.len() == 0
-            && !due_holds
-            && !every_item
-    }
-
     pub fn add_order(&mut self, order: &Order) {
         self.add(&order.buyer, &order.lines);
     }
@@ -90,6 +83,17 @@ pub struct Facts {
     pub holdings: HashMap<BuyerId, Basket>,
     /// Right only for the counted buyers, and only up to [`OrderRequest::MAX_BY_TOKEN`].
     pub order_counts: HashMap<BuyerId, usize>,
+}
+
+impl Facts {
+    pub(super) fn sale(&self) -> Result<&Sale, Refusal> {
+        self.sale.as_ref().ok_or(Refusal::UnknownSale)
+    }
+
+    pub fn order(&self, id: &OrderId) -> Result<Arc<Order>, Refusal> {
+        self.sale()?;
+        self.orders.get(id).cloned().ok_or(Refusal::UnknownOrder)
+    }
 }
 
 #[derive(Debug)]

@@ -67,7 +67,7 @@ pub struct Item {
 }
 
 impl Item {
-    pub fn committed(&self) -> Units {
+    pub(super) fn committed(&self) -> Units {
         self.held + self.sold
     }
 

@@ -9,14 +9,13 @@ use tokio::{
     time::Instant,
 };
 
-use super::{NotNow, local_copy::LocalCopy};
+use super::local_copy::LocalCopy;
 use crate::{
+    desk::{Busy, MAX_WAITING},
     domain::{Answer, Command, SaleId},
     ledger::LedgerError,
 };
 
-/// The most that waits in one lane of one sale. More are shed.
-pub const INBOX_CAPACITY: usize = 16_384;
 const BATCH_COMMANDS: usize = 1024;
 /// An order that would wait longer for its batch is shed, and so hears at once.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
@@ -97,7 +96,7 @@ impl Inboxes {
         command: Command,
         waiting: Waiting,
         start_task: impl FnOnce(Arc<Handle>),
-    ) -> Result<(), NotNow> {
+    ) -> Result<(), Busy> {
         let mut inboxes = self.0.lock();
         let inbox = inboxes.entry(sale.clone()).or_insert_with(|| {
             let inbox = Inbox::default();
@@ -108,12 +107,12 @@ impl Inboxes {
             inbox.handle.bell.notify_one();
         }
         let lane = match command {
-            Command::Place(_) if inbox.is_too_long_a_wait() => return Err(NotNow::Overloaded),
+            Command::Place(_) if inbox.is_too_long_a_wait() => return Err(Busy::Overloaded),
             Command::Place(_) => &mut inbox.orders,
             _ => &mut inbox.urgent,
         };
-        if lane.len() >= INBOX_CAPACITY {
-            return Err(NotNow::Overloaded);
+        if lane.len() >= MAX_WAITING {
+            return Err(Busy::Overloaded);
         }
         lane.push_back((command, waiting));
         Ok(())

@@ -1,6 +1,5 @@
 //! Turns single commands into batches: one task for each active sale, one commit for each batch.
 
-pub(crate) mod desk;
 mod expiry;
 mod in_line;
 mod inbox;
@@ -9,26 +8,17 @@ mod seller;
 
 use std::sync::Arc;
 
-pub use inbox::INBOX_CAPACITY;
 use inbox::{Inboxes, Reply, Waiting};
 use jiff::Timestamp;
-pub use local_copy::Outlook;
+pub(crate) use local_copy::Outlook;
 use tokio::{sync::oneshot, time::Instant};
 
 use crate::{
+    desk::Busy,
     domain::{Answer, Command, Cooldown, OrderRequest, SaleId},
     ledger::{Ledger, LedgerError, PATIENCE, queue::Queue},
     plumbing::Crew,
 };
-
-/// Not now. It says nothing of the outcome: the caller sends the same command again.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum NotNow {
-    #[error("too many requests are waiting for this sale")]
-    Overloaded,
-    #[error(transparent)]
-    Unavailable(#[from] LedgerError),
-}
 
 #[derive(Clone)]
 pub struct Engine(Arc<Shared>);
@@ -59,7 +49,7 @@ impl Engine {
         &self,
         sale: &SaleId,
         command: Command,
-    ) -> impl Future<Output = Result<Answer, NotNow>> + use<> {
+    ) -> impl Future<Output = Result<Answer, Busy>> + use<> {
         self.submit_by(sale, command, Instant::now() + PATIENCE)
     }
 
@@ -69,7 +59,7 @@ impl Engine {
         sale: &SaleId,
         command: Command,
         deadline: Instant,
-    ) -> impl Future<Output = Result<Answer, NotNow>> + use<> {
+    ) -> impl Future<Output = Result<Answer, Busy>> + use<> {
         self.push(sale, command, deadline, Reply::Decided)
     }
 
@@ -80,11 +70,11 @@ impl Engine {
         sale: &SaleId,
         request: Arc<OrderRequest>,
         deadline: Instant,
-    ) -> impl Future<Output = Result<Option<Answer>, NotNow>> + use<> {
+    ) -> impl Future<Output = Result<Option<Answer>, Busy>> + use<> {
         self.push(sale, Command::Place(request), deadline, Reply::Screened)
     }
 
-    pub fn outlook(&self, sale: &SaleId, request: &OrderRequest) -> Outlook {
+    pub(crate) fn outlook(&self, sale: &SaleId, request: &OrderRequest) -> Outlook {
         self.0.inboxes.look_at_copy(sale, |copy| copy.outlook(request)).unwrap_or(Outlook::Unclear)
     }
 
@@ -104,7 +94,7 @@ impl Engine {
         command: Command,
         deadline: Instant,
         reply: fn(oneshot::Sender<Result<T, LedgerError>>) -> Reply,
-    ) -> impl Future<Output = Result<T, NotNow>> + use<T> {
+    ) -> impl Future<Output = Result<T, Busy>> + use<T> {
         let (sender, answer) = oneshot::channel();
         let waiting = Waiting { reply: reply(sender), deadline };
         let taken = self.0.inboxes.push(sale, command, waiting, |handle| {

@@ -68,7 +68,7 @@ pub(super) async fn show(
     SalePath(id): SalePath,
     Query(ActivityQuery { seconds }): Query<ActivityQuery>,
 ) -> Reply {
-    let reads = try_join(api.admission.ledger().sale(&id), api.admission.queues().backlog(&id));
+    let reads = try_join(api.ledger.sale(&id), api.admission.queues().backlog(&id));
     let (report, backlog) = in_time(reads).await?;
     let (report, now) = (report.ok_or(Refusal::UnknownSale)?, Timestamp::now());
     let Levels { available, held, sold } = report.sale.levels();

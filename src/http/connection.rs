@@ -24,9 +24,9 @@ const MAX_HEAD_BYTES: usize = 64 * 1024;
 const LINGER: Duration = Duration::from_secs(1);
 
 /// Since when the server has waited for the client. `None` while it handles a request.
-struct Turn(Mutex<Option<Instant>>);
+struct ClientWait(Mutex<Option<Instant>>);
 
-impl Turn {
+impl ClientWait {
     fn pass_to_client(&self) {
         *self.0.lock() = Some(Instant::now());
     }
@@ -44,9 +44,9 @@ impl Turn {
 
 /// Watches over the conversation from a task of its own, so that requests do not poll its timers.
 pub(super) async fn serve(stream: TcpStream, routes: Routes, stop: CancellationToken) {
-    let turn = Arc::new(Turn(Mutex::new(Some(Instant::now()))));
+    let wait = Arc::new(ClientWait(Mutex::new(Some(Instant::now()))));
     let (ask_to_finish, asked_to_finish) = oneshot::channel();
-    let conversation = tokio::spawn(converse(stream, routes, turn.clone(), asked_to_finish));
+    let conversation = tokio::spawn(converse(stream, routes, wait.clone(), asked_to_finish));
     let pass_on_stop = async {
         stop.cancelled().await;
         drop(ask_to_finish);
@@ -54,7 +54,7 @@ pub(super) async fn serve(stream: TcpStream, routes: Routes, stop: CancellationT
     };
     tokio::select! {
         _ = AbortOnDropHandle::new(conversation) => {}
-        () = turn.client_is_too_slow() => {}
+        () = wait.client_is_too_slow() => {}
         () = pass_on_stop => {}
     }
 }
@@ -62,21 +62,21 @@ pub(super) async fn serve(stream: TcpStream, routes: Routes, stop: CancellationT
 async fn converse(
     mut stream: TcpStream,
     routes: Routes,
-    turn: Arc<Turn>,
+    wait: Arc<ClientWait>,
     asked_to_finish: oneshot::Receiver<()>,
 ) -> anyhow::Result<()> {
     stream.set_nodelay(true)?;
     let service = service_fn(|request| {
-        *turn.0.lock() = None;
-        let (answer, turn) = (routes.answer(request), &turn);
+        *wait.0.lock() = None;
+        let (answer, wait) = (routes.answer(request), &wait);
         async move {
             let mut answer = answer.await;
-            turn.pass_to_client();
+            wait.pass_to_client();
             if answer.body().size_hint().exact().is_none() {
                 // A stream is asked for a frame only while its client takes them.
-                let turn = turn.clone();
+                let wait = wait.clone();
                 answer = answer
-                    .map(|body| Body::new(body.inspect_frame(move |_| turn.pass_to_client())));
+                    .map(|body| Body::new(body.inspect_frame(move |_| wait.pass_to_client())));
             }
             Ok::<_, Infallible>(answer)
         }

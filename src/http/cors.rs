@@ -9,6 +9,7 @@ use axum::{
 use url::{Position, Url};
 
 use super::Problem;
+use crate::plumbing::web_url;
 
 /// As a browser writes it.
 #[derive(Clone)]
@@ -19,12 +20,11 @@ impl FromStr for Origin {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let is_bare = |url: &Url| {
-            matches!(url.scheme(), "http" | "https")
-                && url[Position::BeforeUsername..Position::BeforeHost].is_empty()
+            url[Position::BeforeUsername..Position::BeforeHost].is_empty()
                 && &url[Position::BeforePath..] == "/"
                 && !text.contains('*')
         };
-        let url = Url::parse(text).ok().filter(is_bare);
+        let url = web_url(text).filter(is_bare);
         let origin = url.and_then(|url| url.origin().ascii_serialization().try_into().ok());
         origin
             .map(Self)

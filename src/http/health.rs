@@ -28,6 +28,6 @@ pub(super) async fn ready(State(api): State<Arc<Api>>) -> Reply {
 }
 
 pub(super) async fn metrics(_: Shop, State(api): State<Arc<Api>>) -> Response {
-    let text = scrape::text(&api.admission, api.sends_webhooks).await;
+    let text = scrape::text(&*api.ledger, &api.admission, api.undelivered()).await;
     ([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response()
 }

@@ -40,7 +40,7 @@ pub use views::event_json;
 use crate::{
     admission::Admission,
     domain::{Command, SaleId},
-    ledger::{self, LedgerError, PATIENCE},
+    ledger::{self, Ledger, LedgerError, PATIENCE},
     notify::{Glances, webhooks::Undelivered},
 };
 
@@ -51,6 +51,7 @@ pub struct Api {
     pub answers: Answers,
     pub glances: Arc<Glances>,
     pub keys: Keys,
+    pub ledger: Arc<dyn Ledger>,
     pub origins: Vec<Origin>,
     pub sends_webhooks: bool,
 }
@@ -61,7 +62,7 @@ impl Api {
     }
 
     fn undelivered(&self) -> Undelivered<'_> {
-        Undelivered { outbox: self.admission.ledger().outbox(), is_sent_here: self.sends_webhooks }
+        Undelivered { outbox: self.ledger.outbox(), is_sent_here: self.sends_webhooks }
     }
 }
 

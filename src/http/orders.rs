@@ -237,7 +237,7 @@ pub(super) async fn list(
         Page { entries: Vec::new(), next: None }
     } else {
         let range = Paging { after, limit }.range();
-        let page = in_time(api.admission.ledger().orders(&sale, filter, range)).await?;
+        let page = in_time(api.ledger.orders(&sale, filter, range)).await?;
         page.ok_or(Refusal::UnknownSale)?
     };
     let view = |order| OrderView::new(&sale, order).with_metadata(caller.is_trusted());

@@ -7,7 +7,7 @@ use axum::{
     http::{Uri, request::Parts},
 };
 use percent_encoding::{
-    AsciiSet, NON_ALPHANUMERIC, PercentDecode, percent_decode_str, utf8_percent_encode,
+    AsciiSet, NON_ALPHANUMERIC, PercentDecode, percent_decode, utf8_percent_encode,
 };
 
 use super::Problem;
@@ -64,5 +64,5 @@ pub(super) fn sale_as_sent(uri: &Uri) -> Cow<'_, str> {
 }
 
 fn decoded(uri: &Uri, at: usize) -> PercentDecode<'_> {
-    percent_decode_str(uri.path().split('/').nth(at).unwrap_or_default())
+    percent_decode(uri.path().as_bytes().split(|&byte| byte == b'/').nth(at).unwrap_or_default())
 }

@@ -12,8 +12,8 @@ use serde::Serialize;
 use super::views;
 use crate::{
     admission::NotNow,
+    desk::Busy,
     domain::{Refusal, Sku},
-    engine,
     import::{BadFile, Remedy},
     ledger::LedgerError,
 };
@@ -133,10 +133,10 @@ impl From<NotNow> for Problem {
             NotNow::OverMaxRate { wait } => limited("max_rate", wait),
             NotNow::OverTokenPace { wait } => limited("token", wait),
             NotNow::CoolingDown { wait } => limited("cooldown", wait),
-            NotNow::BacklogFull | NotNow::Engine(engine::NotNow::Overloaded) => {
+            NotNow::BacklogFull | NotNow::Busy(Busy::Overloaded) => {
                 Self::not_now("overloaded", detail)
             }
-            NotNow::Engine(engine::NotNow::Unavailable(_)) => Self::unavailable(detail),
+            NotNow::Busy(Busy::Unavailable(_)) => Self::unavailable(detail),
         }
     }
 }
@@ -148,8 +148,8 @@ impl From<BadFile> for Problem {
     }
 }
 
-impl From<engine::NotNow> for Problem {
-    fn from(cause: engine::NotNow) -> Self {
+impl From<Busy> for Problem {
+    fn from(cause: Busy) -> Self {
         NotNow::from(cause).into()
     }
 }

@@ -60,7 +60,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Problem> {
         let query = request.uri.query().unwrap_or_default();
         let mut fields = Map::new();
-        for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+        for (name, value) in url::form_urlencoded::parse(query.as_bytes()) {
             let value = if value.is_empty() { Value::Null } else { value.into() };
             if fields.insert(name.to_string(), value).is_some() {
                 return Err(Problem::invalid(format_args!("{name}: must be given once")));

@@ -137,8 +137,7 @@ pub(super) async fn show(
     SalePath(id): SalePath,
 ) -> Reply {
     if caller.is_trusted() {
-        let report =
-            in_time(api.admission.ledger().sale(&id)).await?.ok_or(Refusal::UnknownSale)?;
+        let report = in_time(api.ledger.sale(&id)).await?.ok_or(Refusal::UnknownSale)?;
         return Ok(views::tagged_sale(StatusCode::OK, &id, &report.sale, report.state));
     }
     let facts = api.glances.at(&id, Interest::Items).await?;
@@ -159,7 +158,7 @@ pub(super) async fn list(
     State(api): State<Arc<Api>>,
     Query(paging): Query<Paging>,
 ) -> Reply {
-    let page = in_time(api.admission.ledger().sales(paging.range())).await?;
+    let page = in_time(api.ledger.sales(paging.range())).await?;
     let sales = page
         .entries
         .iter()
@@ -183,6 +182,6 @@ pub(super) async fn audit(
     State(api): State<Arc<Api>>,
     SalePath(sale): SalePath,
 ) -> Reply {
-    let problems = api.admission.ledger().audit(&sale).await?.ok_or(Refusal::UnknownSale)?;
+    let problems = api.ledger.audit(&sale).await?.ok_or(Refusal::UnknownSale)?;
     Ok(views::json(StatusCode::OK, &Audit { ok: problems.is_empty(), problems }))
 }

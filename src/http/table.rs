@@ -12,11 +12,11 @@ use super::{
     events::{self, EventPage},
     export,
     health::{self, Health},
-    openapi::{Table, example_order},
+    openapi::Table,
     orders::{self, OrderPage},
     sales::{self, Audit, SalePage},
     stock_files,
-    views::{OrderView, SaleView},
+    views::{OrderView, SaleView, example_order},
     webhooks::{self, Retried, StandingView},
 };
 use crate::import::StockFile;
@@ -111,6 +111,9 @@ fn add_events(table: &mut Table) {
             "Give up all that is undelivered so far. The feed keeps the events",
         )
         .answers_nothing("Nothing is owed");
+    (table.route(Method::POST, "/v1/sales/{sale}/webhooks/mute", webhooks::mute))
+        .named("muteWebhooks", "Send no more webhooks for this sale, for good")
+        .answers_nothing("Nothing is owed, and nothing will be");
 }
 
 fn add_operating(table: &mut Table) {

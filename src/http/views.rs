@@ -10,9 +10,8 @@ use axum::{
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
-use serde_json::value::RawValue;
+use serde_json::{Value, json, value::RawValue};
 
-use super::openapi::example_order;
 use crate::domain::{
     Basket, Event, Order, Outcome, Queued, Refusal, Sale, SaleId, SaleReport, SaleState, Status,
     Ticket,
@@ -158,6 +157,19 @@ pub(super) struct OrderView<'a> {
     /// While it is queued: 1 at the front of the line.
     #[serde(skip_serializing_if = "Option::is_none")]
     position: Option<i64>,
+}
+
+pub(super) fn example_order(status: &str) -> Value {
+    let at = "2027-01-01T02:00:00.013579Z";
+    let mut order = json!({
+        "id": "cart-81f3", "sale": "first-drop", "buyer": "42", "items": [{"sku": "a", "quantity": 1}],
+        "status": status, "reason": null, "metadata": {}, "created_at": at, "updated_at": at,
+        "expires_at": (status == "held").then_some("2027-01-01T02:10:00.013579Z"),
+    });
+    if status == "queued" {
+        order["position"] = 3.into();
+    }
+    order
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -17,12 +17,17 @@ use super::{
 };
 use crate::{
     domain::Refusal,
-    ledger::{Range, outbox::Standing},
+    ledger::{
+        Range,
+        outbox::{Feed, Standing},
+    },
 };
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Webhooks")]
 pub(super) struct StandingView<'a> {
+    /// The sale sends no webhooks.
+    muted: bool,
     /// The events that the sender has not got past yet.
     waiting: i64,
     /// Failures that will be tried again.
@@ -65,7 +70,8 @@ pub(super) async fn show(
         event: EventView::new(&sale, event),
     });
     let view = StandingView {
-        waiting: feed.cursor.map_or(0, |cursor| feed.last_seq - cursor),
+        muted: feed.cursor == Some(Feed::MUTED),
+        waiting: feed.waiting(),
         retrying,
         failed: given_up,
         failures: failures.collect(),
@@ -96,5 +102,15 @@ pub(super) async fn discard(
     SalePath(sale): SalePath,
 ) -> Reply {
     api.undelivered().discard(&sale).await?.ok_or(Refusal::UnknownSale)?;
+    Ok(StatusCode::NO_CONTENT.into_response())
+}
+
+pub(super) async fn mute(
+    _: Admin,
+    State(api): State<Arc<Api>>,
+    SalePath(sale): SalePath,
+    _: Json<NoFields>,
+) -> Reply {
+    api.undelivered().mute(&sale).await?.ok_or(Refusal::UnknownSale)?;
     Ok(StatusCode::NO_CONTENT.into_response())
 }

@@ -17,8 +17,18 @@ use super::{
 
 const SEPARATORS: [u8; 4] = *b"|\t;,";
 const LINE_ENDS: [char; 2] = ['\r', '\n'];
-const USUAL_ENCODINGS: [&str; 7] =
-    ["UTF-8", "GBK", "Big5", "Shift_JIS", "windows-1252", "windows-1251", "UTF-16LE"];
+const USUAL_ENCODINGS: [&str; 10] = [
+    "UTF-8",
+    "GBK",
+    "Big5",
+    "Shift_JIS",
+    "EUC-KR",
+    "windows-1252",
+    "windows-1251",
+    "windows-1250",
+    "UTF-16LE",
+    "UTF-16BE",
+];
 /// From the first that is not ASCII. The detector is slow.
 const SAMPLE_BYTES: usize = 256 * 1024;
 /// As many as a spreadsheet has.

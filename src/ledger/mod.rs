@@ -12,7 +12,7 @@ pub mod overview;
 pub mod queue;
 mod reasons;
 pub mod sqlite;
-pub mod tickets;
+pub(crate) mod tickets;
 
 use std::{
     sync::Arc,
@@ -64,7 +64,7 @@ pub trait Ledger: Send + Sync {
     /// all as one step among every writer. Returns once they are on disk.
     async fn commit(&self, batch: Batch) -> Result<Decision>;
 
-    /// One snapshot. It waits for no writer, and changes no sale.
+    /// One snapshot. It changes no sale. On SQLite, names are looked up between two commits.
     async fn facts(&self, sale: &SaleId, needs: Needs) -> Result<Facts>;
 
     async fn sale(&self, sale: &SaleId) -> Result<Option<SaleReport>>;

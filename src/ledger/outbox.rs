@@ -60,6 +60,16 @@ pub struct Feed {
     pub last_seq: i64,
 }
 
+impl Feed {
+    /// The cursor of a sale that sends no webhooks. No `seq` ever gets past it.
+    pub const MUTED: i64 = 1 << 53;
+
+    /// The events past the cursor.
+    pub fn waiting(&self) -> i64 {
+        self.cursor.map_or(0, |cursor| (self.last_seq - cursor).max(0))
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Failure {
     pub seq: i64,

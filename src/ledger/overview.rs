@@ -24,7 +24,7 @@ pub struct WebhookCounts {
 impl WebhookCounts {
     /// The same in both dialects. It gives the fields in their order.
     pub(super) const SELECT: &str = "SELECT * FROM
-        (SELECT coalesce(sum(s.last_seq - c.seq), 0) AS waiting,
+        (SELECT coalesce(sum(CASE WHEN c.seq < s.last_seq THEN s.last_seq - c.seq END), 0) AS waiting,
                 coalesce(sum(CASE WHEN c.seq IS NULL THEN s.last_seq END), 0) AS unseen
          FROM stockgate_sales s LEFT JOIN stockgate_webhook_cursors c ON c.sale = s.sale
          WHERE s.id IS NOT NULL) feeds,

@@ -7,8 +7,8 @@ use tokio::time::Instant;
 
 use super::{Glances, Interest};
 use crate::{
+    desk::Busy,
     domain::{Event, SaleId},
-    engine::NotNow,
     ledger::Range,
 };
 
@@ -26,7 +26,7 @@ impl Follower {
         glances: Arc<Glances>,
         sale: SaleId,
         range: Range,
-    ) -> Result<Option<Self>, NotNow> {
+    ) -> Result<Option<Self>, Busy> {
         let facts = glances.at(&sale, Interest::Nothing).await?;
         Ok(facts.sale.as_ref().map(|found| Self {
             created_at: found.created_at,
@@ -37,7 +37,7 @@ impl Follower {
     }
 
     /// The next page, which is empty if nothing happens within `wait`. `None` if the sale is gone.
-    pub async fn next(&mut self, wait: Duration) -> Result<Option<Vec<Event>>, NotNow> {
+    pub async fn next(&mut self, wait: Duration) -> Result<Option<Vec<Event>>, Busy> {
         let until = Instant::now() + wait;
         loop {
             let facts = self.glances.at(&self.sale, Interest::Nothing).await?;

@@ -1,6 +1,6 @@
 //! News of a sale, read from the ledger: for those who ask or wait, and as webhooks.
 //!
-//! Selling never calls in here, so nothing here can hold it up, and any node's orders are found.
+//! Selling never calls in here, so no slow client or shop can hold it up, and any node's orders are found.
 
 mod follower;
 mod glances;

@@ -1,8 +1,11 @@
 //! What our HTTP clients share. They carry secrets, so they follow no redirect and use no proxy.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use reqwest::{Client, ClientBuilder, redirect};
+use rustls::ClientConfig;
+use rustls_platform_verifier::ConfigVerifierExt;
+use tokio_rustls::TlsConnector;
 use url::Url;
 
 const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
@@ -12,8 +15,7 @@ pub fn web_url(text: &str) -> Option<Url> {
 }
 
 pub fn http_client_for(url: &Url) -> ClientBuilder {
-    #[expect(deprecated, reason = "the TLS of MySQL and Redis uses it too, and a process has one")]
-    let _already_installed = rustls::crypto::ring::default_provider().install_default();
+    install_cryptography();
     let client = Client::builder()
         .user_agent(concat!("stockgate/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
@@ -21,6 +23,17 @@ pub fn http_client_for(url: &Url) -> ClientBuilder {
         .connect_timeout(CONNECT_PATIENCE);
     // Plain HTTP must work on a system that has no certificates.
     if url.scheme() == "https" { client } else { client.tls_certs_only([]) }
+}
+
+/// Trusts the same certificates as [`http_client_for`].
+pub fn tls_connector() -> Result<TlsConnector, rustls::Error> {
+    install_cryptography();
+    Ok(Arc::new(ClientConfig::with_platform_verifier()?).into())
+}
+
+fn install_cryptography() {
+    #[expect(deprecated, reason = "the TLS of MySQL and Redis uses it too, and a process has one")]
+    let _already_installed = rustls::crypto::ring::default_provider().install_default();
 }
 
 /// It names no URL, which may hold a password.

@@ -12,12 +12,11 @@ use super::{
     fault::{Fault, Result},
     script,
 };
-use crate::metrics::METRICS;
+use crate::{metrics::METRICS, plumbing::Complaints};
 
 const MAX_OWN_CONNECTIONS: usize = 8;
 /// Servers and firewalls close an idle connection, and its next use would look like an outage.
 const MAX_IDLE: Duration = Duration::from_secs(20);
-const BETWEEN_FULL_WARNINGS: Duration = Duration::from_mins(1);
 /// Sent in a transaction, it needs what our calls need: their rights, and room to write.
 const PROBE: &str = "redis.call('SET', KEYS[1], redis.call('TIME')[1], 'EX', 1)";
 
@@ -38,7 +37,7 @@ pub(super) struct Server {
     seats: Semaphore,
     failure: Mutex<Option<Failure>>,
     alarm: Notify,
-    warned_full_at: Mutex<Option<Instant>>,
+    full_warnings: Mutex<Complaints>,
 }
 
 impl Server {
@@ -52,7 +51,7 @@ impl Server {
             seats: Semaphore::new(MAX_OWN_CONNECTIONS),
             failure: Mutex::default(),
             alarm: Notify::new(),
-            warned_full_at: Mutex::default(),
+            full_warnings: Mutex::default(),
         }
     }
 
@@ -94,13 +93,13 @@ impl Server {
     /// Keeps the shared connection from being idle, and finds an outage before a buyer does.
     pub async fn take_pulse(&self) -> Result<(), Down> {
         let mut shared = self.shared.lock().clone().ok_or(Down)?;
-        self.call_the_roll(&mut shared).await.map_err(|fault| self.fail(&Tag::any(), fault))
+        self.ping_members(&mut shared).await.map_err(|fault| self.fail(&Tag::any(), fault))
     }
 
     /// Puts a new connection in use, if it can write under `tag`. A full server answers reads.
     pub async fn reconnect(&self, tag: &Tag) -> Result<()> {
         let mut shared = Connection::open(&self.address()).await?;
-        self.call_the_roll(&mut shared).await?;
+        self.ping_members(&mut shared).await?;
         let probed = shared.query::<()>(script(PROBE, &[tag.key("probe")]).atomic()).await;
         probed.or_else(|fault| if self.bears(&fault) { Ok(()) } else { Err(fault) })?;
         // A restart or a failover can bring other settings.
@@ -134,7 +133,7 @@ impl Server {
     }
 
     /// Learns the members first, so that a checkup can find the one that does not answer.
-    async fn call_the_roll(&self, shared: &mut Connection) -> Result<()> {
+    async fn ping_members(&self, shared: &mut Connection) -> Result<()> {
         *self.members.lock() = shared.members().await?;
         shared.ping().await
     }
@@ -142,9 +141,7 @@ impl Server {
     /// A full queue is no outage: only draining it makes room.
     fn bears(&self, fault: &Fault) -> bool {
         let is_full = self.holds_queue() && fault.is_out_of_memory();
-        let mut warned_at = self.warned_full_at.lock();
-        if is_full && warned_at.is_none_or(|at| at.elapsed() >= BETWEEN_FULL_WARNINGS) {
-            *warned_at = Some(Instant::now());
+        if is_full && self.full_warnings.lock().allow() {
             tracing::warn!("Redis is full, so new orders get 503; raise its maxmemory");
         }
         is_full

@@ -3,8 +3,9 @@
 use std::{sync::mpsc, time::Duration};
 
 use stockgate::{
+    desk::{Busy, MAX_WAITING},
     domain::{Needs, Outcome},
-    engine::{Engine, INBOX_CAPACITY, NotNow},
+    engine::Engine,
     ledger::{LedgerError, PATIENCE},
 };
 use tokio::time;
@@ -26,7 +27,7 @@ async fn engine_with(terms: &str) -> (Engine, Sqlite) {
 }
 
 /// Submits at once, like `Engine::submit`.
-fn ask(engine: &Engine, text: &str) -> impl Future<Output = Result<String, NotNow>> + use<> {
+fn ask(engine: &Engine, text: &str) -> impl Future<Output = Result<String, Busy>> + use<> {
     let answer = engine.submit(&sale("s"), command(text));
     async { answer.await.map(|answer| told(&answer)) }
 }
@@ -105,10 +106,9 @@ async fn a_full_inbox_sheds_buyers_but_not_payments() {
     let (engine, _file) = engine_with("put a=1 hold=99").await;
     ask(&engine, "buy paying x a").await.unwrap();
     let _clock = stop_the_clock();
-    let crowd: Vec<_> =
-        (0..INBOX_CAPACITY).map(|n| ask(&engine, &format!("buy {n} y a"))).collect();
+    let crowd: Vec<_> = (0..MAX_WAITING).map(|n| ask(&engine, &format!("buy {n} y a"))).collect();
     let (shed, payment) = (ask(&engine, "buy shed z a"), ask(&engine, "confirm paying"));
-    assert_eq!(shed.await, Err(NotNow::Overloaded));
+    assert_eq!(shed.await, Err(Busy::Overloaded));
     assert_eq!(payment.await.unwrap(), "confirmed");
     for buyer in crowd {
         assert!(buyer.await.unwrap().starts_with("sold_out"));

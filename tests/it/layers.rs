@@ -6,7 +6,7 @@ use std::{
 };
 
 /// From the top down, each with the crates and calls that it must not know.
-const LAYERS: [(&str, &[&str]); 15] = [
+const LAYERS: [(&str, &[&str]); 16] = [
     ("cli", &["rusqlite", "mysql_async"]),
     ("bench", &["rusqlite", "mysql", "axum", "engine::", "ledger::"]),
     ("client", &["rusqlite", "mysql", "axum", "engine::", "ledger::"]),
@@ -15,8 +15,9 @@ const LAYERS: [(&str, &[&str]); 15] = [
     ("scrape", &["rusqlite", "mysql", "axum", "hyper"]),
     ("import", &["rusqlite", "mysql", "axum", "engine::", "ledger::"]),
     ("admission", &["rusqlite", "mysql", "sqlite::", "axum", "hyper"]),
-    ("notify", &["rusqlite", "mysql", "sqlite::", "redis", "axum"]),
+    ("notify", &["rusqlite", "mysql", "sqlite::", "redis", "axum", "engine::"]),
     ("engine", &["rusqlite", "mysql", "sqlite::", "redis", "axum", "hyper"]),
+    ("desk", &["rusqlite", "mysql", "sqlite::", "redis", "axum", "hyper"]),
     ("ledger", &["axum", "hyper"]),
     ("redis", &["rusqlite", "mysql", "axum", "hyper"]),
     ("metrics", &["crate::"]),

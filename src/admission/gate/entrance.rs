@@ -12,8 +12,8 @@ use super::{
     watch,
 };
 use crate::{
+    desk::{BATCH_LINES, Desk, Errand},
     domain::{OrderRequest, SaleId},
-    engine::desk::{BATCH_LINES, Desk, Errand},
 };
 
 /// A gate that is too high stops nobody, and so raises no doubt by itself.

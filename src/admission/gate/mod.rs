@@ -3,6 +3,7 @@
 //! It is a hint. `entrance` only ever takes from it, and `reconciler` alone gives, by what the ledger
 //! says. So a cancel, an expiry, a crash and a lost Redis all need the same repair.
 
+mod doubt;
 mod entrance;
 mod lua;
 mod reading;
@@ -14,14 +15,14 @@ mod watch;
 
 use std::{num::NonZero, sync::Arc, time::Duration};
 
+use doubt::Doubt;
 use entrance::Call;
-use reconciler::Doubt;
 use segment::{Claim, Segment};
 use tokio::{sync::oneshot, time::timeout};
 
 use crate::{
+    desk::Desks,
     domain::{OrderRequest, SaleId, Sku},
-    engine::desk::Desks,
     ledger::Ledger,
     plumbing::Crew,
     redis::{Keyspace, Redis},

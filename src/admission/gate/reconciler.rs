@@ -4,32 +4,19 @@
 //! in flight. An order that lands between the two readings is counted twice, until the next round.
 //! That errs low, which holds buyers up for a moment and lets no crowd through.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use futures_util::future::try_join_all;
-use tokio::{sync::oneshot, time::sleep};
+use tokio::time::sleep;
 
-use super::{Gate, reading::Reading, repair::Repair, segment::Segment};
+use super::{Gate, doubt::Doubt, reading::Reading, repair::Repair, segment::Segment};
 use crate::{
-    domain::{Needs, OrderRequest, SaleId, Sku},
-    engine::desk::{BATCH_LINES, Desk, Errand},
+    desk::{BATCH_LINES, Desk},
+    domain::{Needs, SaleId},
 };
 
 /// Between rounds that can only find the same orders in flight: time for a commit.
 const PAUSE: Duration = Duration::from_millis(10);
-
-/// Counts that may be wrong: of some items, and of what an order's buyer has of them.
-pub(super) struct Doubt {
-    pub skus: Vec<Sku>,
-    pub order: Option<Arc<OrderRequest>>,
-    pub done: oneshot::Sender<()>,
-}
-
-impl Errand for Doubt {
-    fn lines(&self) -> usize {
-        self.skus.len()
-    }
-}
 
 pub(super) async fn serve(mut desk: Desk<Doubt>, gate: Gate) {
     let segments = gate.segments(&desk.sale);

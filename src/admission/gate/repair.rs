@@ -3,8 +3,8 @@
 use redis::Pipeline;
 
 use super::{
+    doubt::Doubt,
     reading::Reading,
-    reconciler::Doubt,
     segment::{Claim, LIFE_SECONDS, SALE_LIMIT, Segment, cap, holding, item_limit},
     shares::{self, Shares},
 };

@@ -1,4 +1,4 @@
-//! How often orders may come: from one buyer for one item, and to one node in all.
+//! How often orders may come: from one buyer for one item, from one token, and to one node in all.
 
 mod attempt;
 mod local;
@@ -14,7 +14,7 @@ pub use max_rate::MaxRate;
 use parking_lot::Mutex;
 use shared::SharedCooldowns;
 pub use shared::note_in_redis;
-pub use token_pace::TokenPace;
+pub(super) use token_pace::TokenPace;
 use tokio::time::Instant;
 
 use crate::{

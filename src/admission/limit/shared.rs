@@ -6,8 +6,8 @@ use tokio::{sync::oneshot, time::timeout};
 
 use super::attempt::{Attempt, BUCKET_MARKS};
 use crate::{
+    desk::{BATCH_LINES, Desk, Desks, Errand},
     domain::SaleId,
-    engine::desk::{BATCH_LINES, Desk, Desks, Errand},
     plumbing::Crew,
     redis::{Down, Keyspace, Redis, Tag, script},
 };

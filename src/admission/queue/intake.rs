@@ -8,11 +8,9 @@ use tokio::{sync::oneshot, time::Instant};
 use super::{Queues, Settings, stall::Stall, workers::Workers};
 use crate::{
     admission::NotNow,
+    desk::{BATCH_LINES, Desk, Desks, Errand, reply_by},
     domain::{Answer, OrderRequest, Queued, Refusal, SaleId, Ticket},
-    engine::{
-        Engine,
-        desk::{BATCH_LINES, Desk, Desks, Errand, reply_by},
-    },
+    engine::Engine,
     ledger::{PATIENCE, queue::Arrivals},
     plumbing::Crew,
 };

@@ -10,11 +10,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Queues, stall::Stall, workers::Workers};
 use crate::{
+    desk::{BATCH_LINES, Busy, Desk, Desks, Errand, reply_by},
     domain::{Answer, Facts, Needs, Order, OrderId, Outcome, Queued, Refusal, SaleId},
-    engine::{
-        NotNow,
-        desk::{BATCH_LINES, Desk, Desks, Errand, reply_by},
-    },
     ledger::{self, Ledger, PATIENCE},
     plumbing::Crew,
 };
@@ -49,12 +46,7 @@ impl Lookups {
     }
 
     /// The order in any status. While it is queued, the answer is held for up to `wait`.
-    pub async fn find(
-        &self,
-        sale: &SaleId,
-        id: &OrderId,
-        wait: Duration,
-    ) -> Result<Answer, NotNow> {
+    pub async fn find(&self, sale: &SaleId, id: &OrderId, wait: Duration) -> Result<Answer, Busy> {
         let until = Instant::now() + wait;
         loop {
             let (queued, workers) = match self.find_now(sale, id.clone()).await? {
@@ -69,7 +61,7 @@ impl Lookups {
         }
     }
 
-    async fn find_now(&self, sale: &SaleId, id: OrderId) -> Result<Found, NotNow> {
+    async fn find_now(&self, sale: &SaleId, id: OrderId) -> Result<Found, Busy> {
         let (found, answer) = oneshot::channel();
         self.desks.hand_in(sale, Lookup { id, found }, |desk| self.finder.clone().serve(desk));
         Ok(reply_by(Instant::now() + PATIENCE, answer).await??)

@@ -36,7 +36,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub const MAX_BACKLOG: NonZero<u32> = NonZero::new(1_000_000).unwrap();
+    pub const DEFAULT_MAX_BACKLOG: NonZero<u32> = NonZero::new(1_000_000).unwrap();
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -99,7 +99,7 @@ impl Queues {
     }
 
     /// Whether the sale has tickets outside the node's own queue, as far as its workers have seen.
-    pub fn drain_another(&self, sale: &SaleId) -> bool {
+    pub fn are_draining_another(&self, sale: &SaleId) -> bool {
         self.others.iter().any(|workers| workers.are_draining(sale))
     }
 

@@ -4,7 +4,7 @@ use std::{fmt::Display, str::FromStr};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use indexmap::IndexMap;
-use jiff::tz::TimeZone;
+use jiff::{Timestamp, tz::TimeZone};
 
 use super::times::{Seconds, When};
 use crate::{
@@ -58,10 +58,22 @@ pub(super) struct Flags {
 }
 
 impl Flags {
-    pub fn apply_to_rules(&self, terms: &mut Terms, zone: Option<&TimeZone>) -> Result<()> {
+    pub fn ends_now(&self) -> bool {
+        matches!(self.ends_at, Some(OrNone(Some(When::Now))))
+    }
+
+    pub fn apply_to_rules(
+        &self,
+        terms: &mut Terms,
+        zone: Option<&TimeZone>,
+        now: Timestamp,
+    ) -> Result<()> {
         let resolve = |when: Option<When>, flag| {
-            when.map(|when| when.resolve(zone).context(flag)).transpose()
+            when.map(|when| when.resolve(zone, now).context(flag)).transpose()
         };
+        if self.ends_now() {
+            terms.starts_at.take_if(|start| *start >= now);
+        }
         if let Some(OrNone(when)) = self.starts_at {
             // With no start it is open at once, also if this clock is ahead of the server's.
             terms.starts_at =

@@ -10,9 +10,9 @@ use clap::builder::PossibleValuesParser;
 use indicatif::ProgressBar;
 use tempfile::NamedTempFile;
 
-use super::{Output, counted, remark};
+use super::{Output, remark};
 use crate::{
-    cli::{process, progress},
+    cli::{process, progress, words::counted},
     client::Operator,
     domain::{SaleId, Status},
 };
@@ -85,7 +85,7 @@ impl Flags {
         let status = ("status", self.status.as_deref().unwrap_or_default());
         if output.json {
             let mut before = "{\"orders\": [\n";
-            let write = |order| {
+            let write = |order: serde_json::Value| {
                 rows.inc(1);
                 Ok(write!(to, "{}{order}", std::mem::replace(&mut before, ",\n"))?)
             };

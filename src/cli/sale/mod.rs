@@ -14,9 +14,8 @@ use anyhow::{Result, ensure};
 use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::{Value, json};
-pub(super) use tables::counted;
 
-use super::progress;
+use super::{progress, words::harmless};
 use crate::{
     client::{Audit, Operator},
     domain::SaleId,
@@ -100,7 +99,7 @@ pub(super) async fn run(Flags { action, server, output }: Flags) -> Result<()> {
 
 async fn list(operator: &Operator, output: &Output) -> Result<()> {
     let mut sales = Vec::new();
-    let keep = |sale| {
+    let keep = |sale: Value| {
         sales.push(sale);
         Ok(())
     };
@@ -115,7 +114,7 @@ async fn audit(name: &SaleId, operator: &Operator, output: &Output) -> Result<()
     let audit = operator.audit(name).await?;
     drop(counting);
     output.print(&audit, |Audit { ok, problems }| {
-        let problems: Vec<_> = problems.iter().map(|problem| tables::harmless(problem)).collect();
+        let problems: Vec<_> = problems.iter().map(|problem| harmless(problem)).collect();
         Ok(if *ok {
             format!("{name} adds up: its orders agree with its stock, buyers and events")
         } else {

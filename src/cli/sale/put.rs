@@ -45,7 +45,7 @@ pub(super) struct Flags {
 pub(super) async fn run(flags: &Flags, operator: Result<Operator>, output: &Output) -> Result<()> {
     // A mistake in the flags or the file is told before any server is asked.
     let mut given = Terms::default();
-    flags.edits.apply_to_rules(&mut given, output.time_zone.as_ref())?;
+    flags.edits.apply_to_rules(&mut given, output.time_zone.as_ref(), Timestamp::now())?;
     if given.starts_at.is_some_and(|start| start < Timestamp::now()) {
         remark("--starts-at has passed, so the sale does not wait for it");
     }
@@ -60,7 +60,8 @@ pub(super) async fn run(flags: &Flags, operator: Result<Operator>, output: &Outp
             }
             answer => answer?,
         };
-        let terms = flags.terms(current.map(|current| current.sale), file, output)?;
+        let terms =
+            flags.terms(current.map(|current| current.sale), file, output, Timestamp::now())?;
         return output
             .print(terms, |terms| Ok(tables::draft(name.as_str(), &terms, &output.zone())));
     }
@@ -71,22 +72,24 @@ pub(super) async fn run(flags: &Flags, operator: Result<Operator>, output: &Outp
         sale.is_some() || flags.edits.starts_at.is_some(),
         "{name} would be a new sale, and needs --starts-at: a time, or now"
     );
-    let put = operator.put(name, &flags.terms(sale, file, output)?, tag).await;
+    // This machine's clock may be ahead, and the sale would go on selling.
+    let now = match sale {
+        Some(_) if flags.edits.ends_now() => operator.activity(name).await?.time,
+        _ => Timestamp::now(),
+    };
+    let put = operator.put(name, &flags.terms(sale, file, output, now)?, tag).await;
     ensure!(
-        !is_refused(&put, &Refusal::TermsChanged),
+        !put.as_ref().is_err_and(|error| Refused::is(error, &Refusal::TermsChanged)),
         "someone else has just changed {name}, so nothing was put; look at it, and try again"
     );
     output.sale(put?)
 }
 
 async fn current(operator: &Operator, name: &SaleId) -> Result<Option<Tagged>> {
-    let found = operator.sale(name).await;
-    if is_refused(&found, &Refusal::UnknownSale) { Ok(None) } else { found.map(Some) }
-}
-
-fn is_refused<T>(answer: &Result<T>, refusal: &Refusal) -> bool {
-    let refused = answer.as_ref().err().and_then(anyhow::Error::downcast_ref::<Refused>);
-    refused.is_some_and(|refused| refused.code == refusal.code())
+    match operator.sale(name).await {
+        Err(error) if Refused::is(&error, &Refusal::UnknownSale) => Ok(None),
+        found => found.map(Some),
+    }
 }
 
 impl Flags {
@@ -95,10 +98,11 @@ impl Flags {
         sale: Option<serde_json::Value>,
         file: Option<StockFile>,
         output: &Output,
+        now: Timestamp,
     ) -> Result<Terms> {
         let sale = sale.map(serde_json::from_value::<Sale>).transpose()?;
         let mut terms = sale.map(Sale::into_terms).unwrap_or_default();
-        self.edits.apply_to_rules(&mut terms, output.time_zone.as_ref())?;
+        self.edits.apply_to_rules(&mut terms, output.time_zone.as_ref(), now)?;
         let mut offers = terms.items.into_iter().map(|offer| (offer.sku.clone(), offer)).collect();
         if let Some(file) = file {
             self.file.apply(file, &mut offers);

@@ -9,13 +9,12 @@ use std::{
 use anyhow::{Context, Result, anyhow};
 
 use super::{
-    counted,
     edits::{ITEMS, Offers, offer_of},
     remark,
-    tables::harmless,
 };
 use crate::{
     cli::progress,
+    cli::words::{counted, harmless},
     import::{self, BadFile, MAX_FILE_MIB, Setting, Settings, StockFile},
 };
 

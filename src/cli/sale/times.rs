@@ -39,9 +39,9 @@ impl FromStr for When {
 }
 
 impl When {
-    pub fn resolve(self, zone: Option<&TimeZone>) -> Result<Timestamp> {
+    pub fn resolve(self, zone: Option<&TimeZone>, now: Timestamp) -> Result<Timestamp> {
         let local = match self {
-            Self::Now => return Ok(Timestamp::now()),
+            Self::Now => return Ok(now),
             Self::At(time) => return Ok(time),
             Self::Local(local) => local,
         };

@@ -16,7 +16,6 @@ use axum::{
 };
 use operation::{Operation, Schemas};
 use serde_json::{Value, json};
-pub(super) use values::example_order;
 
 use super::{Api, views::EventView};
 

@@ -60,19 +60,6 @@ pub(super) fn name() -> Value {
     json!({"type": "string", "minLength": 1, "maxLength": MAX_NAME_CHARS})
 }
 
-pub(in crate::http) fn example_order(status: &str) -> Value {
-    let at = "2027-01-01T02:00:00.013579Z";
-    let mut order = json!({
-        "id": "cart-81f3", "sale": "first-drop", "buyer": "42", "items": [{"sku": "a", "quantity": 1}],
-        "status": status, "reason": null, "metadata": {}, "created_at": at, "updated_at": at,
-        "expires_at": (status == "held").then_some("2027-01-01T02:10:00.013579Z"),
-    });
-    if status == "queued" {
-        order["position"] = 3.into();
-    }
-    order
-}
-
 /// A body with no fields, as PHP may send it.
 pub(super) fn nothing() -> Value {
     json!({"type": ["null", "array"], "maxItems": 0})

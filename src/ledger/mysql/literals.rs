@@ -45,8 +45,3 @@ impl<T: Display> Display for OrNull<T> {
         }
     }
 }
-
-/// For `GET_LOCK`, whose names are short, and shared by every database of the server.
-pub(super) fn lock_name(purpose: &str) -> String {
-    format!("CONCAT('stockgate:', LEFT(SHA2(CONCAT(DATABASE(), '{purpose}'), 256), 48))")
-}

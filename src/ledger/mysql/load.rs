@@ -138,7 +138,8 @@ pub(super) async fn finish(link: &mut Link, readings: &mut [Unfinished<'_>]) -> 
 async fn look_up(link: &mut Link, readings: &mut [Unfinished<'_>]) -> Result<()> {
     let mut script = Script::default();
     let add = |reading: &Unfinished<'_>| {
-        (!reading.rest.is_empty()).then(|| Lookups::add(&mut script, reading.sale, &reading.rest))
+        (reading.rest != Needs::default())
+            .then(|| Lookups::add(&mut script, reading.sale, &reading.rest))
     };
     let lookups: Vec<_> = readings.iter().map(add).collect();
     let mut replies = link.run(script).await?;

@@ -78,8 +78,6 @@ pub struct Settings {
     pub redis: Option<Redis>,
 }
 
-/// With one for the chores, it uses at most 20 connections, 8 more for the SQL queue, and
-/// one more while it sends webhooks.
 pub struct MysqlLedger {
     id: String,
     locks: Option<RedisLocks>,
@@ -112,6 +110,9 @@ struct Database {
 }
 
 impl MysqlLedger {
+    /// Its lanes, one for the chores, and one while it sends webhooks. The SQL queue has 8 of them.
+    pub const MAX_CONNECTIONS: u64 = 29;
+
     pub async fn open(settings: Settings) -> anyhow::Result<Self> {
         let (address, thread) = (settings.address.clone(), IoThread::start("ledger")?);
         let redis = (settings.guard == Guard::RedisLock)

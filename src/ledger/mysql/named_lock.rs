@@ -1,6 +1,6 @@
 //! A lock that the server frees when its node dies or falls silent.
 
-use super::{fault::Result, link::Link, literals::lock_name};
+use super::{fault::Result, link::Link};
 
 /// Dropping it closes its connection, which frees it too.
 pub(super) struct NamedLock {
@@ -22,4 +22,9 @@ impl NamedLock {
         self.link.may_hold_lock = false;
         Ok(())
     }
+}
+
+/// For `GET_LOCK`, whose names are short, and shared by every database of the server.
+pub(super) fn lock_name(purpose: &str) -> String {
+    format!("CONCAT('stockgate:', LEFT(SHA2(CONCAT(DATABASE(), '{purpose}'), 256), 48))")
 }

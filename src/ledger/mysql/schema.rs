@@ -3,7 +3,7 @@
 use super::{
     fault::{Fault, Result},
     link::Link,
-    literals::lock_name,
+    named_lock::lock_name,
     rows::Cells,
 };
 

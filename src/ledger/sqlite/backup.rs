@@ -5,7 +5,7 @@ use std::{fs::File, path::Path};
 use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
 
-use super::{file, schema};
+use super::{fault::Cause, file, schema};
 
 /// `copy` appears only once it is whole, checked and on disk, and never replaces a file.
 /// Gives how many sales and orders it has.
@@ -17,12 +17,12 @@ pub fn back_up(ledger: &Path, copy: &Path) -> Result<(i64, i64)> {
     write(&db, &copy).with_context(|| format!("cannot write {}", copy.display()))
 }
 
-fn open(ledger: &Path) -> Result<Connection, file::Cause> {
+fn open(ledger: &Path) -> Result<Connection, Cause> {
     let ledger = ledger.canonicalize()?;
     file::check_log_is_not_alone(&ledger)?;
     file::check_log_is_its_own(&ledger)?;
     let db = file::connect(&ledger)?;
-    if schema::version(&db)? == 0 { Err(file::Cause::NotOurs) } else { Ok(db) }
+    if schema::version(&db)? == 0 { Err(Cause::NotOurs) } else { Ok(db) }
 }
 
 fn write(db: &Connection, copy: &Path) -> Result<(i64, i64)> {

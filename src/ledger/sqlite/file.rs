@@ -10,34 +10,10 @@ use std::{
 
 use rusqlite::{Connection, OpenFlags, config::DbConfig};
 
-use super::schema;
+use super::{fault::Cause, schema};
 
 /// How long to wait for a lock that another program holds, such as the `sqlite3` shell.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
-
-#[derive(Debug, thiserror::Error)]
-pub(super) enum Cause {
-    #[error("it is not a stockgate ledger; give --database another path")]
-    NotOurs,
-    #[error("a newer stockgate wrote it (format {found}, and this one knows {known}); upgrade")]
-    Newer { found: i64, known: i64 },
-    #[error("another stockgate is running on it, and SQLite serves one node")]
-    InUse,
-    #[error("its folder does not exist (an absolute path is written sqlite:///PATH)")]
-    NoFolder,
-    #[error("it is missing, but its -wal file is here and may hold orders; put the two together")]
-    OnlyLog,
-    #[error(
-        "it is a backup, and the -wal file beside it is another ledger's; move that and the -shm away"
-    )]
-    StrangeLog,
-    #[error("its file, or the -wal beside it, was moved or deleted while in use; put it back")]
-    Moved,
-    #[error(transparent)]
-    Io(#[from] io::Error),
-    #[error(transparent)]
-    Sqlite(#[from] rusqlite::Error),
-}
 
 /// The path of a file that belongs with the database: `stockgate.db` and `-wal`, say.
 pub fn beside(database: &Path, suffix: &str) -> PathBuf {

@@ -6,6 +6,7 @@
 mod audit;
 mod backup;
 mod columns;
+mod fault;
 mod file;
 mod load;
 mod names;
@@ -30,8 +31,9 @@ use std::{
 
 use async_trait::async_trait;
 pub use backup::back_up;
+use fault::Cause;
+use file::LedgerFile;
 pub use file::beside;
-use file::{Cause, LedgerFile};
 use jiff::Timestamp;
 use readers::Readers;
 use store::Store;
@@ -89,8 +91,12 @@ impl Ledger for SqliteLedger {
     }
 
     async fn facts(&self, sale: &SaleId, needs: Needs) -> Result<Facts> {
+        if needs == Needs::whole_sale() {
+            let sale = self.readers.read_sale(sale, load::whole).await?;
+            return Ok(Facts { now: now(), sale, ..Facts::default() });
+        }
         let sale = sale.clone();
-        self.writer.glance(move |store| store.facts(&sale, needs)).await
+        self.writer.peek(move |store| store.facts(&sale, needs)).await
     }
 
     async fn sale(&self, sale: &SaleId) -> Result<Option<SaleReport>> {
@@ -115,7 +121,7 @@ impl Ledger for SqliteLedger {
             return self.readers.read_sale(sale, page).await;
         };
         let id = sale.clone();
-        let found = self.writer.glance(move |store| store.find_buyer(&id, &buyer)).await?;
+        let found = self.writer.peek(move |store| store.find_buyer(&id, &buyer)).await?;
         let page = move |db: &_, key, _| match found {
             // The sale may have been deleted and made again in between.
             Some((found_in, number)) if found_in == key => {

@@ -21,7 +21,7 @@ impl Queue for SqliteLedger {
     async fn look(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<Line> {
         let sale = sale.clone();
         let look = move |db: &_| tickets::look(db, &sale, &ids, now());
-        self.writer.glance(|store| store.read(look)).await
+        self.writer.peek(|store| store.read(look)).await
     }
 
     async fn backlog(&self, sale: &SaleId) -> Result<Backlog> {
@@ -31,7 +31,7 @@ impl Queue for SqliteLedger {
 
     async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn Turn + '_>>> {
         let sale = sale.clone();
-        let front = self.writer.glance(move |store| store.read(|db| tickets::front(db, &sale)));
+        let front = self.writer.peek(move |store| store.read(|db| tickets::front(db, &sale)));
         Ok(front.await?.map_or(Front::Empty, |(key, entries)| {
             Front::Taken(entries, Box::new(OnlyTurn { writer: &self.writer, key }))
         }))

@@ -6,11 +6,7 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
-use super::{
-    columns::SaleKey,
-    file::{Cause, LedgerFile},
-    load,
-};
+use super::{columns::SaleKey, fault::Cause, file::LedgerFile, load};
 use crate::{
     domain::{Sale, SaleId},
     ledger::{LedgerError, Result},

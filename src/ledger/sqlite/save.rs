@@ -25,7 +25,16 @@ pub(super) fn decision(
         origin = Origin::default();
     }
     let Some(sale) = facts.sale.as_ref().filter(|_| changes.sale) else { return Ok(()) };
-    let key = sale_row(db, origin.sale, id, sale)?;
+    let key = match origin.sale {
+        Some(key) if !changes.every_item => {
+            db.prepare_cached(
+                "UPDATE stockgate_sales SET paused = ?, last_seq = ? WHERE sale = ?",
+            )?
+            .execute((sale.paused, sale.last_seq, key))?;
+            key
+        }
+        key => sale_row(db, key, id, sale)?,
+    };
 
     if changes.every_item {
         replace_items(db, key, sale)?;

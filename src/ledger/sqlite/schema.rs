@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use super::file::Cause;
+use super::fault::Cause;
 
 /// "StkG", in the file's header.
 const APPLICATION_ID: i64 = 0x5374_6B47;

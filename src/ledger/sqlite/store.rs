@@ -5,11 +5,7 @@ use std::time::{Duration, Instant};
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::{
-    columns::SaleKey,
-    file::{Cause, LedgerFile},
-    load,
-    names::Names,
-    now, purge, save,
+    columns::SaleKey, fault::Cause, file::LedgerFile, load, names::Names, now, purge, save,
 };
 use crate::{
     domain::{BuyerId, Decision, Facts, Needs, SaleId, decide},

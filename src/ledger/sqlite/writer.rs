@@ -59,7 +59,7 @@ impl Writer {
 
     /// For one batch's reads by key, which cost about as much as waking the thread would. They
     /// run right here, on the caller's thread, unless the writer is at work.
-    pub async fn glance<T: Send + 'static>(
+    pub async fn peek<T: Send + 'static>(
         &self,
         question: impl FnOnce(&mut Store) -> Result<T> + Send + 'static,
     ) -> Result<T> {

@@ -22,7 +22,7 @@ use crate::{
         outbox::{Feed, Shift},
     },
     metrics::METRICS,
-    plumbing::IoThread,
+    plumbing::{Complaints, IoThread},
 };
 
 const ROUND: Duration = Duration::from_millis(250);
@@ -33,7 +33,6 @@ const PAGE: u16 = 1000;
 const MOST_DUE: u16 = 100;
 /// For the posts that are under way at a stop, and as long again to record them.
 const GRACE: Duration = Duration::from_secs(2);
-const BETWEEN_COMPLAINTS: Duration = Duration::from_mins(1);
 
 pub struct Settings {
     pub shop: Shop,
@@ -210,21 +209,5 @@ impl<'a> Work<'a> {
         });
         self.tray.settle(&parcel, failure);
         Some(())
-    }
-}
-
-/// Keeps a lasting fault from filling the log.
-#[derive(Default)]
-struct Complaints {
-    last: Option<Instant>,
-}
-
-impl Complaints {
-    fn allow(&mut self) -> bool {
-        let is_allowed = self.last.is_none_or(|last| last.elapsed() >= BETWEEN_COMPLAINTS);
-        if is_allowed {
-            self.last = Some(Instant::now());
-        }
-        is_allowed
     }
 }

@@ -6,7 +6,8 @@ use crate::{
     domain::SaleId,
     ledger::{
         Range, Result,
-        outbox::{Outbox, Standing},
+        outbox::{Feed, Outbox, Standing},
+        overview::WebhookCounts,
     },
 };
 
@@ -28,6 +29,11 @@ impl Undelivered<'_> {
             standing.feed.cursor = standing.feed.cursor.or(self.is_sent_here.then_some(0));
         }
         Ok(standing)
+    }
+
+    /// The same for the whole ledger.
+    pub fn waiting(&self, counts: &WebhookCounts) -> i64 {
+        counts.waiting + if self.is_sent_here { counts.unseen } else { 0 }
     }
 
     /// Also `None` if its events are sent nowhere.
@@ -59,6 +65,13 @@ impl Undelivered<'_> {
             self.outbox.discard(feed.key, seqs).await?;
         }
         Ok(Some(()))
+    }
+
+    /// Discards what is undelivered, and all that is to come.
+    pub async fn mute(&self, sale: &SaleId) -> Result<Option<()>> {
+        let Some(Standing { feed, .. }) = self.counts(sale).await? else { return Ok(None) };
+        self.outbox.discard(feed.key, Feed::MUTED..=Feed::MUTED).await?;
+        self.discard(sale).await
     }
 
     async fn counts(&self, sale: &SaleId) -> Result<Option<Standing>> {

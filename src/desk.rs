@@ -10,12 +10,22 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{INBOX_CAPACITY, NotNow};
 use crate::{domain::SaleId, ledger::LedgerError, plumbing::Crew};
 
+/// The most that waits in one line for one sale. More are shed.
+pub const MAX_WAITING: usize = 16_384;
 /// Redis does nothing else while it runs a batch.
 pub(crate) const BATCH_LINES: usize = 1024;
 const LINGER: Duration = Duration::from_secs(5);
+
+/// It says nothing of the outcome: the caller sends the same command again.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Busy {
+    #[error("too many requests are waiting for this sale")]
+    Overloaded,
+    #[error(transparent)]
+    Unavailable(#[from] LedgerError),
+}
 
 pub(crate) trait Errand: Send + 'static {
     /// Its cost, in lines of an order.
@@ -51,7 +61,7 @@ impl<T: Errand> Desks<T> {
     {
         let mut trays = self.trays.lock();
         let tray = trays.entry(sale.clone()).or_insert_with(|| {
-            let (sender, tray) = mpsc::channel(INBOX_CAPACITY);
+            let (sender, tray) = mpsc::channel(MAX_WAITING);
             let (trays, stopping) = (self.trays.clone(), self.crew.stopping.clone());
             self.crew.tasks.spawn(serve(Desk {
                 sale: sale.clone(),
@@ -67,12 +77,9 @@ impl<T: Errand> Desks<T> {
 }
 
 /// An errand that a full desk has dropped gets no reply.
-pub(crate) async fn reply_by<T>(
-    deadline: Instant,
-    reply: oneshot::Receiver<T>,
-) -> Result<T, NotNow> {
+pub(crate) async fn reply_by<T>(deadline: Instant, reply: oneshot::Receiver<T>) -> Result<T, Busy> {
     let reply = timeout_at(deadline, reply).await.map_err(|_| LedgerError::TooSlow)?;
-    reply.map_err(|_| NotNow::Overloaded)
+    reply.map_err(|_| Busy::Overloaded)
 }
 
 impl<T: Errand> Desk<T> {

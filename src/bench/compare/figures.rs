@@ -1,0 +1,121 @@
+//! Each line-up's rounds, boiled down.
+
+use super::line_ups::LineUp;
+use crate::bench::Tally;
+
+const SCARCE: u64 = 100;
+
+#[derive(Clone, Copy)]
+pub enum Scene {
+    Plenty,
+    Rush,
+}
+
+impl Scene {
+    pub const ALL: [Self; 2] = [Self::Plenty, Self::Rush];
+
+    pub fn title(self) -> String {
+        match self {
+            Self::Plenty => "With stock for every buyer".into(),
+            Self::Rush => format!("In a rush for {SCARCE} units"),
+        }
+    }
+
+    pub(super) fn stock(self, buyers: u64) -> u64 {
+        match self {
+            Self::Plenty => buyers,
+            Self::Rush => SCARCE,
+        }
+    }
+}
+
+pub(super) struct Run {
+    pub rate: f64,
+    pub median_ms: f64,
+    pub p99_ms: f64,
+    pub undecided: u64,
+}
+
+/// For each scene, one for each round.
+pub(super) type Runs = [Vec<Run>; 2];
+
+impl Run {
+    pub fn of(tally: &Tally) -> Self {
+        let millis = |share| tally.decided.of(share).as_secs_f64() * 1e3;
+        let (rate, undecided) = (tally.answers_per_second(), tally.undecided.count());
+        Self { rate, median_ms: millis(0.5), p99_ms: millis(0.99), undecided }
+    }
+}
+
+/// Over the rounds.
+#[derive(Clone, Copy)]
+pub struct Spread {
+    pub least: f64,
+    pub median: f64,
+    pub most: f64,
+}
+
+impl Spread {
+    fn of(values: impl Iterator<Item = f64>) -> Self {
+        let mut values: Vec<_> = values.collect();
+        values.sort_by(f64::total_cmp);
+        let last = values.len() - 1;
+        let median = f64::midpoint(values[last / 2], values[last.div_ceil(2)]);
+        Self { least: values[0], median, most: values[last] }
+    }
+}
+
+pub struct Figures {
+    pub rate: Spread,
+    /// To the defaults' rate in the same round.
+    pub ratio: Spread,
+    pub median_ms: f64,
+    pub p99_ms: f64,
+    /// Buyers who heard neither yes nor no, in all rounds.
+    pub undecided: u64,
+}
+
+pub struct Row {
+    pub line_up: LineUp,
+    /// One for each scene.
+    pub scenes: [Figures; 2],
+}
+
+pub struct Comparison {
+    /// The defaults come first.
+    pub rows: Vec<Row>,
+    /// Each with the reason.
+    pub left_out: Vec<(LineUp, String)>,
+    pub rounds: usize,
+}
+
+impl Comparison {
+    pub(super) fn of(entries: Vec<(LineUp, Result<Runs, String>)>) -> Self {
+        let (mut ran, mut left_out) = (Vec::new(), Vec::new());
+        for (line_up, entry) in entries {
+            match entry {
+                Ok(runs) => ran.push((line_up, runs)),
+                Err(reason) => left_out.push((line_up, reason)),
+            }
+        }
+        let defaults = &ran[0].1;
+        let row = |(line_up, runs): &(LineUp, Runs)| Row {
+            line_up: *line_up,
+            scenes: [0, 1].map(|scene| Figures::of(&runs[scene], &defaults[scene])),
+        };
+        Self { rows: ran.iter().map(row).collect(), left_out, rounds: defaults[0].len() }
+    }
+}
+
+impl Figures {
+    fn of(runs: &[Run], defaults: &[Run]) -> Self {
+        let spread = |of: fn(&Run) -> f64| Spread::of(runs.iter().map(of));
+        Self {
+            rate: spread(|run| run.rate),
+            ratio: Spread::of(runs.iter().zip(defaults).map(|(run, base)| run.rate / base.rate)),
+            median_ms: spread(|run| run.median_ms).median,
+            p99_ms: spread(|run| run.p99_ms).median,
+            undecided: runs.iter().map(|run| run.undecided).sum(),
+        }
+    }
+}

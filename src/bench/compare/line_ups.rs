@@ -1,0 +1,50 @@
+//! The flags that are compared.
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Guard,
+    Gate,
+    Queue,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct LineUp {
+    /// `None` for the defaults.
+    pub part: Option<Part>,
+    pub flags: &'static str,
+}
+
+const OTHERS: [(Part, &str); 9] = [
+    (Part::Guard, "--guard conditional"),
+    (Part::Guard, "--guard optimistic"),
+    (Part::Guard, "--guard redis-lock"),
+    (Part::Gate, "--gate lua"),
+    (Part::Gate, "--gate watch"),
+    (Part::Gate, "--gate lua --segments 8"),
+    (Part::Queue, "--queue sql"),
+    (Part::Queue, "--queue redis"),
+    (Part::Queue, "--queue redis --gate lua"),
+];
+
+impl LineUp {
+    /// The defaults come first. SQLite has no guards.
+    pub(super) fn all(is_mysql: bool) -> impl Iterator<Item = Self> {
+        let defaults =
+            Self { part: None, flags: if is_mysql { "--guard pessimistic" } else { "" } };
+        let others = OTHERS.into_iter().filter(move |(part, _)| is_mysql || *part != Part::Guard);
+        std::iter::once(defaults)
+            .chain(others.map(|(part, flags)| Self { part: Some(part), flags }))
+    }
+
+    pub fn name(self) -> String {
+        match (self.part, self.flags) {
+            (None, "") => "the defaults".into(),
+            (None, flags) => format!("{flags} (default)"),
+            (Some(_), flags) => flags.into(),
+        }
+    }
+
+    pub(super) fn needs_redis(self) -> bool {
+        self.flags.contains("redis") || self.flags.contains("--gate")
+    }
+}

@@ -1,0 +1,148 @@
+//! A crowd at throwaway sales, which send no webhooks.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use hyper::StatusCode;
+use indicatif::ProgressBar;
+use tokio::time::{Instant, sleep};
+use uuid::Uuid;
+
+use super::{
+    Fault, Load, SKU, Tally, Verdict,
+    check::Check,
+    crowd::{self, Door},
+    tally::Heard,
+};
+use crate::{
+    client::{Offer, Operator, Refused, Target, Terms},
+    domain::{Refusal, SaleId},
+};
+
+/// Of the winners, spread over the rush.
+const RESENT: usize = 100;
+/// Far longer than another node takes to go on with a dead one's queue.
+const STALL: Duration = Duration::from_secs(30);
+const POLL: Duration = Duration::from_millis(100);
+
+pub struct Rehearsal {
+    /// Each sale's name is this, a hyphen and a number.
+    pub name: String,
+    pub sales: Vec<SaleId>,
+    load: Load,
+}
+
+impl Rehearsal {
+    pub const PREFIX: &str = "rehearsal-";
+
+    pub fn new(load: Load) -> Self {
+        let name = format!("{}{}", Self::PREFIX, hex::encode(&Uuid::new_v4().as_bytes()[..4]));
+        let sale = |n| format!("{name}-{n}").parse().expect("it is a valid name");
+        Self { sales: (1..=load.sales.get()).map(sale).collect(), name, load }
+    }
+
+    /// Leaves its sales for [`Self::remove`], also if it fails or is dropped.
+    pub async fn run(
+        &self,
+        targets: &[Target],
+        progress: &ProgressBar,
+    ) -> Result<(Tally, Verdict)> {
+        let operator = Operator::new(targets[0].clone())?;
+        self.open(&operator).await?;
+        progress.reset();
+        let tally = crowd::rush(targets, &self.sales, self.load, progress).await?;
+        progress.set_message("checking them against the ledger");
+        let mut verdict = self.check(&operator, &tally).await?;
+        self.resend_winners(&targets[targets.len() - 1], &tally, &mut verdict).await?;
+        Ok((tally, verdict))
+    }
+
+    pub async fn open(&self, operator: &Operator) -> Result<()> {
+        let offer =
+            Offer { sku: SKU.into(), stock: self.load.stock.try_into()?, ..Offer::default() };
+        let terms = Terms { items: vec![offer], limit_per_buyer: Some(1), ..Terms::default() };
+        for sale in &self.sales {
+            operator.put(sale, &terms, None).await?;
+            let muted = operator.mute_webhooks(sale).await;
+            muted.context("cannot keep the rehearsal's webhooks from the shop")?;
+        }
+        Ok(())
+    }
+
+    async fn check(&self, operator: &Operator, tally: &Tally) -> Result<Verdict> {
+        let mut check = Check::new(tally, self.sales.len(), self.load.stock);
+        for (at, sale) in self.sales.iter().enumerate() {
+            // Before the pause too, which would reject the tickets.
+            wait_for_queue(operator, sale).await?;
+            let available = bring_to_rest(operator, sale).await?;
+            let take = |order| {
+                check.order(&order);
+                Ok(())
+            };
+            operator.each(&[sale.as_str(), "orders"], &[], take).await?;
+            check.close_sale(at, available);
+            for problem in operator.audit(sale).await?.problems {
+                check.verdict.report(Fault::Miscounted, problem);
+            }
+        }
+        Ok(check.finish())
+    }
+
+    /// The sale is paused by now, so an id that the ledger has forgotten gets 409.
+    async fn resend_winners(
+        &self,
+        target: &Target,
+        tally: &Tally,
+        verdict: &mut Verdict,
+    ) -> Result<()> {
+        let winners = || (0..).zip(&tally.heard).filter(|(_, heard)| **heard == Heard::Yes);
+        let mut line = Door::to(target, &self.sales)?.open().await?;
+        for (number, _) in winners().step_by(winners().count().div_ceil(RESENT).max(1)) {
+            let (id, buyer) = (tally.names.order(number), tally.names.buyer(number));
+            let status = line.order(number, &id, &buyer).await?.status();
+            let case = format_args!("order {id:?} was told yes, and its resend got {status}");
+            match status {
+                StatusCode::CREATED => verdict.report(Fault::Doubled, case),
+                StatusCode::CONFLICT => verdict.report(Fault::Lost, case),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Those of its sales that exist.
+    pub async fn remove(&self, operator: &Operator) -> Result<()> {
+        for sale in &self.sales {
+            let remove = async {
+                bring_to_rest(operator, sale).await?;
+                operator.delete(sale).await
+            };
+            match remove.await {
+                Err(error) if Refused::is(&error, &Refusal::UnknownSale) => {}
+                removed => removed?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// After this, no order that is still on its way can win. Gives the units that are left.
+async fn bring_to_rest(operator: &Operator, sale: &SaleId) -> Result<u64> {
+    operator.set_paused(sale, true).await?;
+    wait_for_queue(operator, sale).await?;
+    Ok(operator.activity(sale).await?.available)
+}
+
+async fn wait_for_queue(operator: &Operator, sale: &SaleId) -> Result<()> {
+    let (mut fewest, mut moved_at) = (u64::MAX, Instant::now());
+    loop {
+        match operator.activity(sale).await?.tickets() {
+            0 => return Ok(()),
+            tickets if tickets < fewest => (fewest, moved_at) = (tickets, Instant::now()),
+            tickets => {
+                ensure!(moved_at.elapsed() < STALL, "{tickets} tickets are stranded in the queue");
+            }
+        }
+        sleep(POLL).await;
+    }
+}

@@ -1,0 +1,134 @@
+//! `stockgate bench compare`
+
+use std::{
+    env,
+    io::{self, Write},
+    path::{self, PathBuf},
+    thread,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::value_parser;
+use jiff::Timestamp;
+use tempfile::NamedTempFile;
+
+use super::{
+    crowd, process, progress,
+    words::{counted, table},
+};
+use crate::{
+    bench::compare::{self, COLUMNS, Comparison, Contest, Plan, Scene},
+    ledger::Location,
+    redis::Address,
+};
+
+const HELP: &str = "\
+It starts its own nodes on this machine, and makes stockgate's tables in the database, which must have
+no sales. Give it a new database on the server that the shop will use, and drop that afterwards.
+
+Example:
+  export STOCKGATE_DATABASE=mysql://USER:PASSWORD@HOST/scratch STOCKGATE_REDIS=redis://HOST
+  stockgate bench compare";
+
+#[derive(clap::Args)]
+#[command(after_help = HELP, mut_arg("buyers", |flag| flag.default_value("30000")))]
+pub(super) struct Flags {
+    /// An empty database: mysql://USER:PASSWORD@HOST:PORT/DATABASE, or sqlite://PATH
+    // Both are checked after clap, whose errors would repeat a password.
+    #[arg(long, env = "STOCKGATE_DATABASE", hide_env_values = true, value_name = "URL")]
+    database: String,
+
+    /// As for `serve`. Without it, what needs Redis is left out
+    #[arg(long, env = "STOCKGATE_REDIS", hide_env_values = true, value_name = "URL")]
+    redis: Option<String>,
+
+    /// How many nodes split the crowd [default: 2 on MySQL, 1 on SQLite]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=16))]
+    nodes: Option<u8>,
+
+    #[command(flatten)]
+    crowd: crowd::Flags,
+
+    /// How often each is run
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u8).range(1..))]
+    rounds: u8,
+
+    /// The HTML report. It replaces a file of that name
+    #[arg(long, value_name = "FILE", default_value = "stockgate-compare.html")]
+    report: PathBuf,
+}
+
+pub(super) async fn run(flags: Flags) -> Result<()> {
+    let (plan, setting) = flags.plan()?;
+    // Made first, so that a wrong folder costs no wait.
+    let cannot_write = || format!("cannot write {}", flags.report.display());
+    let folder = path::absolute(&flags.report)?.parent().map(PathBuf::from);
+    ensure!(!flags.report.is_dir(), "{}: it is a folder", cannot_write());
+    let mut file = NamedTempFile::new_in(folder.unwrap_or_default()).with_context(cannot_write)?;
+    writeln!(io::stdout(), "{setting}")?;
+
+    let (mut contest, progress) = (Contest::new(&plan), progress::bar(1, "runs"));
+    let ran = process::unless(process::stop_signal()?, contest.run(&progress)).await;
+    progress.set_message("removing the sales");
+    let removed = process::unless(process::stop_signal()?, contest.clear_up()).await;
+    progress.finish_and_clear();
+
+    let shown = ran.and_then(|comparison| {
+        file.write_all(compare::html(&comparison, &setting).as_bytes())?;
+        file.persist(&flags.report).with_context(cannot_write)?;
+        print(&comparison)?;
+        Ok(writeln!(io::stdout(), "\nThe report is in {}", flags.report.display())?)
+    });
+    process::both(shown, removed.context("cannot remove the rehearsals; drop the database"))
+}
+
+impl Flags {
+    /// With a sentence on it that has no password.
+    fn plan(&self) -> Result<(Plan, String)> {
+        let location =
+            Location::parse(&self.database).map_err(|cause| anyhow!("--database {cause}"))?;
+        let (is_mysql, database) = match location {
+            Location::Sqlite(file) => (false, format!("SQLite, in {}", file.display())),
+            Location::Mysql(settings) => (true, settings.address.to_string()),
+        };
+        let redis = self.redis.as_deref().map(Address::parse).transpose();
+        let redis = redis.map_err(|cause| anyhow!("--redis {cause}"))?;
+        let nodes = self.nodes.unwrap_or(if is_mysql { 2 } else { 1 });
+        ensure!(is_mysql || nodes == 1, "SQLite serves one node; leave out --nodes");
+        let plan = Plan {
+            program: env::current_exe()?,
+            database: self.database.clone(),
+            is_mysql,
+            redis: self.redis.clone(),
+            nodes,
+            buyers: self.crowd.buyers,
+            connections: self.crowd.connections_within(process::make_room_for_sockets(0)?)?,
+            rounds: self.rounds,
+        };
+        let setting = format!(
+            "{} over {}, in {}, with {} on {database}{}. stockgate {}, on {}, {}.",
+            counted(plan.buyers, "buyer"),
+            counted(plan.connections, "connection"),
+            counted(plan.rounds, "round"),
+            counted(nodes, "node"),
+            redis.map(|redis| format!(" and {redis}")).unwrap_or_default(),
+            env!("CARGO_PKG_VERSION"),
+            counted(thread::available_parallelism()?.get(), "core"),
+            Timestamp::now().strftime("%Y-%m-%d %H:%M UTC"),
+        );
+        Ok((plan, setting))
+    }
+}
+
+fn print(comparison: &Comparison) -> io::Result<()> {
+    let (mut out, (texts, numbers)) = (io::stdout(), COLUMNS.split_at(1));
+    for scene in Scene::ALL {
+        let rows = comparison.rows.iter().map(|row| compare::cells(row, scene).into());
+        writeln!(out, "\n{}\n{}", scene.title(), table(texts, numbers, rows))?;
+    }
+    writeln!(out)?;
+    for (line_up, reason) in &comparison.left_out {
+        writeln!(out, "{} was left out: {reason}", line_up.name())?;
+    }
+    compare::advice(comparison).iter().try_for_each(|sentence| writeln!(out, "{sentence}"))
+}

@@ -1,0 +1,20 @@
+//! Keeps a lasting fault from filling the log.
+
+use std::time::{Duration, Instant};
+
+const BETWEEN: Duration = Duration::from_mins(1);
+
+#[derive(Default)]
+pub struct Complaints {
+    last: Option<Instant>,
+}
+
+impl Complaints {
+    pub fn allow(&mut self) -> bool {
+        let is_allowed = self.last.is_none_or(|last| last.elapsed() >= BETWEEN);
+        if is_allowed {
+            self.last = Some(Instant::now());
+        }
+        is_allowed
+    }
+}
