@@ -85,6 +85,10 @@ fn nginx_carries_the_commands_uploads_encoded_ids_and_streams_over_tls() {
             .text()
             .contains(r#""a/b","x","confirmed""#)
     );
+    // More than nginx takes on one connection.
+    let rehearsal = node.cli("bench --buyers 1100 --connections 1 --stock 5 --json");
+    let figures = rehearsal.env("STOCKGATE_URL", &url).env("SSL_CERT_FILE", authority).run().json();
+    assert_eq!(figures["outcomes"], json!({"sold_out": 1095, "won": 5}));
     // A proxy that buffered would hold this line back, since the stream never ends.
     let stream = "-H 'Accept: text/event-stream' --max-time 60 2>/dev/null | grep -m1 ^event:";
     assert_eq!(curl("/v1/sales/drop/events", stream), "event: order.confirmed\n");

@@ -2,6 +2,7 @@
 
 use std::{sync::mpsc, time::Duration};
 
+use futures_util::future::join_all;
 use stockgate::{
     desk::{Busy, MAX_WAITING},
     domain::{Needs, Outcome},
@@ -114,6 +115,28 @@ async fn a_full_inbox_sheds_buyers_but_not_payments() {
         assert!(buyer.await.unwrap().starts_with("sold_out"));
     }
     assert_eq!(ask(&engine, "buy shed z a").await.unwrap(), "sold_out a held=0");
+}
+
+#[tokio::test]
+async fn slow_commits_shed_those_who_would_wait_too_long_and_one_stall_does_not() {
+    for (slow_commits, taken) in [(1, 3000), (2, 1024)] {
+        let (engine, file) = engine_with("put a=9999").await;
+        let _clock = stop_the_clock();
+        for n in 0..slow_commits {
+            let (lock, slow) = (write_lock(&file.path()), ask(&engine, &format!("buy s{n} x a")));
+            // Its batch begins meanwhile.
+            for _ in 0..30 {
+                time::advance(Duration::from_millis(100)).await;
+            }
+            drop(lock);
+            slow.await.unwrap();
+        }
+        let crowd = join_all((0..3000).map(|n| ask(&engine, &format!("buy {n} x a")))).await;
+        assert!(crowd[..taken].iter().all(Result::is_ok));
+        assert!(crowd[taken..].iter().all(|told| *told == Err(Busy::Overloaded)));
+        assert_eq!(ask(&engine, "buy later x a").await.unwrap(), "new confirmed");
+        time::resume();
+    }
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 mod admission;
 mod api;
 mod backups;
+mod bench;
 mod cli;
 mod console;
 mod decide;

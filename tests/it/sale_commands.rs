@@ -52,6 +52,7 @@ fn a_whole_drop_runs_from_the_command_line() {
     assert_eq!(server.sale_command("resume drop --json").json()["state"], "open");
     sale.post("/orders/o/confirm").expect(200);
     server.sale_command("delete drop").refused("pause or end it first (sale_open)");
+    server.sale_command("put drop --starts-at 2097-01-01T10:00Z").text();
     assert_eq!(server.sale_command("put drop --ends-at now --json").json()["state"], "ended");
 
     assert!(

@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use crate::support::receiver::Receiver;
 use crate::support::{
     FOREVER, eventually,
     server::{SHOP_KEY, Server, raw_order, stock},
@@ -95,6 +96,13 @@ fn past_the_open_file_limit_clients_wait_their_turn() {
     let crowd: Vec<_> = (0..200).map(|n| server.send_raw(&raw_order(&n.to_string()))).collect();
     assert!(crowd.into_iter().all(|mut stream| status_line(&mut stream) == "HTTP/1.1 201"));
     assert_eq!(server.log().lines().filter(|line| !line.contains("put a sale")).count(), 0);
+}
+
+#[test]
+fn a_crowd_leaves_the_files_that_webhooks_need() {
+    let hooks = format!("{} STOCKGATE_WEBHOOK_CONCURRENCY=200", Receiver::closed().variable());
+    let server = Server::start_after(&format!("ulimit -n 300; export {hooks}"));
+    assert!(server.api.get("/metrics").text.contains("\nstockgate_connection_limit 36\n"));
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, fs, os::unix::fs::symlink};
 use rusqlite::{Connection, config::DbConfig};
 use stockgate::ledger::{
     Ledger, OrderFilter,
+    outbox::Feed,
     sqlite::{SqliteLedger, beside},
 };
 
@@ -81,8 +82,8 @@ fn a_log_without_its_ledger_is_refused_untouched() {
 async fn an_order_whose_buyer_is_missing_fails_and_stops_nothing_else() {
     let file = Sqlite::default();
     let ledger = file.open();
-    commit(&*ledger, "s", &["put a=2 hold=0", "buy 1 x a"]).await;
-    file.tamper("DELETE FROM stockgate_buyers");
+    commit(&*ledger, "s", &["put a=3 hold=0", "buy 0 x a", "buy 1 x a"]).await;
+    file.tamper("DELETE FROM stockgate_orders WHERE id = '0'");
     try_commit(&*ledger, "s", commands(&["expire"])).await.unwrap_err();
     assert_eq!(commit(&*ledger, "s", &["buy 2 y a"]).await, ["new held"]);
 }
@@ -123,6 +124,36 @@ async fn a_ledger_of_format_2_opens_whole() {
     let file = Sqlite::default();
     file.tamper(include_str!("../../fixtures/format-2.sql"));
     assert_holds_format_2(&*file.open()).await;
+}
+
+/// `x` has two orders and a row. `y`, whose order is cancelled, and `z` have none.
+#[tokio::test]
+async fn a_ledger_of_format_5_opens_whole() {
+    let file = Sqlite::default();
+    file.tamper(include_str!("../../fixtures/format-5.sql"));
+    let ledger = file.open();
+    assert_books_add_up(&*ledger, "s").await;
+    let events = ledger.events(&sale("s"), EVERYTHING).await.unwrap().unwrap();
+    let told = events.iter().map(|event| format!("{} {}", event.order.id, event.order.status.as_str()));
+    assert!(told.eq(["1 confirmed", "2 confirmed", "3 confirmed", "3 cancelled", "4 confirmed"]));
+    assert_eq!(
+        commit(&*ledger, "s", &["buy 4 z a", "buy 5 x a", "buy 5 z a=2", "buy 5 y a=2"]).await,
+        ["confirmed", "limit_exceeded", "limit_exceeded", "new confirmed"]
+    );
+    let standing = ledger.outbox().standing(&sale("s"), EVERYTHING).await.unwrap().unwrap();
+    assert_eq!(standing.feed.cursor, Some(Feed::MUTED));
+}
+
+/// Its first events and its buyers all have rows, which later ledgers leave out.
+#[tokio::test]
+async fn orders_of_an_older_format_can_still_change() {
+    let ledger_file = format_1();
+    let ledger = ledger_file.open();
+    let changes = ["confirm 订单", "refund 订单", "refund paid", "buy again x a"];
+    let answers = commit(&*ledger, "drop", &changes).await;
+    assert_eq!(answers, ["confirmed", "cancelled", "cancelled", "new held"]);
+    assert_eq!(ledger.events(&sale("drop"), EVERYTHING).await.unwrap().unwrap().len(), 14);
+    assert_books_add_up(&*ledger, "drop").await;
 }
 
 /// The last order and its buyer are not in `stockgate_names` yet.

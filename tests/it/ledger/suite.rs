@@ -2,7 +2,8 @@
 
 use std::{sync::Arc, time::Instant};
 
-use proptest::{prop_oneof, test_runner::TestRunner};
+use futures_util::future::join_all;
+use proptest::{collection::vec, prop_oneof, test_runner::TestRunner};
 use stockgate::{
     domain::{Event, Facts, Needs, Order, Status, decide},
     ledger::{Batch, Ledger, LedgerError, OrderFilter, Range},
@@ -41,7 +42,12 @@ macro_rules! ledger_suite {
 
         #[test]
         fn stores_exactly_what_decide_decides() {
-            $crate::ledger::suite::stores_exactly_what_decide_decides::<$backend>();
+            $crate::ledger::suite::stores_exactly_what_decide_decides::<$backend>(1, 48);
+        }
+
+        #[test]
+        fn stores_exactly_what_decide_decides_for_many_sales_at_once() {
+            $crate::ledger::suite::stores_exactly_what_decide_decides::<$backend>(12, 4);
         }
     };
     ($backend:ty: $($case:ident),+) => {$(
@@ -53,50 +59,78 @@ macro_rules! ledger_suite {
 }
 pub(crate) use ledger_suite;
 
-/// The model is `decide` over the whole sale in memory. A rival takes every third batch, and
-/// both are reopened half way.
-pub fn stores_exactly_what_decide_decides<B: Backend>() {
+type Story = Vec<Vec<String>>;
+
+/// The model is `decide` over the whole sale in memory.
+#[derive(Default)]
+struct Model {
+    facts: Facts,
+    events: Vec<Event>,
+}
+
+/// The sales take each step together. A rival takes every third step, and both are reopened half way.
+pub fn stores_exactly_what_decide_decides<B: Backend>(sales: usize, cases: u32) {
     let runtime = Runtime::new().unwrap();
-    let run = async |batches: Vec<Vec<String>>| {
+    let run = async |stories: Vec<Story>| {
         let backend = B::default();
-        let (mut ledger, mut model, mut events) = (backend.open(), Facts::default(), Vec::new());
+        let mut ledger = backend.open();
         let mut rival = backend.rival_of(&ledger);
-        for (at, batch) in batches.iter().enumerate() {
+        let mut models: Vec<_> = (0..sales).map(|n| (format!("s{n}"), Model::default())).collect();
+        let steps = stories.iter().map(Vec::len).max().unwrap();
+        for at in 0..steps {
             let writer = if at % 3 == 2 { &*rival } else { &*ledger };
-            let stored = try_commit(writer, "s", commands(batch)).await.unwrap();
-            let expected = decide(Facts { now: stored.facts.now, ..model }, &commands(batch));
-            assert_eq!(stored.answers, expected.answers);
-            events.retain(|_| !expected.changes.deleted);
-            events.extend(expected.changes.events);
-            model = expected.facts;
-            if at == batches.len() / 2 {
+            let told = models.iter_mut().zip(&stories);
+            join_all(told.filter_map(|((name, model), story)| {
+                Some(model.take_step(writer, name, story.get(at)?))
+            }))
+            .await;
+            if at == steps / 2 {
                 ledger.close().await;
                 ledger = backend.open();
                 rival = backend.rival_of(&ledger);
             }
         }
-        assert_holds(&*ledger, model, events).await;
+        join_all(models.iter().map(|(name, model)| model.assert_is_in(&*ledger, name))).await;
         ledger.close().await;
     };
-    let verdict =
-        TestRunner::new(seeded(48)).run(&prop_oneof![2 => batches(), 1 => crowds()], |batches| {
-            runtime.block_on(run(batches));
-            Ok(())
-        });
+    let stories = vec(prop_oneof![2 => batches(), 1 => crowds()], sales);
+    let verdict = TestRunner::new(seeded(cases)).run(&stories, |stories| {
+        runtime.block_on(run(stories));
+        Ok(())
+    });
     verdict.unwrap();
 }
 
-async fn assert_holds(ledger: &dyn Ledger, model: Facts, events: Vec<Event>) {
-    let (id, exists) = (sale("s"), model.sale.is_some());
-    let mut orders: Vec<Order> = model.orders.values().map(|order| Order::clone(order)).collect();
-    orders.sort_by_key(|order| order.number);
-    let listed = ledger.orders(&id, OrderFilter::default(), EVERYTHING).await.unwrap();
-    assert_eq!(listed.map(|page| page.entries), exists.then_some(orders));
-    assert_eq!(ledger.events(&id, EVERYTHING).await.unwrap(), exists.then_some(events));
-    assert_eq!(ledger.audit(&id).await.unwrap(), exists.then_some(vec![]));
-    assert_eq!(ledger.sale(&id).await.unwrap().map(|report| report.sale), model.sale);
-    let needs = Needs { orders: model.orders.keys().cloned().collect(), ..Needs::default() };
-    assert_eq!(ledger.facts(&id, needs).await.unwrap().orders, model.orders);
+impl Model {
+    async fn take_step(&mut self, ledger: &dyn Ledger, name: &str, batch: &[String]) {
+        let stored = try_commit(ledger, name, commands(batch)).await.unwrap();
+        let facts = Facts { now: stored.facts.now, ..std::mem::take(&mut self.facts) };
+        let expected = decide(facts, &commands(batch));
+        assert_eq!(stored.answers, expected.answers);
+        self.events.retain(|_| !expected.changes.deleted);
+        self.events.extend(expected.changes.events);
+        self.facts = expected.facts;
+    }
+
+    async fn assert_is_in(&self, ledger: &dyn Ledger, name: &str) {
+        let (id, model) = (sale(name), &self.facts);
+        let needs = Needs { orders: model.orders.keys().cloned().collect(), ..Needs::default() };
+        assert_eq!(ledger.facts(&id, needs).await.unwrap().orders, model.orders);
+
+        let exists = model.sale.is_some();
+        let mut orders: Vec<_> = model.orders.values().map(|order| Order::clone(order)).collect();
+        orders.sort_by_key(|order| order.number);
+        for status in Status::ALL.map(Some).into_iter().chain([None]) {
+            let filter = OrderFilter { status, buyer: None };
+            let listed = ledger.orders(&id, filter, EVERYTHING).await.unwrap();
+            let chosen = orders.iter().filter(|order| status.is_none_or(|it| it == order.status));
+            assert_eq!(listed.map(|page| page.entries), exists.then(|| chosen.cloned().collect()));
+        }
+        let events = ledger.events(&id, EVERYTHING).await.unwrap();
+        assert_eq!(events.as_ref(), exists.then_some(&self.events));
+        assert_eq!(ledger.audit(&id).await.unwrap(), exists.then_some(vec![]));
+        assert_eq!(ledger.sale(&id).await.unwrap().map(|report| report.sale), model.sale);
+    }
 }
 
 pub async fn rival_writers_never_oversell(backend: impl Backend) {

@@ -16,6 +16,7 @@ use crate::support::{
 under!([sqlite, mysql]:
     an_error_delays_only_its_own_event_which_is_given_up_and_can_be_sent_again,
     a_sale_outlives_its_undelivered_events_unless_they_are_discarded,
+    a_muted_sale_owes_nothing_and_sends_nothing,
 );
 
 fn an_error_delays_only_its_own_event_which_is_given_up_and_can_be_sent_again(setup: Setup) {
@@ -54,6 +55,31 @@ fn an_error_delays_only_its_own_event_which_is_given_up_and_can_be_sent_again(se
     assert_eq!(sale.post("/webhooks/retry").expect(200), json!({"retrying": 5}));
     wait_until_owed(&sale, [0, 0, 0]);
     assert_eq!(receiver.posts().len(), before + 5);
+}
+
+fn a_muted_sale_owes_nothing_and_sends_nothing(setup: Setup) {
+    let (database, receiver) = (setup.database(), Receiver::answering(|_| 500));
+    let mut node = database.node(&receiver.variable());
+    let sale = node.sale(&stock(9));
+    sale.buy("failed", "x").expect(201);
+    wait_until_owed(&sale, [0, 1, 0]);
+    assert_eq!(sale.get("/webhooks").expect(200)["muted"], false);
+    sale.post("/webhooks/mute").expect(204);
+    node.restart();
+    receiver.answer(|_| 204);
+
+    let (sale, other) = (node.the_sale(), node.api.under("/v1/sales/other"));
+    sale.buy("muted", "x").expect(201);
+    other.put("", &stock(1)).expect(201);
+    other.buy("heard", "x").expect(201);
+    wait_until_owed(&other, [0, 0, 0]);
+    assert_eq!((receiver.tries_at("muted"), receiver.tries_at("heard")), (0, 1));
+    assert_eq!((owed(&sale), feed(&sale).len()), ([0, 0, 0], 2));
+    assert_eq!(sale.get("/webhooks").expect(200)["muted"], true);
+    assert!(node.api.get("/metrics").text.contains("undelivered{state=\"waiting\"} 0\n"));
+    sale.post("/pause").expect(200);
+    sale.send("DELETE", "", "").expect(204);
+    sale.post("/webhooks/mute").refused(404, "unknown_sale");
 }
 
 fn a_sale_outlives_its_undelivered_events_unless_they_are_discarded(setup: Setup) {

@@ -52,11 +52,15 @@ impl Server {
         format!("http://{}", self.api.address)
     }
 
-    /// `stockgate sale`, in its folder. A `~` stands for a space within a word.
-    pub fn sale_cli(&self, words: &str) -> Cli {
-        let mut cli = Cli::in_folder(self.folder.path(), &["sale"]);
+    /// A command for this server, in its folder. A `~` stands for a space within a word.
+    pub fn cli(&self, words: &str) -> Cli {
+        let mut cli = Cli::in_folder(self.folder.path(), &[]);
         cli.0.args(words.split_whitespace().map(|word| word.replace('~', " ")));
         cli.env("STOCKGATE_URL", &self.url()).env("STOCKGATE_ADMIN_KEY", ADMIN_KEY)
+    }
+
+    pub fn sale_cli(&self, words: &str) -> Cli {
+        self.cli(&format!("sale {words}"))
     }
 
     pub fn sale_command(&self, words: &str) -> Said {

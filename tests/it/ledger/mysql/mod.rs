@@ -3,6 +3,7 @@
 mod connections;
 mod lock;
 mod rivals;
+mod sharing;
 mod tables;
 
 use std::{

@@ -1,0 +1,4 @@
+//! `stockgate bench`, on real nodes.
+
+mod compare;
+mod rehearsal;
