@@ -9,7 +9,7 @@ const GROUP_MARKS: [char; 7] = [',', '.', '\'', '’', ' ', '\u{A0}', '\u{202F}'
 /// Longer than any count, with all its marks and decimals.
 const MAX_BYTES: usize = 100;
 
-/// Files with semicolons come from where a comma is the decimal mark.
+/// Only a file that is separated by commas shows that they are not its decimal mark.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Commas {
     Thousands,

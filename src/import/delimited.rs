@@ -45,7 +45,7 @@ pub(super) fn read(bytes: &[u8], settings: &Settings) -> Result<StockFile, BadFi
 
     let mut rows = rows(&text, separator);
     let header = Header::find(&mut rows, settings)?;
-    let commas = if separator == b';' { Commas::MayBeDecimal } else { Commas::Thousands };
+    let commas = if separator == b',' { Commas::Thousands } else { Commas::MayBeDecimal };
     let mut file = items::read(&header, rows, commas, settings)?;
     if settings.encoding.is_none() && ![UTF_8, UTF_16LE, UTF_16BE].contains(&encoding) {
         file.notes.push(format!("the encoding, {}, is a guess; check the text", encoding.name()));

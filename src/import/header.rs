@@ -153,6 +153,12 @@ impl Header {
         self.columns.iter().map(|column| column.name.clone()).collect()
     }
 
+    /// Beside `Committed`, as Shopify has it, `Available` is a count.
+    pub fn may_be_flags(&self, column: &Column) -> bool {
+        column.is_among(&["available"])
+            && !self.columns.iter().any(|other| other.is_among(&["committed"]))
+    }
+
     /// The best columns for a role, which are equally good.
     pub fn matches(&self, role: &Role, given: Option<&str>) -> Vec<&Column> {
         let those = |is_it: &dyn Fn(&Column) -> bool| {

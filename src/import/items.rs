@@ -29,6 +29,7 @@ pub(super) fn read<'a>(
         stock: header.column(&STOCK, settings.stock_column.as_deref())?,
         names: Names::new(header, settings.name_column.as_deref())?,
         commas,
+        largest_count: Units::ZERO,
         found: IndexMap::new(),
         faults: IndexMap::new(),
         notes: IndexMap::new(),
@@ -43,6 +44,9 @@ pub(super) fn read<'a>(
         }
     }
     tally.check_rows()?;
+    if settings.stock_column.is_none() {
+        tally.check_flags()?;
+    }
     if !settings.sum_duplicates {
         tally.check_duplicates()?;
     }
@@ -55,6 +59,7 @@ struct Tally<'h> {
     stock: &'h Column,
     names: Names<'h>,
     commas: Commas,
+    largest_count: Units,
     found: IndexMap<Sku, Found>,
     /// By their cause.
     faults: IndexMap<String, RowList>,
@@ -79,6 +84,7 @@ impl Tally<'_> {
         if count < Units::ZERO {
             self.note("read as 0, for having a negative count", row);
         }
+        self.largest_count = self.largest_count.max(count);
         let found = self.found.entry(sku).or_default();
         if found.name.is_none() || (found.stock == Units::ZERO && count > Units::ZERO) {
             found.name = name.or(found.name.take());
@@ -157,6 +163,15 @@ impl Tally<'_> {
                 self.header.row
             )))
         }
+    }
+
+    fn check_flags(&self) -> Result<(), BadFile> {
+        if self.largest_count > Units(1) || !self.header.may_be_flags(self.stock) {
+            return Ok(());
+        }
+        let name = quoted(&self.stock.name);
+        Err(BadFile::new(format!("the column {name} is never above 1, so it could mean yes or no"))
+            .settled_by(Setting::StockColumn, self.header.names()))
     }
 
     fn check_duplicates(&self) -> Result<(), BadFile> {

@@ -29,7 +29,7 @@ pub(super) fn read(bytes: &[u8], settings: &Settings) -> Result<StockFile, BadFi
     let has_others = book.sheets_metadata().len() > 1;
     let mut rows = rows(&mut book, &sheet)?;
     let file = Header::find(&mut rows, settings)
-        .and_then(|header| items::read(&header, rows, Commas::Thousands, settings));
+        .and_then(|header| items::read(&header, rows, Commas::MayBeDecimal, settings));
     let place =
         if has_others { format!("in the sheet {}, ", quoted(&sheet)) } else { String::new() };
     let file = file.map_err(|bad| BadFile { detail: place + &bad.detail, ..bad })?;

@@ -1,6 +1,8 @@
 //! What each cell and row may hold.
 
-use super::{assert_reads, assert_refused, read};
+use stockgate::import::{self, Setting, Settings};
+
+use super::{assert_reads, assert_refused, counts, read, table, workbook};
 
 #[test]
 fn a_count_is_a_whole_number_in_any_notation() {
@@ -53,7 +55,12 @@ fn a_count_is_a_whole_number_in_any_notation() {
         }
     }
     assert_eq!(count(',', "5,000"), Ok(5000));
-    assert!(count(';', "5,000").unwrap_err().contains("decimals or thousands"));
+    for separator in [';', '\t', '|'] {
+        assert!(count(separator, "5,000").unwrap_err().contains("decimals or thousands"));
+        assert_eq!(count(separator, "5,200"), Ok(5200));
+    }
+    let as_text = workbook(&table(&[&["SKU", "Stock"], &["a", "5,000"]]), |_| {});
+    assert_refused(as_text, "decimals or thousands");
 }
 
 #[test]
@@ -129,4 +136,20 @@ fn a_column_is_never_a_guess() {
     );
     assert_refused("SKU,Stock\n", "there is no item under the header in row 1");
     assert_refused(" \r\n", "the file is empty");
+}
+
+#[test]
+fn flags_are_not_taken_for_counts() {
+    let flags = "SKU,Available,On hand\na,1,40\nb,0,0\n";
+    for csv in [flags, "SKU,Available,Left\na,1,40\n", "SKU,Available\na,1\na,1\n"] {
+        let bad = assert_refused(csv, "`Available` is never above 1, so it could mean yes or no");
+        assert_eq!(bad.remedy.unwrap().option, Setting::StockColumn);
+    }
+    for (column, expected) in [("On hand", "a=40 b=0"), ("Available", "a=1 b=0")] {
+        let settings = Settings { stock_column: Some(column.into()), ..Settings::default() };
+        assert_eq!(counts(&import::read(flags.as_bytes(), &settings).unwrap()), expected);
+    }
+    assert_reads("SKU,Available,On hand\na,2,40\nb,1,1\n", "a=2 b=1");
+    assert_reads("SKU,Committed,Available,On hand\na,2,1,3\n", "a=1");
+    assert_reads("SKU,Stock\na,1\nb,0\n", "a=1 b=0");
 }
