@@ -4,7 +4,7 @@ use std::{convert::Infallible, pin::pin, sync::Arc, time::Duration};
 
 use axum::body::{Body, HttpBody};
 use http_body_util::BodyExt;
-use hyper::{server::conn::http1, service::service_fn};
+use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use tokio::{
@@ -66,9 +66,9 @@ async fn converse(
     asked_to_finish: oneshot::Receiver<()>,
 ) -> anyhow::Result<()> {
     stream.set_nodelay(true)?;
-    let service = service_fn(|request| {
+    let service = service_fn(|request: Request<Incoming>| {
         *wait.0.lock() = None;
-        let (answer, wait) = (routes.answer(request), &wait);
+        let (answer, wait) = (routes.answer(request.map(Body::new)), &wait);
         async move {
             let mut answer = answer.await;
             wait.pass_to_client();

@@ -10,7 +10,6 @@ use axum::{
     response::Response,
 };
 use futures_util::FutureExt;
-use hyper::body::Incoming;
 use tokio_util::either::Either;
 use tower_service::Service;
 
@@ -34,10 +33,7 @@ impl Routes {
 
     /// A rush is all new orders, so they go straight to their handler. The router lists it only
     /// for `Allow`, and a layer that is put on the router does not see them.
-    pub(super) fn answer(
-        &self,
-        request: Request<Incoming>,
-    ) -> impl Future<Output = Response> + use<> {
+    pub fn answer(&self, request: Request<Body>) -> impl Future<Output = Response> + use<> {
         let origin = cors::allowed(&self.api.origins, &request);
         let answer = if is_new_order(&request) {
             Either::Left(place_order(self.api.clone(), request))
@@ -54,18 +50,14 @@ impl Routes {
     }
 }
 
-fn place_order(api: Arc<Api>, request: Request<Incoming>) -> impl Future<Output = Response> {
+fn place_order(api: Arc<Api>, request: Request<Body>) -> impl Future<Output = Response> {
     let (uri, arrived) = (request.uri().clone(), Instant::now());
-    orders::place.call(request.map(Body::new), api.clone()).inspect(move |answer| {
+    orders::place.call(request, api.clone()).inspect(move |answer| {
         api.answers.count(&path::sale_as_sent(&uri), answer, arrived);
     })
 }
 
-async fn route(
-    mut router: Router,
-    request: Request<Incoming>,
-    is_allowed_origin: bool,
-) -> Response {
+async fn route(mut router: Router, request: Request<Body>, is_allowed_origin: bool) -> Response {
     if cors::is_preflight(&request) {
         return cors::answer_preflight(is_allowed_origin);
     }
@@ -73,7 +65,7 @@ async fn route(
     response
 }
 
-fn is_new_order(request: &Request<Incoming>) -> bool {
+fn is_new_order(request: &Request<Body>) -> bool {
     let tail =
         request.uri().path().strip_prefix("/v1/sales/").and_then(|rest| rest.split_once('/'));
     request.method() == Method::POST && matches!(tail, Some((_, "orders")))
