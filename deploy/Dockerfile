@@ -3,8 +3,9 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /build
 COPY Cargo.toml Cargo.lock ./
-# Not built, but Cargo refuses a manifest whose benchmarks are missing.
+# Not built, but Cargo refuses a manifest whose benchmarks or members are missing.
 COPY benches benches
+COPY fuzz fuzz
 COPY src src
 # Cargo goes by file times, and without the touch would take an older release's source as already built.
 RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \
