@@ -1,6 +1,6 @@
 //! stockgate runs a web shop's flash sales. `docs/architecture.md` is the map.
 //!
-//! The modules are public for the binary, the tests and the benchmark. The stable interfaces are
+//! The modules are public for the binary, the tests, the benchmarks and the fuzzers. The stable interfaces are
 //! the command line and the HTTP API.
 
 pub mod admission;
@@ -14,7 +14,7 @@ pub mod http;
 pub mod import;
 pub mod ledger;
 mod metrics;
-mod notify;
+pub mod notify;
 mod plumbing;
 pub mod redis;
 mod scrape;

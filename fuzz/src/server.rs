@@ -52,7 +52,7 @@ impl Server {
         let (folder, inside) = (TempDir::new().unwrap(), runtime.enter());
         let ledger = Arc::new(SqliteLedger::open(&folder.path().join("ledger")).unwrap());
         let admission = Admission::start(ledger.clone(), Settings::default());
-        let glances = Arc::new(Glances::new(ledger));
+        let glances = Arc::new(Glances::new(ledger.clone()));
         // So that long polls and streams end at once.
         glances.wind_down();
         let api = Api {
@@ -60,6 +60,7 @@ impl Server {
             answers: Answers::default(),
             glances,
             keys: Keys::new("admin", Some("shop"), Some(TOKEN_SECRET)),
+            ledger,
             origins: vec!["https://shop.example".parse().unwrap()],
             sends_webhooks: false,
         };

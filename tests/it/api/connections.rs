@@ -5,9 +5,9 @@ use std::{
     time::Duration,
 };
 
-use crate::support::receiver::Receiver;
 use crate::support::{
     FOREVER, eventually,
+    receiver::Receiver,
     server::{SHOP_KEY, Server, raw_order, stock},
 };
 

@@ -23,7 +23,9 @@ fn every_guard_gate_and_queue_is_run_and_reported() {
     let said = compare(folder.path(), &database.url(), &["--redis", &redis]);
     let report = fs::read_to_string(folder.path().join("stockgate-compare.html")).unwrap();
     for text in [said.text(), &report] {
-        for flags in "pessimistic conditional optimistic redis-lock lua watch segments sql".split(' ') {
+        for flags in
+            "pessimistic conditional optimistic redis-lock lua watch segments sql".split(' ')
+        {
             assert!(text.matches(flags).count() >= 2, "no {flags} in {text}");
         }
         assert!(text.contains("--queue redis") && text.contains("Run with the defaults"), "{text}");

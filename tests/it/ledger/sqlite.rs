@@ -134,7 +134,8 @@ async fn a_ledger_of_format_5_opens_whole() {
     let ledger = file.open();
     assert_books_add_up(&*ledger, "s").await;
     let events = ledger.events(&sale("s"), EVERYTHING).await.unwrap().unwrap();
-    let told = events.iter().map(|event| format!("{} {}", event.order.id, event.order.status.as_str()));
+    let told =
+        events.iter().map(|event| format!("{} {}", event.order.id, event.order.status.as_str()));
     assert!(told.eq(["1 confirmed", "2 confirmed", "3 confirmed", "3 cancelled", "4 confirmed"]));
     assert_eq!(
         commit(&*ledger, "s", &["buy 4 z a", "buy 5 x a", "buy 5 z a=2", "buy 5 y a=2"]).await,
