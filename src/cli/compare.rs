@@ -87,18 +87,18 @@ impl Flags {
     fn plan(&self) -> Result<(Plan, String)> {
         let location =
             Location::parse(&self.database).map_err(|cause| anyhow!("--database {cause}"))?;
-        let (is_mysql, database) = match location {
+        let (has_guards, database) = match location {
             Location::Sqlite(file) => (false, format!("SQLite, in {}", file.display())),
             Location::Mysql(settings) => (true, settings.address.to_string()),
         };
         let redis = self.redis.as_deref().map(Address::parse).transpose();
         let redis = redis.map_err(|cause| anyhow!("--redis {cause}"))?;
-        let nodes = self.nodes.unwrap_or(if is_mysql { 2 } else { 1 });
-        ensure!(is_mysql || nodes == 1, "SQLite serves one node; leave out --nodes");
+        let nodes = self.nodes.unwrap_or(if has_guards { 2 } else { 1 });
+        ensure!(has_guards || nodes == 1, "SQLite serves one node; leave out --nodes");
         let plan = Plan {
             program: env::current_exe()?,
             database: self.database.clone(),
-            is_mysql,
+            has_guards,
             redis: self.redis.clone(),
             nodes,
             buyers: self.crowd.buyers,

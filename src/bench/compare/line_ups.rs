@@ -28,10 +28,10 @@ const OTHERS: [(Part, &str); 9] = [
 
 impl LineUp {
     /// The defaults come first. SQLite has no guards.
-    pub(super) fn all(is_mysql: bool) -> impl Iterator<Item = Self> {
+    pub(super) fn all(has_guards: bool) -> impl Iterator<Item = Self> {
         let defaults =
-            Self { part: None, flags: if is_mysql { "--guard pessimistic" } else { "" } };
-        let others = OTHERS.into_iter().filter(move |(part, _)| is_mysql || *part != Part::Guard);
+            Self { part: None, flags: if has_guards { "--guard pessimistic" } else { "" } };
+        let others = OTHERS.into_iter().filter(move |(part, _)| has_guards || *part != Part::Guard);
         std::iter::once(defaults)
             .chain(others.map(|(part, flags)| Self { part: Some(part), flags }))
     }

@@ -24,7 +24,7 @@ use crate::client::{Operator, Target};
 pub struct Plan {
     pub program: PathBuf,
     pub database: String,
-    pub is_mysql: bool,
+    pub has_guards: bool,
     pub redis: Option<String>,
     pub nodes: u8,
     pub buyers: u64,
@@ -51,8 +51,9 @@ impl<'a> Contest<'a> {
     /// Each line-up runs once in each round, so that a slow minute hits them all.
     pub async fn run(&mut self, progress: &ProgressBar) -> Result<Comparison> {
         self.check_is_scratch().await?;
-        let mut entries: Vec<_> =
-            LineUp::all(self.plan.is_mysql).map(|line_up| (line_up, Ok(Runs::default()))).collect();
+        let mut entries: Vec<_> = LineUp::all(self.plan.has_guards)
+            .map(|line_up| (line_up, Ok(Runs::default())))
+            .collect();
         progress.set_length(u64::from(self.plan.rounds) * entries.len() as u64);
         for round in 0..self.plan.rounds {
             for (at, (line_up, entry)) in entries.iter_mut().enumerate() {

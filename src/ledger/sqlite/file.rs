@@ -56,7 +56,7 @@ impl LedgerFile {
              PRAGMA synchronous = FULL;
              PRAGMA fullfsync = ON; -- macOS: a plain fsync stops at the drive's cache
              PRAGMA cache_size = -65536; -- KiB
-             PRAGMA wal_autocheckpoint = 2048; -- pages
+             PRAGMA wal_autocheckpoint = 6144; -- pages; with many sales, each commit writes one for each
              PRAGMA journal_size_limit = 67108864;",
         )?;
         schema::migrate(&mut db)?;

@@ -22,7 +22,7 @@ const SWEEP_AT: usize = 1 << 17;
 /// A sweep also starts once an entry has waited this long, so an idle sale keeps nothing in memory.
 const SWEEP_AFTER: Duration = Duration::from_secs(30);
 /// The least that one step writes. Buyers wait for a step, so it is a few milliseconds' work.
-const STEP: usize = 2048;
+const STEP: usize = 4096;
 
 #[derive(Clone, Copy)]
 pub(super) enum Name<'a> {

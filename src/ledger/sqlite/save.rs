@@ -75,13 +75,13 @@ fn orders_and_buyers(
         buyer.is_stored |= buyer.number != event.order.number;
     }
 
-    let mut upsert = db.prepare_cached(
-        "INSERT INTO stockgate_buyers VALUES (?, ?, ?, ?)
-         ON CONFLICT DO UPDATE SET holdings = excluded.holdings",
-    )?;
     for (id, buyer) in &buyers {
         if buyer.is_stored && changes.buyers.contains(id) {
-            upsert.execute((key, buyer.number, id, &facts.holdings[id]))?;
+            db.prepare_cached(
+                "INSERT INTO stockgate_buyers VALUES (?, ?, ?, ?)
+                 ON CONFLICT DO UPDATE SET holdings = excluded.holdings",
+            )?
+            .execute((key, buyer.number, id, &facts.holdings[id]))?;
         }
     }
     Ok(())
