@@ -7,7 +7,6 @@ use std::{
     thread,
 };
 
-use rlimit::Resource;
 use serde_json::json;
 
 use crate::support::{
@@ -63,17 +62,11 @@ fn holds_expire_after_a_crash() {
     eventually(|| server.the_sale().levels() == [1, 0, 0]);
 }
 
-/// A limit on the size of files makes writes fail as a full disk does, and needs no root.
-fn limit_file_size(server: &Server, bytes: u64) {
-    let (process, limits) = (server.process.id().try_into().unwrap(), (bytes, rlimit::INFINITY));
-    rlimit::prlimit(process, Resource::FSIZE, Some(limits), None).unwrap();
-}
-
 #[test]
 fn a_full_disk_gives_503_and_loses_nothing() {
     let mut server = Server::start_after("trap '' XFSZ");
     let sale = server.sale(&stock(9999));
-    limit_file_size(&server, 512 * 1024);
+    server.limit_file_size(512 * 1024);
     let replies = crowd(2000, |n| sale.buy(&n.to_string(), "x"));
     let (won, unsure): (Vec<_>, Vec<_>) = (0..2000).partition(|&n| replies[n].status == 201);
     assert!(!won.is_empty() && !unsure.is_empty());
@@ -84,7 +77,7 @@ fn a_full_disk_gives_503_and_loses_nothing() {
     // Once for each change of state: a small batch may still fit where a large one did not.
     assert!((1..10).contains(&server.log().matches("the ledger cannot be used").count()));
 
-    limit_file_size(&server, 0);
+    server.limit_file_size(0);
     sale.buy("none fits now", "x").refused(503, "unavailable");
     server.api.get("/readyz").refused(503, "unavailable");
     server.api.get("/healthz").expect(200);
@@ -92,7 +85,7 @@ fn a_full_disk_gives_503_and_loses_nothing() {
     assert!(won.iter().all(|&n| statuses[n] == 200), "resends go on among failing orders");
     assert_eq!(sale.levels()[2], won.len() as u64);
 
-    limit_file_size(&server, rlimit::INFINITY);
+    server.limit_file_size(rlimit::INFINITY);
     server.api.get("/readyz").expect(200);
     sale.buy(&unsure[0].to_string(), "x").expect(201);
     server.restart();
@@ -105,9 +98,9 @@ fn a_full_disk_gives_503_and_loses_nothing() {
 fn a_full_disk_under_the_log_does_not_stop_the_server() {
     let server = Server::start_after("trap '' XFSZ");
     let sale = server.sale(&stock(1));
-    limit_file_size(&server, 0);
+    server.limit_file_size(0);
     sale.buy("1", "x").refused(503, "unavailable");
-    limit_file_size(&server, rlimit::INFINITY);
+    server.limit_file_size(rlimit::INFINITY);
     sale.buy("1", "x").expect(201);
 }
 

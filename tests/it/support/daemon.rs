@@ -13,7 +13,7 @@ pub static SHARED: LazyLock<Daemon> = LazyLock::new(|| Daemon::start(&[]));
 
 pub struct Daemon {
     pub port: u16,
-    process: Kept,
+    pub process: Kept,
 }
 
 impl Daemon {

@@ -10,10 +10,11 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use super::signal;
+use super::{limit_file_size, signal};
 
 /// Ends the server when the tests' end of the pipe closes.
-const KEEPER: &str = r#""$@" >&2 & server=$!; echo $server; read -r _; kill -9 $server; wait"#;
+const KEEPER: &str =
+    r#"trap "" XFSZ; "$@" >&2 & server=$!; echo $server; read -r _; kill -9 $server; wait"#;
 
 pub struct Folder {
     pub path: PathBuf,
@@ -63,6 +64,11 @@ impl Kept {
 
     pub fn signal(&self, name: &str) {
         signal(self.process_id, name);
+    }
+
+    /// Until its next start.
+    pub fn fill_disk(&self) {
+        limit_file_size(self.process_id, 0);
     }
 
     pub fn log(&self) -> String {

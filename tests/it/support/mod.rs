@@ -49,6 +49,13 @@ pub fn signal(process_id: u32, name: &str) {
     assert!(Command::new("/bin/sh").args(["-c", &kill]).status().unwrap().success());
 }
 
+/// A limit on the size of files makes writes fail as a full disk does, and needs no root.
+/// The process must ignore SIGXFSZ.
+pub fn limit_file_size(process_id: u32, bytes: u64) {
+    let (process, limits) = (process_id.try_into().unwrap(), (bytes, rlimit::INFINITY));
+    rlimit::prlimit(process, rlimit::Resource::FSIZE, Some(limits), None).unwrap();
+}
+
 /// Runs `act` for each of `0..count`, on many threads at once. The results keep their order.
 pub fn crowd<T: Send>(count: usize, act: impl Fn(usize) -> T + Sync) -> Vec<T> {
     const THREADS: usize = 32;

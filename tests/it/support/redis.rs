@@ -36,6 +36,15 @@ pub enum Shape {
 impl Shape {
     pub const BOTH: [Self; 2] = [Self::Single, Self::Cluster];
 
+    pub fn shards(self) -> usize {
+        if self == Self::Single { 1 } else { 3 }
+    }
+
+    pub fn url(self, port: u16) -> String {
+        let kind = if self == Self::Cluster { "+cluster" } else { "" };
+        format!("redis{kind}://127.0.0.1:{port}")
+    }
+
     pub fn shared(self) -> &'static Servers {
         if self == Self::Single { &SINGLE } else { &CLUSTER }
     }
@@ -136,9 +145,13 @@ impl Servers {
         Self::start_as(shape, || Shard::start(shape, None, "--appendonly yes"))
     }
 
-    fn start_as(shape: Shape, start: impl Fn() -> Shard) -> Self {
-        let count = if shape == Shape::Single { 1 } else { 3 };
-        let servers = Self { shape, shards: (0..count).map(|_| start()).collect() };
+    /// `settings` is asked once for each shard.
+    pub fn start_each_with(shape: Shape, mut settings: impl FnMut() -> String) -> Self {
+        Self::start_as(shape, || Shard::start(shape, None, &settings()))
+    }
+
+    fn start_as(shape: Shape, mut start: impl FnMut() -> Shard) -> Self {
+        let servers = Self { shape, shards: (0..shape.shards()).map(|_| start()).collect() };
         if shape == Shape::Cluster {
             for (n, shard) in servers.shards.iter().enumerate() {
                 let slots: Vec<_> =
@@ -179,8 +192,7 @@ impl Servers {
     }
 
     pub fn url(&self) -> String {
-        let kind = if self.shape == Shape::Cluster { "+cluster" } else { "" };
-        format!("redis{kind}://127.0.0.1:{}", self.shards[0].port)
+        self.shape.url(self.shards[0].port)
     }
 
     pub fn connect(&self) -> Redis {

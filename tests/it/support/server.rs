@@ -7,13 +7,14 @@ use std::{
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
     thread,
+    time::Duration,
 };
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use ureq::{Agent, http};
 
-use super::{FOREVER, eventually, signal};
+use super::{FOREVER, eventually, limit_file_size, signal};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_stockgate");
 pub const ADMIN_KEY: &str = "admin-key-of-the-tests";
@@ -66,14 +67,19 @@ impl Server {
 
     pub fn start_after(setup: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let (process, welcome, api) = spawn(folder.path(), setup);
+        let (process, welcome, api) = spawn(folder.path(), setup).unwrap();
         Self { process, welcome, api, folder, setup: setup.into() }
     }
 
     /// kill -9, unless it has stopped already. It comes back on another port.
     pub fn restart(&mut self) {
+        self.try_restart().unwrap();
+    }
+
+    pub fn try_restart(&mut self) -> anyhow::Result<()> {
         self.kill();
-        (self.process, self.welcome, self.api) = spawn(self.folder.path(), &self.setup);
+        (self.process, self.welcome, self.api) = spawn(self.folder.path(), &self.setup)?;
+        Ok(())
     }
 
     pub fn kill(&mut self) {
@@ -83,6 +89,10 @@ impl Server {
 
     pub fn signal(&self, name: &str) {
         signal(self.process.id(), name);
+    }
+
+    pub fn limit_file_size(&self, bytes: u64) {
+        limit_file_size(self.process.id(), bytes);
     }
 
     pub fn exit_status(&mut self) -> ExitStatus {
@@ -141,20 +151,22 @@ impl Drop for Server {
     }
 }
 
-fn spawn(folder: &Path, setup: &str) -> (Child, String, Api) {
+fn spawn(folder: &Path, setup: &str) -> anyhow::Result<(Child, String, Api)> {
     let log = File::options().create(true).append(true).open(folder.join("log")).unwrap();
     let mut process =
         serve_command(folder, setup).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
     let mut lines = BufReader::new(process.stdout.take().unwrap());
     let mut welcome = String::new();
     while !welcome.ends_with("'\n") {
-        let read = lines.read_line(&mut welcome).unwrap();
-        assert!(read > 0, "it did not start: {:?}", fs::read_to_string(folder.join("log")));
+        if lines.read_line(&mut welcome).unwrap() == 0 {
+            process.wait().unwrap();
+            anyhow::bail!("it did not start: {:?}", fs::read_to_string(folder.join("log")));
+        }
     }
     let (_, address) = welcome.lines().next().unwrap().split_once("http://").unwrap();
     let key = fs::read_to_string(folder.join("stockgate.db-admin-key"));
     let api = Api::new(address.parse().unwrap(), key.as_deref().map_or(ADMIN_KEY, str::trim));
-    (process, welcome, api)
+    Ok((process, welcome, api))
 }
 
 /// Calls with the admin key, unless told otherwise.
@@ -168,8 +180,12 @@ pub struct Api {
 
 impl Api {
     pub fn new(address: SocketAddr, key: &str) -> Self {
+        Self::giving_up_after(FOREVER, address, key)
+    }
+
+    pub fn giving_up_after(patience: Duration, address: SocketAddr, key: &str) -> Self {
         let config = Agent::config_builder().http_status_as_error(false).proxy(None);
-        let config = config.timeout_global(Some(FOREVER)).max_idle_connections_per_host(64);
+        let config = config.timeout_global(Some(patience)).max_idle_connections_per_host(64);
         let agent = config.max_idle_connections(64).build().into();
         Self { address, prefix: String::new(), headers: http::HeaderMap::new(), agent }
             .with_key(key)
