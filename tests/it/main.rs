@@ -4,6 +4,7 @@ mod admission;
 mod api;
 mod backups;
 mod bench;
+mod campaign;
 mod cli;
 mod console;
 mod decide;

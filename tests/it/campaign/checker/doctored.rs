@@ -1,0 +1,300 @@
+//! The checker passes an honest history, and names what is wrong with each doctored one.
+
+use jiff::Timestamp;
+
+use super::{Kind, check};
+use crate::campaign::history::{
+    Answer, Call, Cart, Event, History, Item, Ledger, Line, Order, Refusal, Request, Sale, Span,
+    Status::{self, Cancelled, Confirmed, Expired, Held, Queued, Rejected},
+};
+
+/// A sale of two units with a limit of one, written down as it goes. An id begins with its buyer's letter.
+struct Story {
+    history: History,
+    ledger: Ledger,
+    second: i64,
+}
+
+fn terms(stock: i64) -> Sale {
+    let items = vec![Item { sku: "a".into(), stock, ..Item::default() }];
+    Sale { items, limit_per_buyer: Some(1), hold_seconds: Some(1), cooldown_seconds: None }
+}
+
+fn cart(id: &str) -> Cart {
+    Cart {
+        id: id.into(),
+        buyer: id[..1].into(),
+        items: vec![Line { sku: "a".into(), quantity: 1 }],
+    }
+}
+
+fn place(id: &str) -> Request {
+    Request::Place { cart: cart(id), is_hurried: false }
+}
+
+fn refusal(code: &str) -> Answer {
+    Answer::Refused(Refusal {
+        code: code.into(),
+        sku: Some("a".into()),
+        held: Some(0),
+        rejected: false,
+    })
+}
+
+fn shown(order: Order) -> Answer {
+    Answer::Order { order, is_new: false }
+}
+
+impl Story {
+    fn new() -> Self {
+        let history = History {
+            terms: terms(2),
+            calls: Vec::new(),
+            faults_struck: 1,
+            healed_at: Timestamp::MAX,
+            redis_flushes: Vec::new(),
+            database_crashes: Vec::new(),
+        };
+        let (orders, events, tickets, audit_problems) = Default::default();
+        let mut ledger = Ledger { sale: terms(2), orders, events, tickets, audit_problems };
+        ledger.sale.items[0].available = 2;
+        Self { history, ledger, second: 0 }
+    }
+
+    fn sold_out() -> Self {
+        let mut story = Self::new();
+        story.sell("x1").sell("y1");
+        story
+    }
+
+    fn now(&self) -> Timestamp {
+        Timestamp::from_second(self.second).unwrap()
+    }
+
+    fn around_now(&self) -> Span {
+        let [from, until] = [-1, 1].map(|more| Timestamp::from_second(self.second + more).unwrap());
+        Span { from, until }
+    }
+
+    fn order(&self, id: &str, status: Status) -> Order {
+        let (now, stored) =
+            (self.now(), self.ledger.orders.iter().find(|order| order.cart.id == id));
+        let created_at = stored.map_or(now, |order| order.created_at);
+        let reason = (status == Rejected).then(|| "sold_out".into());
+        Order { cart: cart(id), status, reason, created_at, updated_at: now, expires_at: Some(now) }
+    }
+
+    fn item(&mut self) -> &mut Item {
+        &mut self.ledger.sale.items[0]
+    }
+
+    fn store(&mut self, id: &str, status: Status) -> Order {
+        let (order, Ledger { sale, orders, events, .. }) =
+            (self.order(id, status), &mut self.ledger);
+        orders.retain(|order| order.cart.id != id);
+        orders.push(order.clone());
+        events.push(Event { seq: events.len() + 1, data: order.clone() });
+        let count = |status| orders.iter().map(|order| i64::from(order.status == status)).sum();
+        let item = &mut sale.items[0];
+        (item.held, item.sold) = (count(Held), count(Confirmed));
+        item.available = item.stock - item.held - item.sold;
+        order
+    }
+
+    fn call(&mut self, request: Request, answer: Answer) -> &mut Self {
+        self.history.calls.push(Call { node: 0, request, answer, span: self.around_now() });
+        self.second += 10;
+        self
+    }
+
+    fn change(&mut self, request: Request, status: Status) -> &mut Self {
+        let order = self.store(request.order_id().unwrap(), status);
+        self.call(request, Answer::Order { order, is_new: status == Held })
+    }
+
+    fn pay(&mut self, id: &str) -> &mut Self {
+        self.change(Request::Confirm { id: id.into() }, Confirmed)
+    }
+
+    fn sell(&mut self, id: &str) -> &mut Self {
+        self.change(place(id), Held).pay(id)
+    }
+
+    fn refund(&mut self, id: &str) -> &mut Self {
+        self.change(Request::Cancel { id: id.into(), force: true }, Cancelled)
+    }
+
+    /// The ledger is left as it is.
+    fn ask_for_stock(&mut self, stock: i64, answer: Answer) -> &mut Self {
+        self.call(Request::Restock { terms: terms(stock), tag: String::new() }, answer)
+    }
+
+    fn queue(&mut self, id: &str) -> &mut Self {
+        self.call(place(id), shown(self.order(id, Queued)))
+    }
+
+    #[track_caller]
+    fn breaks(&self, kinds: &[Kind]) {
+        let violations = check(&self.history, &self.ledger);
+        let mut found: Vec<_> = violations.iter().map(|violation| violation.kind).collect();
+        found.sort();
+        found.dedup();
+        assert_eq!(found, kinds, "{violations:#?}");
+    }
+}
+
+#[test]
+fn an_honest_history_passes() {
+    let mut story = Story::new();
+    story.change(place("x1"), Held).call(place("x2"), refusal("limit_exceeded"));
+    story.store("x1", Expired);
+    story.pay("x1").sell("y1").call(place("z1"), refusal("sold_out"));
+    story.store("z2", Rejected);
+    story.queue("z2").refund("y1").ask_for_stock(3, Answer::Unknown).item().stock = 3;
+    story.store("z1", Held);
+    story.call(place("z1"), Answer::Unknown).pay("z1").sell("w1").breaks(&[]);
+}
+
+#[test]
+fn a_unit_too_many_is_oversold_even_if_it_comes_back() {
+    Story::sold_out().sell("z1").refund("z1").breaks(&[Kind::Oversold]);
+}
+
+#[test]
+fn a_later_restock_excuses_no_overselling() {
+    let mut story = Story::sold_out();
+    story.item().stock = 3;
+    story.sell("z1").ask_for_stock(3, Answer::Unknown).breaks(&[Kind::Oversold]);
+}
+
+#[test]
+fn a_second_unit_for_one_buyer_is_past_the_limit() {
+    Story::new().sell("x1").sell("x2").breaks(&[Kind::PastLimit]);
+}
+
+#[test]
+fn a_yes_that_the_ledger_lacks_is_lost() {
+    let cancel = Request::Cancel { id: "x1".into(), force: true };
+    for (request, status) in [(place("z1"), Held), (cancel, Cancelled)] {
+        let mut story = Story::sold_out();
+        let order = story.order(request.order_id().unwrap(), status);
+        story.call(request, shown(order)).breaks(&[Kind::Lost]);
+    }
+}
+
+#[test]
+fn an_acknowledged_restock_that_the_ledger_lacks_is_lost() {
+    let mut story = Story::sold_out();
+    let mut sale = story.ledger.sale.clone();
+    sale.items[0].stock = 3;
+    story.ask_for_stock(3, Answer::Sale { sale, tag: String::new() }).breaks(&[Kind::Lost]);
+}
+
+#[test]
+fn an_event_that_was_shown_and_is_gone_is_lost() {
+    let mut story = Story::sold_out();
+    let event = Event { seq: 5, data: story.order("x1", Cancelled) };
+    story.call(Request::Follow { after: 4 }, Answer::Events(vec![event])).breaks(&[Kind::Lost]);
+}
+
+#[test]
+fn an_undecided_ticket_is_lost_unless_redis_was_flushed_since() {
+    let mut story = Story::sold_out();
+    story.history.redis_flushes.push(story.around_now());
+    story.second += 10;
+    story.queue("z1").breaks(&[Kind::Lost]);
+    story.store("z1", Rejected);
+    story.queue("z1").breaks(&[Kind::Lost]);
+    story.history.redis_flushes.push(story.around_now());
+    story.breaks(&[]);
+}
+
+#[test]
+fn a_second_201_order_or_return_is_doubled() {
+    let mut told_twice = Story::sold_out();
+    let order = told_twice.ledger.orders[0].clone();
+    told_twice.call(place("x1"), Answer::Order { order, is_new: true }).breaks(&[Kind::Doubled]);
+
+    let mut listed_twice = Story::sold_out();
+    listed_twice.ledger.orders.extend_from_within(..1);
+    listed_twice.breaks(&[Kind::Doubled]);
+
+    Story::sold_out().refund("x1").refund("x1").sell("z1").breaks(&[Kind::Doubled]);
+}
+
+#[test]
+fn an_order_that_nobody_sent_or_that_was_refused_is_a_phantom() {
+    for id in ["z1", "w1"] {
+        let mut story = Story::sold_out();
+        story.call(place("z1"), refusal("sold_out")).refund("x1").store(id, Held);
+        story.pay(id).breaks(&[Kind::Phantom]);
+    }
+}
+
+#[test]
+fn a_confirmed_order_that_is_cancelled_without_force_is_a_phantom() {
+    let cancel = Request::Cancel { id: "x1".into(), force: false };
+    Story::sold_out().change(cancel, Cancelled).sell("z1").breaks(&[Kind::Phantom]);
+}
+
+#[test]
+fn a_refusal_that_was_true_only_before_or_after_its_request_is_wrong() {
+    for (id, code) in [("z1", "sold_out"), ("x2", "limit_exceeded"), ("x1", "unknown_order")] {
+        let request = if id == "x1" { Request::Read { id: id.into() } } else { place(id) };
+        let mut story = Story::sold_out();
+        story.refund("x1").call(request, refusal(code)).sell("x3").breaks(&[Kind::WrongRefusal]);
+    }
+}
+
+#[test]
+fn a_ticket_that_is_rejected_while_units_are_left_is_a_wrong_refusal() {
+    let mut story = Story::new();
+    story.store("z1", Rejected);
+    story.queue("z1").sell("x1").sell("y1").breaks(&[Kind::WrongRefusal]);
+}
+
+#[test]
+fn a_yes_for_units_that_have_gone_is_a_wrong_answer() {
+    let mut story = Story::sold_out();
+    let stale = story.ledger.orders[0].clone();
+    story.refund("x1").sell("z1").call(place("x1"), shown(stale)).breaks(&[Kind::WrongAnswer]);
+}
+
+#[test]
+fn a_cancelled_order_that_revives_is_an_illegal_change() {
+    Story::sold_out().refund("x1").pay("x1").breaks(&[Kind::IllegalChange]);
+}
+
+#[test]
+fn a_gap_in_the_events_or_a_wrong_count_is_miscounted() {
+    let (mut gap, mut wrong) = (Story::sold_out(), Story::sold_out());
+    gap.ledger.events[3].seq += 1;
+    gap.breaks(&[Kind::Miscounted]);
+    (wrong.item().sold, wrong.item().available) = (1, 1);
+    wrong.breaks(&[Kind::Miscounted]);
+}
+
+#[test]
+fn a_unit_a_hold_or_a_ticket_that_is_left_is_stranded() {
+    Story::new().sell("x1").breaks(&[Kind::Stranded]);
+    Story::new().sell("x1").change(place("y1"), Held).breaks(&[Kind::Stranded]);
+    let mut story = Story::sold_out();
+    story.ledger.tickets = 1;
+    story.breaks(&[Kind::Stranded]);
+}
+
+#[test]
+fn a_problem_in_the_products_own_audit_counts_too() {
+    let mut story = Story::sold_out();
+    story.ledger.audit_problems.push("a buyer's total is wrong".into());
+    story.breaks(&[Kind::FailedAudit]);
+}
+
+#[test]
+fn a_seed_with_no_fault_or_no_sale_does_not_pass() {
+    let (mut calm, mut idle) = (Story::sold_out(), Story::sold_out());
+    calm.history.faults_struck = 0;
+    calm.breaks(&[Kind::Uneventful]);
+    idle.history.healed_at = Timestamp::MIN;
+    idle.breaks(&[Kind::Uneventful]);
+}

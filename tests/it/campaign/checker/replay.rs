@@ -1,0 +1,166 @@
+//! The ledger's past, rebuilt from its events. *State* `n` is the ledger after its first `n` events.
+
+use std::{collections::HashMap, ops::RangeInclusive};
+
+use jiff::Timestamp;
+
+use crate::campaign::history::{
+    Answer, Call, Cart, Event, History, Line, Order, Request, Sale, Span, Status,
+};
+
+pub struct Replay<'a> {
+    pub history: &'a History,
+    pub events: &'a [Event],
+    /// For each order, the states that its events made.
+    changes: HashMap<&'a str, Vec<usize>>,
+    ids_by_buyer: HashMap<&'a str, Vec<&'a str>>,
+    calls_by_id: HashMap<&'a str, Vec<&'a Call>>,
+    /// For each state.
+    counts: Vec<HashMap<&'a str, Counts>>,
+    /// For each state, the span within which it was committed.
+    commits: Vec<Span>,
+    /// All terms that were put, each with the span outside of which it cannot have been in force.
+    reigns: Vec<(&'a Sale, Span)>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Counts {
+    pub held: i64,
+    pub sold: i64,
+}
+
+impl Counts {
+    pub fn taken(self) -> i64 {
+        self.held + self.sold
+    }
+}
+
+const ALWAYS: Span = Span { from: Timestamp::MIN, until: Timestamp::MAX };
+
+impl<'a> Replay<'a> {
+    pub fn of(history: &'a History, events: &'a [Event]) -> Self {
+        let (changes, ids_by_buyer, calls_by_id) = Default::default();
+        let (counts, commits, reigns) = (vec![HashMap::new()], vec![ALWAYS], reigns(history));
+        let mut replay =
+            Self { history, events, changes, ids_by_buyer, calls_by_id, counts, commits, reigns };
+        for event in events {
+            replay.apply(&event.data);
+        }
+        history.calls.iter().for_each(|call| replay.hear(call));
+        // Events commit in their order.
+        for state in (1..events.len()).rev() {
+            replay.commits[state].until =
+                replay.commits[state].until.min(replay.commits[state + 1].until);
+        }
+        replay
+    }
+
+    fn apply(&mut self, order: &'a Order) {
+        let (last, Cart { id, buyer, .. }) = (self.counts.len() - 1, &order.cart);
+        let (before, mut counts) = (self.order_at(last, id), self.counts[last].clone());
+        for (order, sign) in before.map(|before| (before, -1)).into_iter().chain([(order, 1)]) {
+            for Line { sku, quantity } in &order.cart.items {
+                let counts = counts.entry(sku).or_default();
+                match order.status {
+                    Status::Held => counts.held += sign * quantity,
+                    Status::Confirmed => counts.sold += sign * quantity,
+                    _ => {}
+                }
+            }
+        }
+        if before.is_none() {
+            self.ids_by_buyer.entry(buyer).or_default().push(id);
+        }
+        self.changes.entry(id).or_default().push(last + 1);
+        self.counts.push(counts);
+        // An event's time is taken before its commit, so it bounds that from below only.
+        self.commits.push(Span { from: self.commits[last].from.max(order.updated_at), ..ALWAYS });
+    }
+
+    /// What a client was shown had been committed by then.
+    fn hear(&mut self, call: &'a Call) {
+        if let Some(id) = call.request.order_id() {
+            self.calls_by_id.entry(id).or_default().push(call);
+        }
+        for order in call.answer.orders() {
+            if let Some(state) = self.state_that_made(order) {
+                self.commits[state].until = self.commits[state].until.min(call.span.until);
+            }
+        }
+    }
+
+    pub fn state_that_made(&self, order: &Order) -> Option<usize> {
+        let mut states = self.changes.get(&*order.cart.id)?.iter().copied();
+        states.find(|&state| self.events[state - 1].data == *order)
+    }
+
+    pub fn order_at(&self, state: usize, id: &str) -> Option<&'a Order> {
+        let change = self.changes.get(id)?.iter().rfind(|&&change| change <= state)?;
+        Some(&self.events[change - 1].data)
+    }
+
+    pub fn calls_about(&self, id: &str) -> &[&'a Call] {
+        self.calls_by_id.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn counts_at(&self, state: usize, sku: &str) -> Counts {
+        self.counts[state].get(sku).copied().unwrap_or_default()
+    }
+
+    pub fn commit_of(&self, state: usize) -> Span {
+        self.commits[state]
+    }
+
+    /// Those that the ledger may have been in.
+    pub fn states_during(&self, span: Span) -> RangeInclusive<usize> {
+        let surely_before = self.commits[1..].partition_point(|commit| commit.until < span.from);
+        surely_before..=self.commits[1..].partition_point(|commit| commit.from <= span.until)
+    }
+
+    /// Those that may have been in force.
+    pub fn stocks_during(&self, span: Span, sku: &str) -> impl Iterator<Item = i64> {
+        let reigns = self.reigns.iter().filter(move |(_, reign)| reign.overlaps(span));
+        reigns.filter_map(move |(terms, _)| Some(terms.item(sku)?.stock))
+    }
+
+    /// Whether the line may have been more than was left.
+    pub fn may_be_short(&self, state: usize, span: Span, line: &Line) -> bool {
+        let needed = self.counts_at(state, &line.sku).taken() + line.quantity;
+        self.stocks_during(span, &line.sku).any(|stock| stock < needed)
+    }
+
+    /// Whether the cart would take its buyer past a limit.
+    pub fn passes_a_limit(&self, state: usize, cart: &Cart) -> bool {
+        let ids = self.ids_by_buyer.get(&*cart.buyer).into_iter().flatten();
+        let orders = ids.filter_map(|id| self.order_at(state, id));
+        let owned = orders.filter(|order| order.status.has_units()).map(|order| &order.cart);
+        let lines: Vec<_> = owned.chain([cart]).flat_map(|cart| &cart.items).collect();
+        let passes = |limit: Option<i64>, sku: Option<&str>| {
+            let counted = lines.iter().filter(|line| sku.is_none_or(|sku| line.sku == sku));
+            limit.is_some_and(|limit| counted.map(|line| line.quantity).sum::<i64>() > limit)
+        };
+        let terms = &self.history.terms;
+        passes(terms.limit_per_buyer, None)
+            || terms.items.iter().any(|item| passes(item.limit_per_buyer, Some(&item.sku)))
+    }
+}
+
+/// Restocks are sent one by one, under `If-Match`. So one that is acknowledged ends all before it,
+/// also those that have not landed yet.
+fn reigns(history: &History) -> Vec<(&Sale, Span)> {
+    let mut reigns = vec![(&history.terms, ALWAYS)];
+    for Call { request, answer, span, .. } in &history.calls {
+        let Request::Restock { terms, .. } = request else { continue };
+        match answer {
+            Answer::Refused(_) => continue,
+            Answer::Sale { .. } => {
+                for (_, reign) in &mut reigns {
+                    reign.until = reign.until.min(span.until);
+                }
+            }
+            _ => {}
+        }
+        reigns.push((terms, Span { from: span.from, ..ALWAYS }));
+    }
+    reigns
+}

@@ -1,0 +1,154 @@
+//! After the healing: lets the sale come to rest, sells what is left, and reads the ledger.
+
+use std::{
+    collections::BTreeMap,
+    iter,
+    sync::atomic::{AtomicUsize, Ordering},
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, from_value};
+
+use super::{
+    client::{Client, EventPage, events_after},
+    history::{Answer, Call, Cart, Event, Ledger, Line, Request, Sale, Status},
+};
+use crate::support::{FOREVER, crowd, eventually, shop::insist};
+
+const BETWEEN_LOOKS: Duration = Duration::from_millis(150);
+const MOST_RESENDS: usize = 48;
+
+pub struct Closing<'a> {
+    client: &'a Client<'a>,
+    deadline: Instant,
+    fresh_buyers: AtomicUsize,
+}
+
+impl<'a> Closing<'a> {
+    pub fn new(client: &'a Client<'a>) -> Self {
+        Self { client, deadline: Instant::now() + FOREVER, fresh_buyers: AtomicUsize::new(0) }
+    }
+
+    /// If the sale never comes to rest or never sells out, the ledger shows the checker so.
+    pub fn run(&self, calls_so_far: &[Call]) -> Ledger {
+        // Reads alone, since an order would wake what must wake by itself.
+        while !self.is_at_rest() && self.has_time_after_a_pause() {}
+        if self.has_time_after_a_pause() {
+            self.resend_some(calls_so_far);
+        }
+        loop {
+            // A request that its client gave up on can still land, and bring a unit back.
+            let is_late = !self.has_time_after_a_pause();
+            if is_late || self.buy_what_is_left() == 0 {
+                let ledger = self.read_ledger();
+                let is_gone =
+                    ledger.sale.items.iter().all(|item| item.available <= 0 && item.held <= 0);
+                if is_late || (is_gone && ledger.tickets == 0) {
+                    return ledger;
+                }
+            }
+        }
+    }
+
+    fn has_time_after_a_pause(&self) -> bool {
+        sleep(BETWEEN_LOOKS);
+        Instant::now() < self.deadline
+    }
+
+    fn is_at_rest(&self) -> bool {
+        self.tickets() == 0 && self.read::<Sale>("").items.iter().all(|item| item.held <= 0)
+    }
+
+    /// Of those that were not refused, whatever has crashed since.
+    fn resend_some(&self, calls: &[Call]) {
+        let carts = calls.iter().filter_map(|call| match (&call.request, &call.answer) {
+            (Request::Place { cart, .. }, Answer::Order { .. } | Answer::Unknown) => {
+                Some((&cart.id, cart))
+            }
+            _ => None,
+        });
+        let carts: Vec<_> = carts.collect::<BTreeMap<_, _>>().into_values().collect();
+        let count = carts.len().min(MOST_RESENDS);
+        crowd(count, |n| self.buy_and_pay(n, carts[n * carts.len() / count]));
+    }
+
+    /// Sends a fresh buyer for each unit, and one more to each node. Returns how many units there were.
+    fn buy_what_is_left(&self) -> usize {
+        let (sale, mut skus) = (self.read::<Sale>(""), Vec::new());
+        let spare = self.client.nodes.len();
+        for item in &sale.items {
+            skus.extend(iter::repeat_n(
+                &item.sku,
+                usize::try_from(item.available).unwrap_or(0) + spare,
+            ));
+        }
+        crowd(skus.len(), |n| {
+            let id = format!("fresh{}", self.fresh_buyers.fetch_add(1, Ordering::SeqCst));
+            let items = vec![Line { sku: skus[n].clone(), quantity: 1 }];
+            self.buy_and_pay(n, &Cart { buyer: id.clone(), id, items });
+        });
+        skus.len() - spare * sale.items.len()
+    }
+
+    fn buy_and_pay(&self, node: usize, cart: &Cart) {
+        let placed = self.insist(node, &Request::Place { cart: cart.clone(), is_hurried: false });
+        if matches!(placed, Answer::Order { order, .. } if order.status == Status::Held) {
+            self.insist(node, &Request::Confirm { id: cart.id.clone() });
+        }
+    }
+
+    /// On the same node, since every node must have recovered.
+    fn insist(&self, node: usize, request: &Request) -> Answer {
+        loop {
+            match self.client.call(node, request.clone()) {
+                Answer::Unknown => assert!(
+                    self.has_time_after_a_pause(),
+                    "node {} never answered {request:?}",
+                    node % self.client.nodes.len()
+                ),
+                answer => return answer,
+            }
+        }
+    }
+
+    fn read_ledger(&self) -> Ledger {
+        let mut ledger = None;
+        eventually(|| {
+            ledger = self.read_ledger_unless_it_moves();
+            ledger.is_some()
+        });
+        ledger.unwrap()
+    }
+
+    fn read_ledger_unless_it_moves(&self) -> Option<Ledger> {
+        let mut events: Vec<Event> = Vec::new();
+        let next_page = |events: &[Event]| {
+            self.read::<EventPage>(&events_after(events.last().map_or(0, |event| event.seq))).events
+        };
+        while let page @ [_, ..] = &next_page(&events)[..] {
+            events.extend_from_slice(page);
+        }
+        let orders = self.client.nodes[0].pages("/orders?limit=1000", "orders");
+        let problems: Vec<Value> =
+            from_value(self.read::<Value>("/audit")["problems"].take()).unwrap();
+        let ledger = Ledger {
+            tickets: self.tickets(),
+            sale: self.read(""),
+            orders: from_value(orders.into()).unwrap(),
+            audit_problems: problems.iter().map(Value::to_string).collect(),
+            events,
+        };
+        next_page(&ledger.events).is_empty().then_some(ledger)
+    }
+
+    fn tickets(&self) -> i64 {
+        let queue = self.read::<Value>("/activity")["queue"].take();
+        if queue.is_null() { 0 } else { queue["tickets"].as_i64().unwrap() }
+    }
+
+    fn read<T: DeserializeOwned>(&self, path: &str) -> T {
+        from_value(insist(|| self.client.nodes[0].get(path)).expect(200)).unwrap()
+    }
+}

@@ -1,0 +1,125 @@
+//! The seeded fault campaign. A seed picks a setup, a mix of requests and a schedule of faults.
+//! Then all is healed, and a checker holds what the clients were told against the ledger.
+//!
+//! `CAMPAIGN_SEEDS=1-200 scripts/test campaign` looks further, and `CAMPAIGN_WORKERS` says how
+//! many seeds run side by side.
+
+mod checker;
+mod client;
+mod closing;
+mod crowd;
+mod history;
+mod plan;
+mod seed;
+mod setups;
+mod stage;
+mod tally;
+mod wire;
+
+use std::{
+    env::{self, VarError},
+    io::{self, Write},
+    num::{NonZeroU64, NonZeroUsize},
+    panic::{self, AssertUnwindSafe},
+    thread,
+    time::Instant,
+};
+
+use parking_lot::Mutex;
+
+use self::{plan::Plan, stage::Backstage, tally::Tally};
+
+/// SQLite, mixed guards, the SQL queue, and the gate with the Redis queue on a Cluster.
+const USUAL_SEEDS: &str = "1,6,12,14";
+/// A seed mostly waits.
+const WORKERS_PER_CORE: usize = 3;
+
+#[test]
+fn no_faults_oversell_lose_double_or_strand_anything() {
+    let seeds =
+        setting("CAMPAIGN_SEEDS", parse_seeds).or_else(|| parse_seeds(USUAL_SEEDS)).unwrap();
+    let workers = setting("CAMPAIGN_WORKERS", |text| text.parse().ok()).map_or_else(
+        || WORKERS_PER_CORE * thread::available_parallelism().unwrap().get(),
+        NonZeroUsize::get,
+    );
+    let run = Run { seeds: Mutex::new(seeds.into_iter()), ..Run::default() };
+    thread::scope(|scope| (0..workers).for_each(|_| drop(scope.spawn(|| run.work()))));
+
+    say(&format!("\nThe seeds that passed had\n{}", run.totals.lock()));
+    let failed = run.failed.lock().join(",");
+    assert!(failed.is_empty(), "some seeds failed; {}", how_to_rerun(&failed));
+}
+
+#[derive(Default)]
+struct Run {
+    seeds: Mutex<std::vec::IntoIter<u64>>,
+    totals: Mutex<Tally>,
+    failed: Mutex<Vec<String>>,
+}
+
+impl Run {
+    fn work(&self) {
+        let mut backstage = Backstage::default();
+        while let Some(plan) = self.next_plan() {
+            let began = Instant::now();
+            let played =
+                panic::catch_unwind(AssertUnwindSafe(|| seed::play(&plan, &mut backstage)));
+            let summary = match played {
+                Ok(tally) => {
+                    let summary = format!("ok: {}", tally.in_brief());
+                    self.totals.lock().add(tally);
+                    summary
+                }
+                Err(_) => {
+                    let seed = plan.seed.to_string();
+                    eprintln!("that was {plan}{}\n", how_to_rerun(&seed));
+                    self.failed.lock().push(seed);
+                    backstage = Backstage::default(); // its servers may be left unhealed
+                    "FAILED".into()
+                }
+            };
+            let (seed, setup, took) = (plan.seed, plan.setup.name, began.elapsed());
+            say(&format!("seed {seed:<4} {setup:<12} {took:>5.1?}  {summary}"));
+        }
+    }
+
+    fn next_plan(&self) -> Option<Plan> {
+        self.seeds.lock().next().map(Plan::of)
+    }
+}
+
+fn how_to_rerun(seeds: &str) -> String {
+    format!("to rerun: CAMPAIGN_SEEDS={seeds} scripts/test campaign")
+}
+
+/// At once, where `eprintln!` would be kept back unless the test fails.
+fn say(line: &str) {
+    writeln!(io::stderr().lock(), "{line}").unwrap();
+}
+
+fn setting<T>(name: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+    let text = match env::var(name) {
+        Err(VarError::NotPresent) => return None,
+        text => text.unwrap(),
+    };
+    let hint = "numbers start at 1, and seeds are written as in 7,20-29";
+    Some(parse(&text).unwrap_or_else(|| panic!("{name} cannot be `{text}`: {hint}")))
+}
+
+fn parse_seeds(text: &str) -> Option<Vec<u64>> {
+    let seed = |text: &str| text.parse().ok().map(NonZeroU64::get);
+    let mut seeds = Vec::new();
+    for part in text.split(',') {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        seeds.extend(Some(seed(first)?..=seed(last)?).filter(|range| !range.is_empty())?);
+    }
+    Some(seeds)
+}
+
+#[test]
+fn a_mistyped_list_of_seeds_is_never_taken_for_an_empty_one() {
+    assert_eq!(parse_seeds("7,20-22"), Some(vec![7, 20, 21, 22]));
+    for text in ["", "0", "9-1", "1-", "1..5", "1,,2", "all"] {
+        assert_eq!(parse_seeds(text), None, "{text}");
+    }
+}

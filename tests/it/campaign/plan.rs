@@ -1,0 +1,196 @@
+//! All that a seed decides. The timing of threads and servers is not among it.
+
+use std::{fmt, time::Duration};
+
+use fastrand::Rng;
+
+use super::{
+    history::{Item, Sale},
+    setups::{SETUPS, Setup},
+    wire::Trouble,
+};
+use crate::support::redis::Shape;
+
+/// Faults begin within this time, and the clients go on for at least as long.
+pub const STORM: Duration = Duration::from_secs(4);
+
+pub struct Plan {
+    pub seed: u64,
+    pub setup: &'static Setup,
+    pub terms: Sale,
+    pub mix: Mix,
+    /// In the order of their starts.
+    pub faults: Vec<Fault>,
+}
+
+#[derive(Debug)]
+pub struct Mix {
+    /// What a client does next, by weight.
+    pub deeds: [(Deed, usize); 6],
+    pub buyers: u32,
+    pub largest_restock: i64,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Deed {
+    Order,
+    Resend,
+    Confirm,
+    Cancel,
+    Refund,
+    Read,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Fault {
+    pub target: Target,
+    pub harm: Harm,
+    /// Or later, if the target is still suffering from the one before.
+    pub start: Duration,
+    pub length: Duration,
+}
+
+/// With the number of the node or the shard.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Target(pub Part, pub usize);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Part {
+    Node,
+    Database,
+    Redis,
+    WireToNode,
+    WireToDatabase,
+    WireToRedis,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Harm {
+    Kill,
+    Freeze,
+    FullDisk,
+    Flush,
+    Wire(Trouble),
+}
+
+impl Plan {
+    /// Any 14 seeds in a row have every setup.
+    pub fn of(seed: u64) -> Self {
+        let rng = &mut Rng::with_seed(seed);
+        let setup = &SETUPS[usize::try_from((seed - 1) % SETUPS.len() as u64).unwrap()];
+        Self { seed, setup, terms: terms(rng), mix: mix(rng), faults: faults(rng, setup) }
+    }
+}
+
+/// So scarce that the sale is sold out again and again.
+fn terms(rng: &mut Rng) -> Sale {
+    let items = ["a", "b", "c"][..rng.usize(1..=3)].iter().map(|&sku| Item {
+        sku: sku.into(),
+        stock: rng.i64(5..50),
+        limit_per_buyer: one_in(3, rng).then(|| rng.i64(1..=3)),
+        ..Item::default()
+    });
+    Sale {
+        items: items.collect(),
+        limit_per_buyer: one_in(2, rng).then(|| rng.i64(2..=5)),
+        hold_seconds: (!one_in(4, rng)).then(|| rng.i64(1..=2)),
+        cooldown_seconds: one_in(6, rng).then_some(1),
+    }
+}
+
+fn mix(rng: &mut Rng) -> Mix {
+    let deeds = [
+        (Deed::Order, 10),
+        (Deed::Resend, rng.usize(1..=5)),
+        (Deed::Confirm, rng.usize(1..=4)),
+        (Deed::Cancel, rng.usize(1..=4)),
+        (Deed::Refund, rng.usize(1..=4)),
+        (Deed::Read, 1),
+    ];
+    Mix { deeds, buyers: rng.u32(20..200), largest_restock: rng.i64(4..25) }
+}
+
+fn faults(rng: &mut Rng, setup: &Setup) -> Vec<Fault> {
+    let menu = menu(setup);
+    let of_servers: Vec<_> =
+        menu.iter().filter(|(_, harm)| !matches!(harm, Harm::Wire(_))).collect();
+    // A wire may carry nothing while it is troubled, so one fault is sure to strike.
+    let mut picks = vec![*rng.choice(of_servers).unwrap()];
+    picks.extend((0..rng.usize(3..=7)).map(|_| *rng.choice(&menu).unwrap()));
+
+    let mut faults = Vec::new();
+    for (part, harm) in picks {
+        let ((start, length), count) = (timing(rng, harm), part.count_in(setup));
+        let one = rng.usize(..count);
+        let numbers = if one_in(3, rng) { 0..count } else { one..one + 1 };
+        faults.extend(numbers.map(|n| Fault { target: Target(part, n), harm, start, length }));
+    }
+    faults.sort_by_key(|fault| fault.start);
+    faults
+}
+
+fn menu(setup: &Setup) -> Vec<(Part, Harm)> {
+    use Harm::{Flush, Freeze, FullDisk, Kill};
+    let wire = Trouble::ALL.map(Harm::Wire);
+    // A node on SQLite is its own database.
+    let node = if setup.has_mysql { &[Kill, Freeze][..] } else { &[Kill, Freeze, FullDisk] };
+    // Nodes are listed twice, since theirs is the code under test.
+    let harms = [
+        (Part::Node, node),
+        (Part::Node, node),
+        (Part::Database, &[Kill, Freeze, FullDisk]),
+        (Part::Redis, &[Kill, Freeze, FullDisk, Flush, Flush]),
+        (Part::WireToNode, &wire),
+        (Part::WireToDatabase, &wire),
+        (Part::WireToRedis, &wire),
+    ];
+    let present = harms.into_iter().filter(|(part, _)| part.count_in(setup) > 0);
+    present.flat_map(|(part, harms)| harms.iter().map(move |&harm| (part, harm))).collect()
+}
+
+/// The start and the length.
+fn timing(rng: &mut Rng, harm: Harm) -> (Duration, Duration) {
+    let (latest, lengths) = match harm {
+        // Past the leases and the lock timeouts of 3 s, and at times a connection's 5 s of silence.
+        Harm::Freeze | Harm::Wire(Trouble::Stalled) if one_in(3, rng) => (STORM / 3, 3200..5600),
+        Harm::Wire(Trouble::Flaky | Trouble::Slow) => (STORM * 2 / 3, 800..2500),
+        Harm::Flush => (STORM, 0..1),
+        _ => (STORM, 50..1000),
+    };
+    let start = rng.u64(300..latest.as_millis().try_into().unwrap());
+    (Duration::from_millis(start), Duration::from_millis(rng.u64(lengths)))
+}
+
+pub fn one_in(chances: u32, rng: &mut Rng) -> bool {
+    rng.u32(..chances) == 0
+}
+
+impl Part {
+    fn count_in(self, setup: &Setup) -> usize {
+        match self {
+            Self::Node | Self::WireToNode => setup.nodes.len(),
+            Self::Database => setup.has_mysql.into(),
+            Self::WireToDatabase => Self::Database.count_in(setup) * setup.nodes.len(),
+            Self::Redis | Self::WireToRedis => setup.redis.map_or(0, Shape::shards),
+        }
+    }
+}
+
+impl Fault {
+    pub fn kind(&self) -> String {
+        match self.harm {
+            Harm::Wire(trouble) => format!("{:?} {trouble:?}", self.target.0),
+            harm => format!("{:?} {harm:?}", self.target.0),
+        }
+    }
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "seed {}, on {}: {:?}", self.seed, self.setup.name, self.setup.nodes)?;
+        writeln!(f, "  {:?}\n  {:?}", self.terms, self.mix)?;
+        self.faults.iter().try_for_each(|fault @ Fault { target, start, length, .. }| {
+            writeln!(f, "  at {start:.2?} for {length:.2?}: {}, number {}", fault.kind(), target.1)
+        })
+    }
+}

@@ -1,0 +1,68 @@
+//! What a run has covered.
+
+use std::{collections::BTreeMap, fmt};
+
+use super::{
+    history::{Answer, Call, Ledger, Status},
+    plan::Plan,
+    stage::Blow,
+};
+
+/// Counts by name, under headings.
+#[derive(Default)]
+pub struct Tally(BTreeMap<&'static str, BTreeMap<String, usize>>);
+
+impl Tally {
+    pub fn of(plan: &Plan, blows: &[Blow], calls: &[Call], ledger: &Ledger) -> Self {
+        let mut tally = Self::default();
+        tally.count("seeds", [plan.setup.name.into()]);
+        tally.count("faults", blows.iter().map(|blow| blow.fault.kind()));
+        tally.count("requests", calls.iter().map(|call| outcome(&call.answer).into()));
+        tally.count("orders", ledger.orders.iter().map(|order| format!("{:?}", order.status)));
+        tally
+    }
+
+    fn count(&mut self, heading: &'static str, names: impl IntoIterator<Item = String>) {
+        let counts = self.0.entry(heading).or_default();
+        for name in names {
+            *counts.entry(name).or_default() += 1;
+        }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        for (heading, counts) in other.0 {
+            for (name, count) in counts {
+                *self.0.entry(heading).or_default().entry(name).or_default() += count;
+            }
+        }
+    }
+
+    pub fn in_brief(&self) -> String {
+        ["faults", "requests", "orders"].map(|heading| self.total(heading)).join(", ")
+    }
+
+    fn total(&self, heading: &str) -> String {
+        format!("{} {heading}", self.0[heading].values().sum::<usize>())
+    }
+}
+
+fn outcome(answer: &Answer) -> &str {
+    match answer {
+        Answer::Unknown => "unknown",
+        Answer::Order { is_new: true, .. } => "won",
+        Answer::Order { order, .. } if order.status == Status::Queued => "queued",
+        Answer::Order { .. } | Answer::Sale { .. } | Answer::Events(_) => "ok",
+        Answer::Refused(refusal) => &refusal.code,
+        Answer::Garbled(_) => "garbled",
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|(heading, counts)| {
+            let parts: Vec<_> =
+                counts.iter().map(|(name, count)| format!("{name} {count}")).collect();
+            writeln!(f, "{}: {}", self.total(heading), parts.join(", "))
+        })
+    }
+}
