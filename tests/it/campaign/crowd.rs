@@ -22,7 +22,7 @@ use crate::support::FOREVER;
 const SHOPPERS: usize = 32;
 /// Those who give up keep the other nodes busy while one is frozen. The rest hear its late answers.
 const IMPATIENT: Duration = Duration::from_millis(700);
-const LONGEST_PAUSE_MS: u64 = 400;
+const LONGEST_PAUSE_MS: u64 = 300;
 
 pub struct Crowd<'a> {
     plan: &'a Plan,
@@ -67,12 +67,15 @@ impl<'a> Crowd<'a> {
     }
 
     fn shop(&self, shopper: usize, mut rng: Rng) {
-        let client = self.client(if shopper.is_multiple_of(3) { FOREVER } else { IMPATIENT });
+        let client = self.client(if shopper.is_multiple_of(4) { FOREVER } else { IMPATIENT });
         let (mut unanswered, mut ids) = (None, (0..).map(|n| format!("o{shopper}-{n}")));
+        let mut node = shopper;
         while self.goes_on_after_a_pause(&mut rng) {
+            // As behind a load balancer, most traffic leaves a node that fails.
+            node += usize::from(unanswered.is_some() || one_in(4, &mut rng));
             let again = unanswered.take().filter(|_| !one_in(3, &mut rng));
             let request = again.unwrap_or_else(|| self.next_request(ids.next().unwrap(), &mut rng));
-            match client.call(rng.usize(..), request.clone()) {
+            match client.call(node, request.clone()) {
                 Answer::Unknown => unanswered = Some(request),
                 Answer::Order { order, .. } if matches!(request, Request::Place { .. }) => {
                     self.accepted.lock().push(order.cart);

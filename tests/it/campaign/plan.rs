@@ -12,7 +12,7 @@ use super::{
 use crate::support::redis::Shape;
 
 /// Faults begin within this time, and the clients go on for at least as long.
-pub const STORM: Duration = Duration::from_secs(4);
+pub const STORM: Duration = Duration::from_secs(6);
 
 pub struct Plan {
     pub seed: u64,
@@ -122,30 +122,35 @@ fn faults(rng: &mut Rng, setup: &Setup) -> Vec<Fault> {
     for (part, harm) in picks {
         let ((start, length), count) = (timing(rng, harm), part.count_in(setup));
         let one = rng.usize(..count);
-        let numbers = if one_in(3, rng) { 0..count } else { one..one + 1 };
+        let numbers = if one_in(part.odds_of_all_at_once(), rng) { 0..count } else { one..one + 1 };
         faults.extend(numbers.map(|n| Fault { target: Target(part, n), harm, start, length }));
     }
     faults.sort_by_key(|fault| fault.start);
     faults
 }
 
+/// Each fault as often as its weight.
 fn menu(setup: &Setup) -> Vec<(Part, Harm)> {
-    use Harm::{Flush, Freeze, FullDisk, Kill};
-    let wire = Trouble::ALL.map(Harm::Wire);
+    use Harm::{Flush, Freeze, FullDisk, Kill, Wire};
+    let wire = Trouble::ALL.map(Wire);
     // A node on SQLite is its own database.
     let node = if setup.has_mysql { &[Kill, Freeze][..] } else { &[Kill, Freeze, FullDisk] };
-    // Nodes are listed twice, since theirs is the code under test.
-    let harms = [
-        (Part::Node, node),
-        (Part::Node, node),
-        (Part::Database, &[Kill, Freeze, FullDisk]),
-        (Part::Redis, &[Kill, Freeze, FullDisk, Flush, Flush]),
-        (Part::WireToNode, &wire),
-        (Part::WireToDatabase, &wire),
-        (Part::WireToRedis, &wire),
+    let weighted = [
+        (3, Part::Node, node),
+        (2, Part::Database, &[Kill, Freeze, FullDisk]),
+        (2, Part::Redis, &[Kill, Freeze, FullDisk]),
+        (5, Part::Redis, &[Flush]),
+        (1, Part::WireToNode, &wire),
+        (2, Part::WireToDatabase, &wire),
+        // Little else leaves a COMMIT in doubt.
+        (3, Part::WireToDatabase, &[Wire(Trouble::Flaky)]),
+        (2, Part::WireToRedis, &wire),
     ];
-    let present = harms.into_iter().filter(|(part, _)| part.count_in(setup) > 0);
-    present.flat_map(|(part, harms)| harms.iter().map(move |&harm| (part, harm))).collect()
+    let present = weighted.into_iter().filter(|(_, part, _)| part.count_in(setup) > 0);
+    let each = |(weight, part, harms): (_, _, &[Harm])| {
+        harms.repeat(weight).into_iter().map(move |harm| (part, harm))
+    };
+    present.flat_map(each).collect()
 }
 
 /// The start and the length.
@@ -166,6 +171,11 @@ pub fn one_in(chances: u32, rng: &mut Rng) -> bool {
 }
 
 impl Part {
+    /// Nodes mostly suffer alone, so that another goes on selling. A sale needs few of the shards.
+    fn odds_of_all_at_once(self) -> u32 {
+        if matches!(self, Self::Redis | Self::WireToRedis) { 2 } else { 5 }
+    }
+
     fn count_in(self, setup: &Setup) -> usize {
         match self {
             Self::Node | Self::WireToNode => setup.nodes.len(),

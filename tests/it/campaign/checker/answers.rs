@@ -72,11 +72,22 @@ impl Case<'_> {
 
     /// A ticket's arrival becomes its order's `created_at`, so a resend does not hide its loss.
     fn ticket_is_kept(&self, ticket: &Order) -> bool {
-        let Replay { history, events, .. } = self.replay;
-        let stored = self.replay.order_at(events.len(), &ticket.cart.id);
-        let may_be_flushed =
-            history.redis_flushes.iter().any(|flush| flush.until >= self.call.span.from);
-        may_be_flushed || stored.is_some_and(|order| order.created_at <= ticket.created_at)
+        let stored = self.replay.order_at(self.replay.events.len(), &ticket.cart.id);
+        self.is_flushed_after(self.call)
+            || stored.is_some_and(|order| order.created_at <= ticket.created_at)
+    }
+
+    fn is_flushed_after(&self, call: &Call) -> bool {
+        self.replay.history.redis_flushes.iter().any(|flush| flush.until >= call.span.from)
+    }
+
+    /// Such an id may yet win, so only its ticket's decision can refuse it.
+    fn had_a_ticket(&self, id: &str) -> bool {
+        self.replay.calls_about(id).iter().any(|earlier| {
+            matches!(&earlier.answer, Answer::Order { order, .. } if order.status == Queued)
+                && earlier.span.until < self.call.span.from
+                && !self.is_flushed_after(earlier)
+        })
     }
 
     fn order_was_true(&self, told: &Order) -> bool {
@@ -116,6 +127,9 @@ impl Case<'_> {
                 ["terms_changed", "stock_below_committed"].contains(&code)
             }
             (Request::Place { cart, .. }, "sold_out" | "limit_exceeded") if !refusal.rejected => {
+                if self.had_a_ticket(&cart.id) {
+                    return false;
+                }
                 self.may_rest_on_an_undone_commit()
                     || self.at_some_moment(|state, order| {
                         order.is_none() && self.has_no_room(state, cart, refusal)

@@ -254,6 +254,16 @@ fn a_ticket_that_is_rejected_while_units_are_left_is_a_wrong_refusal() {
 }
 
 #[test]
+fn a_fresh_refusal_of_an_id_that_has_a_ticket_is_wrong() {
+    let mut story = Story::sold_out();
+    let created_at = story.now();
+    story.queue("z1").call(place("z1"), refusal("sold_out")).store("z1", Rejected);
+    story.ledger.orders[2].created_at = created_at;
+    story.ledger.events[4].data.created_at = created_at;
+    story.breaks(&[Kind::WrongRefusal]);
+}
+
+#[test]
 fn a_yes_for_units_that_have_gone_is_a_wrong_answer() {
     let mut story = Story::sold_out();
     let stale = story.ledger.orders[0].clone();
