@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 use super::{
     client::{Client, Journal},
-    history::{Answer, Cart, Line, Request},
+    history::{Answer, Cart, Line, Request, Status},
     plan::{Deed, Plan, one_in},
 };
 use crate::support::FOREVER;
@@ -79,6 +79,10 @@ impl<'a> Crowd<'a> {
                 Answer::Unknown => unanswered = Some(request),
                 Answer::Order { order, .. } if matches!(request, Request::Place { .. }) => {
                     self.accepted.lock().push(order.cart);
+                    // After a pause, a resend would seldom meet its ticket.
+                    if order.status == Status::Queued && one_in(2, &mut rng) {
+                        client.call(node + 1, request);
+                    }
                 }
                 _ => {}
             }
