@@ -21,6 +21,7 @@ under!([redis, cluster]:
 );
 under!([redis, sqlite_and_redis]:
     a_ticket_that_redis_loses_reads_404_and_can_be_sent_again,
+    a_lost_ticket_that_is_waited_for_is_refused_only_in_its_turn,
     a_full_redis_takes_no_orders_and_is_still_drained,
 );
 
@@ -95,6 +96,26 @@ fn a_ticket_that_redis_loses_reads_404_and_can_be_sent_again(setup: Setup) {
     });
     assert!([200, 201].contains(&sale.buy("lost", "x").status));
     assert_eq!(sale.levels(), [7, 0, 2]);
+}
+
+/// A worker that took the ticket before its loss could otherwise let a refused order win.
+fn a_lost_ticket_that_is_waited_for_is_refused_only_in_its_turn(setup: Setup) {
+    let (redis, shop) = dammed(setup, 9);
+    let sale = shop.sale(0);
+    let is_known = || sale.get("/orders/patient").status == 200;
+    std::thread::scope(|scope| {
+        let patient = scope.spawn(|| sale.buy("patient", "x"));
+        eventually(is_known);
+        insist(|| sale.post("/pause")).expect(200);
+        redis.run_everywhere("FLUSHALL");
+        eventually(|| is_known() || patient.is_finished());
+        shop.database.flow();
+        let reply = patient.join().unwrap();
+        assert!(
+            reply.status == 202 || reply.refused(409, "paused")["rejected"] == true,
+            "{reply:?}"
+        );
+    });
 }
 
 fn a_full_redis_takes_no_orders_and_is_still_drained(setup: Setup) {
