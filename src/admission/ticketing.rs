@@ -38,7 +38,7 @@ impl Visit<'_> {
             }
             let word = match self.until {
                 Until::Ticket => Word::NotYet,
-                Until::Outcome => self.word_of(intake, &queued.ticket).await,
+                Until::Outcome => self.word_of(intake, &queued).await,
             };
             match word {
                 // A worker may still hold the lost ticket, so only a stored refusal is final.
@@ -50,8 +50,8 @@ impl Visit<'_> {
         }
     }
 
-    async fn word_of(&self, intake: &Intake, ticket: &Ticket) -> Word {
-        let mut heard = Box::pin(intake.listen(self.sale, ticket));
+    async fn word_of(&self, intake: &Intake, queued: &Queued) -> Word {
+        let mut heard = Box::pin(intake.listen(self.sale, &queued.ticket));
         let soon = self.deadline.min(Instant::now() + SUSPECT_RESEND);
         let heard = match timeout_at(soon, &mut heard).await {
             Ok(heard) => Ok(heard),
@@ -62,8 +62,11 @@ impl Visit<'_> {
             },
         };
         match heard {
-            Ok(Some(answer)) if answer != Err(Refusal::UnknownSale) => Word::Decided(answer),
-            // Another node has decided it, or it was dropped.
+            Ok(Some(answer)) if queued.is_new && answer != Err(Refusal::UnknownSale) => {
+                Word::Decided(answer)
+            }
+            // Another node has decided it, or it was dropped. Or this is a resend, and the
+            // decision may be older than it: a Stream keeps a ticket until after its commit.
             Ok(_) => self
                 .screen()
                 .await

@@ -1,5 +1,7 @@
 //! What is particular to the queue in Redis.
 
+use std::io::{BufRead, BufReader};
+
 use serde_json::json;
 
 use crate::support::{
@@ -8,7 +10,7 @@ use crate::support::{
     eventually,
     mysql::Mysql,
     redis::{Servers, Shape, Shard},
-    server::{stock, with},
+    server::{raw_order, stock, with},
     shop::{
         Database, Setup, Shop, assert_served_in_order, hurried, insist, outcome, queue_in, under,
     },
@@ -133,6 +135,28 @@ fn a_full_redis_takes_no_orders_and_is_still_drained(setup: Setup) {
     redis.run_everywhere("CONFIG SET maxmemory 0");
     sale.put("", &stock(3)).expect(200);
     insist(|| sale.buy("late", "x")).expect(201);
+}
+
+#[test]
+fn a_resend_that_joins_a_decided_ticket_hears_of_a_cancel_since() {
+    let database = Mysql::default();
+    let (proxied, proxy) = database.proxied();
+    let (slow, other) = (proxied.node_with(&Setup::redis().variables()), database.node_with(""));
+    let sale = hurried(&slow.sale(&stock(9)));
+    let trap = proxy.trap("INSERT INTO stockgate_orders");
+    sale.buy("1", "1").expect(202);
+    let commit = trap.wait();
+    commit.mute();
+    commit.deliver();
+    eventually(|| other.the_sale().post("/orders/1/cancel?force=true").status == 200);
+
+    let resend = slow.send_raw(&raw_order("1"));
+    // Sent later, so that the resend is waiting by the time that this is answered.
+    sale.buy("2", "2").expect(202);
+    commit.hang_up_on_node();
+    drop(commit);
+    let status = BufReader::new(resend).lines().next().unwrap().unwrap();
+    assert_eq!(status, "HTTP/1.1 409 Conflict");
 }
 
 #[test]
