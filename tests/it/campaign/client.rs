@@ -7,18 +7,26 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{from_str, json};
 
-use super::history::{Answer, Call, Event, Order, Request, Span, Status};
+use super::{
+    history::{Answer, Call, Event, Order, Request, Span, Status},
+    plan::PlannedSale,
+};
 use crate::support::{
     server::{ADMIN_KEY, Api, Reply},
     shop::hurried,
 };
 
-pub type Journal = Mutex<Vec<Call>>;
+/// One sale, where to find it, and all that was asked of it.
+pub struct Shop<'a> {
+    pub sale: &'a PlannedSale,
+    pub addresses: &'a [SocketAddr],
+    pub journal: Mutex<Vec<Call>>,
+}
 
 pub struct Client<'a> {
     /// The sale, on each node.
     pub nodes: Vec<Api>,
-    journal: &'a Journal,
+    journal: &'a Mutex<Vec<Call>>,
 }
 
 #[derive(Deserialize)]
@@ -27,10 +35,10 @@ pub struct EventPage {
 }
 
 impl<'a> Client<'a> {
-    pub fn new(addresses: &[SocketAddr], patience: Duration, journal: &'a Journal) -> Self {
-        let sale =
-            |&address| Api::giving_up_after(patience, address, ADMIN_KEY).under("/v1/sales/drop");
-        Self { nodes: addresses.iter().map(sale).collect(), journal }
+    pub fn new(shop: &'a Shop<'_>, patience: Duration) -> Self {
+        let path = format!("/v1/sales/{}", shop.sale.id);
+        let sale = |&address| Api::giving_up_after(patience, address, ADMIN_KEY).under(&path);
+        Self { nodes: shop.addresses.iter().map(sale).collect(), journal: &shop.journal }
     }
 
     /// Any number names a node.

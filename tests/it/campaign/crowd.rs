@@ -1,68 +1,68 @@
-//! Those who use the sale while the faults go on: shoppers, an operator, and a follower of events.
+//! Those who use the sales while the faults go on: shoppers, operators, and followers of events.
 
 use std::{
     iter,
-    net::SocketAddr,
     panic::{self, AssertUnwindSafe},
     sync::atomic::{AtomicBool, Ordering},
     thread::{self, sleep},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use fastrand::Rng;
 use parking_lot::Mutex;
 
 use super::{
-    client::{Client, Journal},
+    client::{Client, Shop},
     history::{Answer, Cart, Line, Request, Status},
-    plan::{Deed, Plan, one_in},
+    plan::{Deed, one_in},
 };
 use crate::support::FOREVER;
 
-const SHOPPERS: usize = 32;
 /// Those who give up keep the other nodes busy while one is frozen. The rest hear its late answers.
 const IMPATIENT: Duration = Duration::from_millis(700);
-const LONGEST_PAUSE_MS: u64 = 300;
+/// All send on one beat, so that a few requests a second still meet in batches and on locks.
+const BEAT_MS: u32 = 100;
 
-pub struct Crowd<'a> {
-    plan: &'a Plan,
-    addresses: &'a [SocketAddr],
-    journal: &'a Journal,
+pub fn throng_during<T>(seed: u64, shops: &[Shop<'_>], storm: impl FnOnce() -> T) -> T {
+    let (mut rng, began, is_over) =
+        (Rng::with_seed(!seed), Instant::now(), &AtomicBool::new(false));
+    let crowd =
+        |shop| Crowd { shop, began, is_over, sent: Mutex::default(), accepted: Mutex::default() };
+    let crowds: Vec<_> = shops.iter().map(crowd).collect();
+    let outcome = thread::scope(|scope| {
+        for crowd in &crowds {
+            for n in 0..crowd.shop.sale.shoppers {
+                let rng = rng.fork();
+                scope.spawn(move || crowd.shop(n, rng));
+            }
+            let (for_operator, for_follower) = (rng.fork(), rng.fork());
+            scope.spawn(|| crowd.restock(for_operator));
+            scope.spawn(|| crowd.follow(for_follower));
+        }
+        let outcome = panic::catch_unwind(AssertUnwindSafe(storm));
+        is_over.store(true, Ordering::SeqCst);
+        outcome
+    });
+    outcome.unwrap_or_else(|cause| panic::resume_unwind(cause))
+}
+
+struct Crowd<'a> {
+    shop: &'a Shop<'a>,
+    began: Instant,
+    is_over: &'a AtomicBool,
     /// Shoppers act on each other's orders, so that calls about one order race.
     sent: Mutex<Vec<Cart>>,
     accepted: Mutex<Vec<Cart>>,
-    is_over: AtomicBool,
 }
 
 impl<'a> Crowd<'a> {
-    pub fn new(plan: &'a Plan, addresses: &'a [SocketAddr], journal: &'a Journal) -> Self {
-        let (sent, accepted, is_over) = Default::default();
-        Self { plan, addresses, journal, sent, accepted, is_over }
-    }
-
-    pub fn throng_during<T>(&self, storm: impl FnOnce() -> T) -> T {
-        let mut rng = Rng::with_seed(!self.plan.seed);
-        let outcome = thread::scope(|scope| {
-            for n in 0..SHOPPERS {
-                let rng = rng.fork();
-                scope.spawn(move || self.shop(n, rng));
-            }
-            let (for_operator, for_follower) = (rng.fork(), rng.fork());
-            scope.spawn(|| self.restock(for_operator));
-            scope.spawn(|| self.follow(for_follower));
-            let outcome = panic::catch_unwind(AssertUnwindSafe(storm));
-            self.is_over.store(true, Ordering::SeqCst);
-            outcome
-        });
-        outcome.unwrap_or_else(|cause| panic::resume_unwind(cause))
-    }
-
     fn client(&self, patience: Duration) -> Client<'a> {
-        Client::new(self.addresses, patience, self.journal)
+        Client::new(self.shop, patience)
     }
 
     fn goes_on_after_a_pause(&self, rng: &mut Rng) -> bool {
-        sleep(Duration::from_millis(rng.u64(..LONGEST_PAUSE_MS)));
+        let past_beat = self.began.elapsed().subsec_millis() % BEAT_MS;
+        sleep(Duration::from_millis((rng.u32(1..=2) * BEAT_MS - past_beat).into()));
         !self.is_over.load(Ordering::SeqCst)
     }
 
@@ -90,8 +90,13 @@ impl<'a> Crowd<'a> {
     }
 
     fn next_request(&self, new_id: String, rng: &mut Rng) -> Request {
-        let deeds =
-            self.plan.mix.deeds.iter().flat_map(|&(deed, weight)| iter::repeat_n(deed, weight));
+        let deeds = self
+            .shop
+            .sale
+            .mix
+            .deeds
+            .iter()
+            .flat_map(|&(deed, weight)| iter::repeat_n(deed, weight));
         let deed = rng.choice(deeds.collect::<Vec<_>>()).unwrap();
         let is_hurried = one_in(2, rng);
         match (deed, self.earlier_cart(rng)) {
@@ -114,7 +119,7 @@ impl<'a> Crowd<'a> {
     }
 
     fn new_cart(&self, id: String, rng: &mut Rng) -> Cart {
-        let (offers, mut items) = (&self.plan.terms.items, Vec::new());
+        let (offers, mut items) = (&self.shop.sale.terms.items, Vec::new());
         let surely = rng.usize(..offers.len());
         for (n, offer) in offers.iter().enumerate() {
             if n == surely || one_in(5, rng) {
@@ -122,7 +127,7 @@ impl<'a> Crowd<'a> {
                 items.push(Line { sku: offer.sku.clone(), quantity });
             }
         }
-        let cart = Cart { id, buyer: format!("b{}", rng.u32(..self.plan.mix.buyers)), items };
+        let cart = Cart { id, buyer: format!("b{}", rng.u32(..self.shop.sale.mix.buyers)), items };
         self.sent.lock().push(cart.clone());
         cart
     }
@@ -136,7 +141,7 @@ impl<'a> Crowd<'a> {
                 continue;
             };
             let item = terms.items.iter_mut().min_by_key(|item| item.available).unwrap();
-            let most = self.plan.mix.largest_restock;
+            let most = self.shop.sale.mix.largest_restock;
             let cuts = item.available > most || (item.available > 0 && one_in(4, &mut rng));
             item.stock += if cuts { -item.available } else { rng.i64(1..=most) };
             client.call(rng.usize(..), Request::Restock { terms, tag });

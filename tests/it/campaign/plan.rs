@@ -17,10 +17,17 @@ pub const STORM: Duration = Duration::from_secs(6);
 pub struct Plan {
     pub seed: u64,
     pub setup: &'static Setup,
-    pub terms: Sale,
-    pub mix: Mix,
+    pub sales: Vec<PlannedSale>,
     /// In the order of their starts.
     pub faults: Vec<Fault>,
+}
+
+#[derive(Debug)]
+pub struct PlannedSale {
+    pub id: &'static str,
+    pub shoppers: usize,
+    pub terms: Sale,
+    pub mix: Mix,
 }
 
 #[derive(Debug)]
@@ -78,8 +85,18 @@ impl Plan {
     pub fn of(seed: u64) -> Self {
         let rng = &mut Rng::with_seed(seed);
         let setup = &SETUPS[usize::try_from((seed - 1) % SETUPS.len() as u64).unwrap()];
-        Self { seed, setup, terms: terms(rng), mix: mix(rng), faults: faults(rng, setup) }
+        Self { seed, setup, faults: faults(rng, setup), sales: sales(rng) }
     }
+}
+
+/// One has the guard to itself. Several share transactions.
+fn sales(rng: &mut Rng) -> Vec<PlannedSale> {
+    let (ids, shoppers) = if rng.bool() {
+        (&["drop"][..], 32)
+    } else {
+        (&["boots", "caps", "scarves", "socks"][..], 10)
+    };
+    ids.iter().map(|id| PlannedSale { id, shoppers, terms: terms(rng), mix: mix(rng) }).collect()
 }
 
 /// So scarce that the sale is sold out again and again.
@@ -198,7 +215,7 @@ impl Fault {
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "seed {}, on {}: {:?}", self.seed, self.setup.name, self.setup.nodes)?;
-        writeln!(f, "  {:?}\n  {:?}", self.terms, self.mix)?;
+        self.sales.iter().try_for_each(|sale| writeln!(f, "  {sale:?}"))?;
         self.faults.iter().try_for_each(|fault @ Fault { target, start, length, .. }| {
             writeln!(f, "  at {start:.2?} for {length:.2?}: {}, number {}", fault.kind(), target.1)
         })

@@ -3,32 +3,47 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde_json::json;
 
 use super::{
     checker::{self, Violation},
-    client::{Client, Journal},
+    client::{Client, Shop},
     closing::Closing,
-    crowd::Crowd,
+    crowd::throng_during,
     history::History,
     plan::{Harm, Part, Plan},
     stage::{Backstage, Blow, Stage},
     tally::Tally,
 };
-use crate::support::FOREVER;
+use crate::support::{FOREVER, crowd};
 
 const SHOWN_OF_EACH_KIND: usize = 3;
 
 /// A violation is a panic, under which the nodes print their logs.
 pub fn play(plan: &Plan, backstage: &mut Backstage) -> Tally {
     let mut stage = Stage::set(plan.setup, backstage);
-    let (addresses, journal) = (stage.addresses(), Journal::default());
-    let client = Client::new(&addresses, FOREVER, &journal);
-    client.nodes[0].put("", &json!(plan.terms)).expect(201);
+    let addresses = &stage.addresses();
+    let open = |sale| {
+        let shop = Shop { sale, addresses, journal: Mutex::default() };
+        Client::new(&shop, FOREVER).nodes[0].put("", &json!(sale.terms)).expect(201);
+        shop
+    };
+    let shops: Vec<_> = plan.sales.iter().map(open).collect();
 
-    let blows = Crowd::new(plan, &addresses, &journal).throng_during(|| stage.suffer(plan));
-    let (healed_at, calls_so_far) = (Timestamp::now(), journal.lock().clone());
-    let ledger = Closing::new(&client).run(&calls_so_far);
+    let blows = throng_during(plan.seed, &shops, || stage.suffer(plan));
+    let healed_at = Timestamp::now();
+    let mut tally = Tally::of_storm(plan, &blows);
+    for of_sale in crowd(shops.len(), |n| close_and_check(&shops[n], &blows, healed_at)) {
+        tally.add(of_sale);
+    }
+    stage.clear();
+    tally
+}
+
+fn close_and_check(shop: &Shop<'_>, blows: &[Blow], healed_at: Timestamp) -> Tally {
+    let calls_so_far = shop.journal.lock().clone();
+    let ledger = Closing::new(&Client::new(shop, FOREVER)).run(&calls_so_far);
 
     let spans_of = |part, harms: &[Harm]| {
         let is_meant =
@@ -36,8 +51,8 @@ pub fn play(plan: &Plan, backstage: &mut Backstage) -> Tally {
         blows.iter().filter(is_meant).map(|blow| blow.span).collect()
     };
     let history = History {
-        terms: plan.terms.clone(),
-        calls: journal.into_inner(),
+        terms: shop.sale.terms.clone(),
+        calls: std::mem::take(&mut shop.journal.lock()),
         faults_struck: blows.len(),
         healed_at,
         redis_flushes: spans_of(Part::Redis, &[Harm::Flush]),
@@ -46,12 +61,11 @@ pub fn play(plan: &Plan, backstage: &mut Backstage) -> Tally {
     let violations = checker::check(&history, &ledger);
     assert!(
         violations.is_empty(),
-        "seed {} broke promises:\n{}",
-        plan.seed,
-        report(&violations, &blows)
+        "{} broke promises:\n{}",
+        shop.sale.id,
+        report(&violations, blows)
     );
-    stage.clear();
-    Tally::of(plan, &blows, &history.calls, &ledger)
+    Tally::of_sale(&history.calls, &ledger)
 }
 
 fn report(violations: &[Violation], blows: &[Blow]) -> String {

@@ -13,10 +13,15 @@ use super::{
 pub struct Tally(BTreeMap<&'static str, BTreeMap<String, usize>>);
 
 impl Tally {
-    pub fn of(plan: &Plan, blows: &[Blow], calls: &[Call], ledger: &Ledger) -> Self {
+    pub fn of_storm(plan: &Plan, blows: &[Blow]) -> Self {
         let mut tally = Self::default();
         tally.count("seeds", [plan.setup.name.into()]);
         tally.count("faults", blows.iter().map(|blow| blow.fault.kind()));
+        tally
+    }
+
+    pub fn of_sale(calls: &[Call], ledger: &Ledger) -> Self {
+        let mut tally = Self::default();
         tally.count("requests", calls.iter().map(|call| outcome(&call.answer).into()));
         tally.count("orders", ledger.orders.iter().map(|order| format!("{:?}", order.status)));
         tally
