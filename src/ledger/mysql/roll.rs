@@ -56,7 +56,11 @@ impl Roll {
 
     /// The number of the first order to read for [`Self::catch_up`], and how many to read.
     pub fn tail(&self, needs: &Needs) -> (i64, usize) {
-        (self.last.as_ref().map_or(0, |last| last.number), CATCH_UP * needs.orders.len())
+        (self.last_number(), CATCH_UP * needs.orders.len())
+    }
+
+    fn last_number(&self) -> i64 {
+        self.last.as_ref().map_or(0, |last| last.number)
     }
 
     /// Returns whether the roll now has every order of this reading: if `tail` fell short of its `limit`.
@@ -125,8 +129,12 @@ impl Rolls {
         Some(rolls.remove(sale).map(|(roll, _)| roll).unwrap_or_default())
     }
 
+    /// Whoever borrowed meanwhile began a new one, so the roll that is further on is kept.
     pub fn give_back(&self, sale: &SaleId, roll: Roll) {
-        self.0.lock().insert(sale.clone(), (roll, Instant::now()));
+        let mut rolls = self.0.lock();
+        if rolls.get(sale).is_none_or(|(other, _)| other.last_number() <= roll.last_number()) {
+            rolls.insert(sale.clone(), (roll, Instant::now()));
+        }
     }
 
     /// Saves reading a commit's orders back, if nothing came between its reading and it.

@@ -36,6 +36,13 @@ impl Health {
         value
     }
 
+    /// For work that is tried once. What is tried in its place reports a broken connection.
+    pub fn note_unless_broken(&self, fault: &Fault) {
+        if !fault.is_broken_connection() {
+            self.note_failure(fault);
+        }
+    }
+
     fn note_failure(&self, fault: &Fault) {
         let (mut causes, cause) = (self.causes.lock(), fault.to_string());
         if causes.len() < MAX_CAUSES && !causes.contains(&cause) {

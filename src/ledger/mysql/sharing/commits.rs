@@ -5,7 +5,7 @@
 
 use std::{fmt::Write, time::Instant};
 
-use super::{Job, LARGE, Rider, load};
+use super::{Job, LARGE, OVERTIME, Rider, load};
 use crate::{
     domain::{Command, Decision, Needs, SaleId, decide},
     ledger::{
@@ -15,6 +15,7 @@ use crate::{
             receipts::Receipt, rows::SaleRow, save_orders, script::Script, tickets, transaction,
         },
     },
+    plumbing::Backoff,
 };
 
 pub struct Commit {
@@ -30,7 +31,9 @@ impl Job for Commit {
     }
 
     fn is_small(&self) -> bool {
-        self.batch.weight() < LARGE && !self.batch.commands.iter().any(Command::is_an_edit)
+        let may_be_long =
+            |command: &Command| command.is_an_edit() || matches!(command, Command::ExpireHolds);
+        self.batch.weight() < LARGE && !self.batch.commands.iter().any(may_be_long)
     }
 
     async fn alone(&self, database: &Database) -> ledger::Result<Decision> {
@@ -43,11 +46,13 @@ impl Job for Commit {
     }
 
     async fn together(mut riders: Vec<Rider<Self>>, database: &Database) -> Vec<Rider<Self>> {
-        // Those whose rows are free go first, so that a sale that is stuck holds up none of them.
-        for lock in ["FOR UPDATE SKIP LOCKED", "FOR UPDATE"] {
-            if riders.len() < 2 || share(database, &mut riders, lock).await.is_none() {
-                break;
-            }
+        // To wait for one sale's lock while holding others' would let a stuck sale hold them all up.
+        let (began, mut backoff) = (Instant::now(), Backoff::default());
+        while share(database, &mut riders).await.is_some()
+            && riders.len() > 1
+            && began.elapsed() < OVERTIME
+        {
+            backoff.wait().await;
         }
         riders
     }
@@ -63,11 +68,14 @@ struct Part {
 
 /// Answers and removes those whose rows it could lock. `None` if it failed, and has stored nothing:
 /// alone, each has its retries, and one damaged sale fails no other.
-async fn share(database: &Database, riders: &mut Vec<Rider<Commit>>, lock: &str) -> Option<()> {
+async fn share(database: &Database, riders: &mut Vec<Rider<Commit>>) -> Option<()> {
     let deadline = riders.iter().map(|rider| rider.job.batch.deadline).min()?;
     let _seat = database.commit_lane.seat(deadline).await.ok()?;
     let mut link = database.pool.link().await.ok().filter(|_| Instant::now() < deadline)?;
-    let parts = draft(database, &mut link, riders, lock).await.ok()?;
+    let parts = draft(database, &mut link, riders)
+        .await
+        .map_err(|fault| database.shared_commits.note_unless_broken(&fault))
+        .ok()?;
     let Some(first) = parts.iter().flatten().next() else {
         return transaction::roll_back(&mut link).await.ok();
     };
@@ -78,11 +86,14 @@ async fn share(database: &Database, riders: &mut Vec<Rider<Commit>>, lock: &str)
     let committed = transaction::commit(&mut link, script).await;
     drop(link);
     let outcome = match committed {
-        Ok(()) => Ok(()),
-        Err(_) => match commit::has_committed(database, receipt, first.row).await {
-            Ok(has_committed) => has_committed.then_some(Ok(()))?,
-            Err(unknown) => Err(unknown),
-        },
+        Ok(()) => database.shared_commits.succeed(Ok(())),
+        Err(fault) => {
+            database.shared_commits.note_unless_broken(&fault);
+            match commit::has_committed(database, receipt, first.row).await {
+                Ok(has_committed) => has_committed.then_some(Ok(()))?,
+                Err(unknown) => Err(unknown),
+            }
+        }
     };
 
     for (rider, part) in std::mem::take(riders).into_iter().zip(parts) {
@@ -102,13 +113,11 @@ async fn draft(
     database: &Database,
     link: &mut Link,
     riders: &[Rider<Commit>],
-    lock: &str,
 ) -> Result<Vec<Option<Part>>> {
     let batches = || riders.iter().map(|rider| &rider.job.batch);
     let needs: Vec<_> = batches().map(|batch| Needs::of(batch.commands.iter())).collect();
     let wanted: Vec<_> = batches().map(|batch| &batch.sale).zip(&needs).collect();
-    let begin = transaction::begin_write();
-    let readings = load::read(link, &database.rolls, begin, lock, &wanted).await?;
+    let readings = load::under_free_locks(link, &database.rolls, &wanted).await?;
     let decide_part = |(before, batch): (Reading, &Batch)| {
         let (row, decision) = (before.row?, decide(before.facts.clone(), &batch.commands));
         let version = row.version + i64::from(!decision.changes.is_empty());

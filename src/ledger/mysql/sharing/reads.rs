@@ -7,7 +7,7 @@ use crate::{
     domain::{Facts, Needs, SaleId},
     ledger::{
         self,
-        mysql::{Database, fault::Result, link::Link, load::Reading, transaction},
+        mysql::{Database, fault::Result, link::Link, load::Reading},
     },
 };
 
@@ -41,8 +41,12 @@ impl Job for Read {
         };
         let read = async { read_all(database, database.pool.link().await?, &riders).await };
         // Alone, each has its retries, and one damaged sale fails no other.
-        let Ok(readings) = read.await else { return riders };
-        for (rider, reading) in riders.into_iter().zip(readings) {
+        let Ok(readings) =
+            read.await.inspect_err(|fault| database.shared_reads.note_unless_broken(fault))
+        else {
+            return riders;
+        };
+        for (rider, reading) in riders.into_iter().zip(database.shared_reads.succeed(readings)) {
             rider.tell(Ok(reading.facts));
         }
         Vec::new()
@@ -55,8 +59,7 @@ async fn read_all(
     riders: &[Rider<Read>],
 ) -> Result<Vec<Reading>> {
     let wanted: Vec<_> = riders.iter().map(|rider| (&rider.job.sale, &rider.job.needs)).collect();
-    let begin = transaction::begin_snapshot();
-    let readings = load::read(&mut link, &database.rolls, begin, "", &wanted).await?;
+    let readings = load::from_snapshot(&mut link, &database.rolls, &wanted).await?;
     let told_of: Vec<_> = readings.iter().filter_map(Reading::told_of).collect();
     database.end_reading(link, told_of).await?;
     Ok(readings)

@@ -7,7 +7,12 @@ use stockgate::ledger::{Ledger, mysql::Guard};
 
 use crate::{
     ledger::{assert_books_add_up, commit, try_commit},
-    support::{commands::commands, eventually, mysql::Mysql, sql::wait_for},
+    support::{
+        commands::commands,
+        eventually,
+        mysql::Mysql,
+        sql::{Session, wait_for},
+    },
 };
 
 const SALES: usize = 40;
@@ -59,21 +64,60 @@ fn nodes_that_share_commits_keep_the_stock_and_the_limit() {
     assert_all_books_add_up(&nodes[0]);
 }
 
+/// In a transaction that lasts until it is told to commit.
+fn lock_row(database: &Mysql, table: &str, sale: &str) -> Session {
+    let mut rival = database.root();
+    let key = rival.run(&format!("SELECT sale FROM stockgate_sales WHERE id = '{sale}'")).remove(0);
+    rival.run(&format!(
+        "BEGIN; SELECT * FROM {table} FORCE INDEX (PRIMARY) WHERE sale = {key} FOR UPDATE"
+    ));
+    rival
+}
+
 #[test]
 fn a_sale_that_is_locked_holds_up_no_other() {
     let database = Mysql::default();
-    let (node, mut shop, mut rival) =
-        (database.ledger(Guard::default()), database.root(), database.root());
+    let (node, mut shop) = (database.ledger(Guard::default()), database.root());
     ask_all(&node, "put a=1");
-    let key = &shop.run("SELECT sale FROM stockgate_sales WHERE id = 's20'")[0];
-    rival.run(&format!("BEGIN; SELECT 1 FROM stockgate_sales WHERE sale = {key} FOR UPDATE"));
+    let rivals = ["s10", "s20"].map(|sale| lock_row(&database, "stockgate_sales", sale));
     thread::scope(|scope| {
         let asking = scope.spawn(|| ask_all(&node, "buy 1 x a"));
-        eventually(|| shop.count("stockgate_orders") == SALES - 1);
-        rival.run("COMMIT");
+        for (mut rival, locked) in rivals.into_iter().zip([2, 1]) {
+            eventually(|| shop.count("stockgate_orders") == SALES - locked);
+            rival.run("COMMIT");
+        }
         assert_eq!(asking.join().unwrap(), ["new confirmed"; SALES]);
     });
     assert_all_books_add_up(&node);
+}
+
+#[test]
+fn a_locked_row_of_a_sales_terms_is_not_taken_for_a_missing_one() {
+    let database = Mysql::default();
+    let (node, mut shop) = (&database.ledger(Guard::default()), database.root());
+    ask_all(node, "put a=1 cooldown=5");
+    let mut rival = lock_row(&database, "stockgate_cooldowns", "s20");
+    let has_cooldown = |name: String| async move {
+        let decision = try_commit(&**node, &name, commands(&["buy 1 x a"])).await.unwrap();
+        decision.facts.sale.unwrap().rules.cooldown.is_some()
+    };
+    thread::scope(|scope| {
+        let asking = scope.spawn(|| wait_for(join_all(names().map(has_cooldown))));
+        eventually(|| shop.count("stockgate_orders") >= SALES - 1);
+        rival.run("COMMIT");
+        assert_eq!(asking.join().unwrap(), [true; SALES]);
+    });
+}
+
+/// It may be of thousands of holds, for each sale.
+#[test]
+fn expiry_shares_no_commit() {
+    let database = Mysql::default();
+    let (node, mut shop) = (database.ledger(Guard::default()), database.root());
+    ask_all(&node, "put a=1");
+    let before = shop.count("stockgate_receipts");
+    ask_all(&node, "expire, buy 1 x a");
+    assert_eq!(shop.count("stockgate_receipts") - before, SALES);
 }
 
 #[test]
