@@ -1,4 +1,4 @@
-//! `STOCKGATE_DATABASE=mysql://… STOCKGATE_REDIS=redis://… cargo bench --bench backlog`: a million
+//! `STOCKGATE_SCRATCH_DATABASE=mysql://… STOCKGATE_REDIS=redis://… cargo bench --bench backlog`: a million
 //! tickets pile up in each queue, and must then be decided in order. Give it a scratch database.
 
 #[path = "support/memory.rs"]
@@ -25,7 +25,7 @@ const TICKETS: u32 = 1_000_000;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let (mysql, redis) = (variable("STOCKGATE_DATABASE")?, variable("STOCKGATE_REDIS")?);
+    let (mysql, redis) = (variable("STOCKGATE_SCRATCH_DATABASE")?, variable("STOCKGATE_REDIS")?);
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     let sqlite = format!("sqlite://{}/bench.db", folder.path().display());
 

@@ -1,5 +1,5 @@
 //! `cargo bench`: a million orders, 100 sales, 10,000 connections and overload, each as a ratio to one
-//! fresh sale in the same run. It is on SQLite, unless `STOCKGATE_DATABASE` names an empty MySQL database.
+//! fresh sale in the same run. It is on SQLite, unless `STOCKGATE_SCRATCH_DATABASE` names an empty MySQL database.
 
 #[path = "support/memory.rs"]
 mod memory;
@@ -23,7 +23,7 @@ const ROUNDS: usize = 3;
 async fn main() -> Result<()> {
     // On the project's disk: the system's temporary folder may be in memory.
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
-    let database = variable("STOCKGATE_DATABASE")
+    let database = variable("STOCKGATE_SCRATCH_DATABASE")
         .unwrap_or_else(|_| format!("sqlite://{}/bench.db", folder.path().display()));
     let node = &start("", &[("STOCKGATE_DATABASE", &database)]).await?;
     println!("{:<30}{:>10}{:>7}{:>10}{:>10}", "", "answers/s", "ratio", "median", "p99");

@@ -1,4 +1,4 @@
-//! `STOCKGATE_DATABASE=URL cargo bench --bench webhooks`: how fast a backlog drains, and what a
+//! `STOCKGATE_SCRATCH_DATABASE=URL cargo bench --bench webhooks`: how fast a backlog drains, and what a
 //! failing shop costs the selling. Give it an empty SQLite or MySQL database.
 
 mod support;
@@ -28,7 +28,7 @@ const SECRET: &str = "whsec_dGhlIHNlY3JldCBvZiB0aGUgYmVuY2htYXJr";
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let database = &variable("STOCKGATE_DATABASE")?;
+    let database = &variable("STOCKGATE_SCRATCH_DATABASE")?;
     drain(database).await?;
 
     let ((_, closed), (_never_accepts, silent)) = (listen().await?, listen().await?);

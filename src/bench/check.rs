@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use super::{
@@ -43,8 +44,10 @@ impl Verdict {
         self.faults.iter().map(describe).collect()
     }
 
-    pub fn ensure_clean(&self) -> anyhow::Result<()> {
-        anyhow::ensure!(self.faults.is_empty(), "the check failed: {}", self.problems().join("; "));
+    /// A crowd that was all turned away has shown nothing.
+    pub fn ensure_passed(&self, tally: &Tally) -> Result<()> {
+        ensure!(self.faults.is_empty(), "the check failed: {}", self.problems().join("; "));
+        ensure!(tally.decided.count() > 0, "no buyer heard yes or no: {:?}", tally.outcomes);
         Ok(())
     }
 }
@@ -55,6 +58,7 @@ pub(super) struct Order {
     id: String,
     buyer: String,
     status: String,
+    reason: Option<String>,
 }
 
 /// Takes all of a sale's orders, and then its count, for each sale in turn.
@@ -79,7 +83,8 @@ impl<'a> Check<'a> {
         Self { tally, stock, is_stored, was_sold_out, sold_in_sale: 0, verdict: Verdict::default() }
     }
 
-    pub fn order(&mut self, Order { id, buyer, status }: &Order) {
+    pub fn order(&mut self, sale: usize, Order { id, buyer, status, reason }: &Order) {
+        self.was_sold_out[sale] |= reason.as_deref() == Some("sold_out");
         let has_unit = status == "confirmed";
         self.sold_in_sale += u64::from(has_unit);
         let number = self.tally.names.number_of(id, buyer);
@@ -150,8 +155,10 @@ mod tests {
         let mut check = Check::new(&tally, 1, 2);
         for &number in stored {
             let status = if number > 0 { "confirmed" } else { "rejected" }.into();
+            let reason = (number < 0).then(|| "sold_out".into());
             let (names, number) = (&tally.names, number.unsigned_abs());
-            check.order(&Order { id: names.order(number), buyer: names.buyer(number), status });
+            let (id, buyer) = (names.order(number), names.buyer(number));
+            check.order(0, &Order { id, buyer, status, reason });
         }
         check.close_sale(0, available);
         check.finish().faults.into_keys().collect()
@@ -166,12 +173,13 @@ mod tests {
         assert_eq!(faults(&[Yes, Yes, Yes], &[1, 2, 3], 0), [Oversold]);
         assert_eq!(faults(&[Yes, Yes], &[1, 2], 1), [Oversold]);
         assert_eq!(faults(&[Yes, Yes], &[1], 1), [Lost]);
-        assert_eq!(faults(&[Yes, Yes], &[1, -2], 1), [Lost]);
+        assert_eq!(faults(&[Yes, Yes], &[1, -2], 1), [Lost, Stranded]);
         assert_eq!(faults(&[Yes, Queued], &[1], 1), [Lost]);
         assert_eq!(faults(&[Yes, SoldOut], &[1, 1], 0), [Doubled]);
         assert_eq!(faults(&[Yes, SoldOut], &[1], 1), [Stranded]);
         assert_eq!(faults(&[Yes, SoldOut], &[1], 0), [Stranded]);
         assert_eq!(faults(&[Yes, SoldOut], &[1, 2], 0), [Stranded]);
+        assert_eq!(faults(&[Queued], &[-1], 2), [Stranded]);
         assert_eq!(faults(&[Yes], &[1, 9], 0), [Stranded]);
     }
 }

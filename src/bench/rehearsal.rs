@@ -23,6 +23,8 @@ use crate::{
 const RESENT: usize = 100;
 /// Far longer than another node takes to go on with a dead one's queue.
 const STALL: Duration = Duration::from_secs(30);
+/// How long the removal of a sale may go on failing.
+const REMOVAL: Duration = Duration::from_secs(15);
 const POLL: Duration = Duration::from_millis(100);
 
 pub struct Rehearsal {
@@ -76,7 +78,7 @@ impl Rehearsal {
             wait_for_queue(operator, sale).await?;
             let available = bring_to_rest(operator, sale).await?;
             let take = |order| {
-                check.order(&order);
+                check.order(at, &order);
                 Ok(())
             };
             operator.each(&[sale.as_str(), "orders"], &[], take).await?;
@@ -103,27 +105,34 @@ impl Rehearsal {
             let case = format_args!("order {id:?} was told yes, and its resend got {status}");
             match status {
                 StatusCode::CREATED => verdict.report(Fault::Doubled, case),
-                StatusCode::CONFLICT => verdict.report(Fault::Lost, case),
+                StatusCode::CONFLICT | StatusCode::NOT_FOUND => verdict.report(Fault::Lost, case),
                 _ => {}
             }
         }
         Ok(())
     }
 
-    /// Those of its sales that exist.
-    pub async fn remove(&self, operator: &Operator) -> Result<()> {
+    /// Those of its sales that exist. A failure is tried again, on each node in turn.
+    pub async fn remove(&self, targets: &[Target]) -> Result<()> {
+        let operators = targets.iter().cloned().map(Operator::new).collect::<Result<Vec<_>>>()?;
         for sale in &self.sales {
-            let remove = async {
-                bring_to_rest(operator, sale).await?;
-                operator.delete(sale).await
-            };
-            match remove.await {
-                Err(error) if Refused::is(&error, &Refusal::UnknownSale) => {}
-                removed => removed?,
+            let give_up = Instant::now() + REMOVAL;
+            for operator in operators.iter().cycle() {
+                match remove(operator, sale).await {
+                    Ok(()) => break,
+                    Err(error) if Refused::is(&error, &Refusal::UnknownSale) => break,
+                    Err(error) if Instant::now() > give_up => return Err(error),
+                    Err(_) => sleep(POLL).await,
+                }
             }
         }
         Ok(())
     }
+}
+
+async fn remove(operator: &Operator, sale: &SaleId) -> Result<()> {
+    bring_to_rest(operator, sale).await?;
+    operator.delete(sale).await
 }
 
 /// After this, no order that is still on its way can win. Gives the units that are left.

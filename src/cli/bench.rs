@@ -5,7 +5,7 @@ use std::{
     num::NonZero,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::{builder::TypedValueParser, value_parser};
 
 use super::{compare, crowd, database, process, progress, target};
@@ -91,8 +91,7 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     let (rehearsal, progress) = (Rehearsal::new(load), progress::bar(load.buyers, "answered"));
     let ran = process::unless(process::stop_signal()?, rehearsal.run(&targets, &progress)).await;
     progress.set_message("removing the sale");
-    let operator = Operator::new(targets[0].clone())?;
-    let removed = process::unless(process::stop_signal()?, rehearsal.remove(&operator)).await;
+    let removed = process::unless(process::stop_signal()?, rehearsal.remove(&targets)).await;
     progress.finish_and_clear();
 
     let shown = ran.and_then(|(tally, verdict)| show(&tally, &verdict, flags.json));
@@ -108,7 +107,5 @@ fn show(tally: &Tally, verdict: &Verdict, as_json: bool) -> Result<()> {
     } else {
         crowd::print_figures(&mut io::stdout(), tally, verdict)?;
     }
-    verdict.ensure_clean()?;
-    ensure!(tally.decided.count() > 0, "no buyer heard yes or no");
-    Ok(())
+    verdict.ensure_passed(tally)
 }

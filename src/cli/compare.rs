@@ -2,7 +2,9 @@
 
 use std::{
     env,
+    fs::Permissions,
     io::{self, Write},
+    os::unix::fs::PermissionsExt,
     path::{self, PathBuf},
     thread,
 };
@@ -10,7 +12,6 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::value_parser;
 use jiff::Timestamp;
-use tempfile::NamedTempFile;
 
 use super::{
     crowd, process, progress,
@@ -27,15 +28,16 @@ It starts its own nodes on this machine, and makes stockgate's tables in the dat
 no sales. Give it a new database on the server that the shop will use, and drop that afterwards.
 
 Example:
-  export STOCKGATE_DATABASE=mysql://USER:PASSWORD@HOST/scratch STOCKGATE_REDIS=redis://HOST
+  export STOCKGATE_SCRATCH_DATABASE=mysql://USER:PASSWORD@HOST/scratch STOCKGATE_REDIS=redis://HOST
   stockgate bench compare";
 
 #[derive(clap::Args)]
 #[command(after_help = HELP, mut_arg("buyers", |flag| flag.default_value("30000")))]
 pub(super) struct Flags {
     /// An empty database: mysql://USER:PASSWORD@HOST:PORT/DATABASE, or sqlite://PATH
-    // Both are checked after clap, whose errors would repeat a password.
-    #[arg(long, env = "STOCKGATE_DATABASE", hide_env_values = true, value_name = "URL")]
+    // Both are checked after clap, whose errors would repeat a password. The variable is not
+    // `serve`'s, since even to look at a shop's ledger would migrate it.
+    #[arg(long, env = "STOCKGATE_SCRATCH_DATABASE", hide_env_values = true, value_name = "URL")]
     database: String,
 
     /// As for `serve`. Without it, what needs Redis is left out
@@ -64,7 +66,10 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     let cannot_write = || format!("cannot write {}", flags.report.display());
     let folder = path::absolute(&flags.report)?.parent().map(PathBuf::from);
     ensure!(!flags.report.is_dir(), "{}: it is a folder", cannot_write());
-    let mut file = NamedTempFile::new_in(folder.unwrap_or_default()).with_context(cannot_write)?;
+    let mut file = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(0o666)) // less the umask, as for any new file
+        .tempfile_in(folder.unwrap_or_default())
+        .with_context(cannot_write)?;
     writeln!(io::stdout(), "{setting}")?;
 
     let (mut contest, progress) = (Contest::new(&plan), progress::bar(1, "runs"));

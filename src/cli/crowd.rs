@@ -109,7 +109,7 @@ pub(super) fn figures_as_json(tally: &Tally, verdict: &Verdict) -> Value {
         (waits.count() > 0).then(|| json!({"median": median, "p99": p99, "max": max}))
     };
     json!({
-        "ok": verdict.faults.is_empty() && tally.decided.count() > 0,
+        "ok": verdict.ensure_passed(tally).is_ok(),
         "problems": verdict.problems(),
         "sold": verdict.sold,
         "outcomes": tally.outcomes,

@@ -70,7 +70,7 @@ async fn show(load: Load, target: Target) -> Result<()> {
 
     print_winners(&mut out, &verdict)?;
     crowd::print_figures(&mut out, &tally, &verdict)?;
-    verdict.ensure_clean()?;
+    verdict.ensure_passed(&tally)?;
     let wanted = load.stock.min(load.buyers);
     ensure!(verdict.sold == wanted, "{} units were sold, not {wanted}", verdict.sold);
     Ok(())

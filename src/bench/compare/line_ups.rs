@@ -27,12 +27,15 @@ const OTHERS: [(Part, &str); 9] = [
 ];
 
 impl LineUp {
-    /// The defaults come first. SQLite has no guards.
+    /// SQLite has no guards.
+    pub(super) fn defaults(has_guards: bool) -> Self {
+        Self { part: None, flags: if has_guards { "--guard pessimistic" } else { "" } }
+    }
+
+    /// The defaults come first.
     pub(super) fn all(has_guards: bool) -> impl Iterator<Item = Self> {
-        let defaults =
-            Self { part: None, flags: if has_guards { "--guard pessimistic" } else { "" } };
         let others = OTHERS.into_iter().filter(move |(part, _)| has_guards || *part != Part::Guard);
-        std::iter::once(defaults)
+        std::iter::once(Self::defaults(has_guards))
             .chain(others.map(|(part, flags)| Self { part: Some(part), flags }))
     }
 

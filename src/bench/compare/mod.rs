@@ -36,6 +36,10 @@ pub struct Plan {
 pub struct Contest<'a> {
     plan: &'a Plan,
     rehearsals: Vec<Rehearsal>,
+    /// Kept here, so that they can be waited for also when a run is dropped.
+    nodes: Vec<Node>,
+    /// The line-up that may have left tickets.
+    last_rehearsed: Option<LineUp>,
 }
 
 #[derive(Deserialize)]
@@ -45,7 +49,7 @@ struct Sale {
 
 impl<'a> Contest<'a> {
     pub fn new(plan: &'a Plan) -> Self {
-        Self { plan, rehearsals: Vec::new() }
+        Self { plan, rehearsals: Vec::new(), nodes: Vec::new(), last_rehearsed: None }
     }
 
     /// Each line-up runs once in each round, so that a slow minute hits them all.
@@ -60,7 +64,7 @@ impl<'a> Contest<'a> {
                 progress.set_message(line_up.name());
                 if let Ok(runs) = entry {
                     match self.start(*line_up).await {
-                        Ok(nodes) => self.rehearse(nodes, runs).await.context(line_up.name())?,
+                        Ok(()) => self.rehearse(*line_up, runs).await.context(line_up.name())?,
                         // Such as a queue on a Redis that keeps nothing on disk.
                         Err(cause) if round == 0 && at > 0 => *entry = Err(format!("{cause:#}")),
                         Err(cause) => return Err(cause),
@@ -72,21 +76,20 @@ impl<'a> Contest<'a> {
         Ok(Comparison::of(entries))
     }
 
-    pub async fn clear_up(self) -> Result<()> {
-        if self.rehearsals.is_empty() {
-            return Ok(());
+    pub async fn clear_up(mut self) -> Result<()> {
+        if let Some(line_up) = self.last_rehearsed {
+            // Anew, since Ctrl-C reaches the nodes too.
+            self.start(line_up).await?;
+            for rehearsal in &self.rehearsals {
+                rehearsal.remove(&self.targets()).await?;
+            }
         }
-        let node = self.plain_node().await?;
-        let operator = Operator::new(node.target.clone())?;
-        for rehearsal in &self.rehearsals {
-            rehearsal.remove(&operator).await?;
-        }
-        node.stop().await
+        self.stop_nodes().await
     }
 
     /// Its nodes would decide a shop's tickets, and a queue's would alter its tables.
-    async fn check_is_scratch(&self) -> Result<()> {
-        let node = self.plain_node().await?;
+    async fn check_is_scratch(&mut self) -> Result<()> {
+        self.start(LineUp::defaults(self.plan.has_guards)).await?;
         let is_ours = |Sale { id }| {
             ensure!(
                 id.starts_with(Rehearsal::PREFIX),
@@ -94,41 +97,44 @@ impl<'a> Contest<'a> {
             );
             Ok(())
         };
-        Operator::new(node.target.clone())?.each(&[], &[], is_ours).await?;
-        node.stop().await
+        Operator::new(self.nodes[0].target.clone())?.each(&[], &[], is_ours).await
     }
 
-    async fn plain_node(&self) -> Result<Node> {
-        Node::start(&self.plan.program, "", &[("STOCKGATE_DATABASE", &self.plan.database)]).await
-    }
-
-    async fn start(&self, line_up: LineUp) -> Result<Vec<Node>> {
+    /// In place of the nodes that are running.
+    async fn start(&mut self, line_up: LineUp) -> Result<()> {
+        self.stop_nodes().await?;
         let Plan { program, database, redis, nodes, .. } = self.plan;
         let mut variables = vec![("STOCKGATE_DATABASE", database.as_str())];
         if line_up.needs_redis() {
             variables.push(("STOCKGATE_REDIS", redis.as_deref().context("it needs --redis")?));
         }
-        let mut started = Vec::new();
         for _ in 0..*nodes {
-            started.push(Node::start(program, line_up.flags, &variables).await?);
+            self.nodes.push(Node::start(program, line_up.flags, &variables).await?);
         }
-        Ok(started)
+        Ok(())
     }
 
-    async fn rehearse(&mut self, nodes: Vec<Node>, runs: &mut Runs) -> Result<()> {
-        let Plan { buyers, connections, .. } = *self.plan;
-        let targets: Vec<Target> = nodes.iter().map(|node| node.target.clone()).collect();
+    async fn stop_nodes(&mut self) -> Result<()> {
+        while let Some(node) = self.nodes.pop() {
+            node.stop().await?;
+        }
+        Ok(())
+    }
+
+    fn targets(&self) -> Vec<Target> {
+        self.nodes.iter().map(|node| node.target.clone()).collect()
+    }
+
+    async fn rehearse(&mut self, line_up: LineUp, runs: &mut Runs) -> Result<()> {
+        let (&Plan { buyers, connections, .. }, targets) = (self.plan, self.targets());
+        self.last_rehearsed = Some(line_up);
         for (scene, runs) in Scene::ALL.into_iter().zip(runs) {
             let (stock, sales) = (scene.stock(buyers), NonZero::<u16>::MIN);
             let load = Load { buyers, stock, sales, connections, rate: None };
             let rehearsal = self.rehearsals.push_mut(Rehearsal::new(load));
             let (tally, verdict) = rehearsal.run(&targets, &ProgressBar::hidden()).await?;
-            verdict.ensure_clean()?;
-            ensure!(tally.decided.count() > 0, "no buyer heard yes or no: {:?}", tally.outcomes);
+            verdict.ensure_passed(&tally)?;
             runs.push(Run::of(&tally));
-        }
-        for node in nodes {
-            node.stop().await?;
         }
         Ok(())
     }

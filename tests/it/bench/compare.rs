@@ -1,17 +1,20 @@
 //! `stockgate bench compare`
 
-use std::{fs, path::Path};
+use std::{fs, path::Path, process::Stdio};
 
 use crate::support::{
     cli::{Cli, Said},
+    eventually,
     mysql::Mysql,
     redis::Shape,
     server::{Server, stock},
+    signal,
 };
 
 fn compare(folder: &Path, database: &str, flags: &[&str]) -> Said {
     let small = ["bench", "compare", "--buyers=150", "--connections=30", "--rounds=1"];
-    let cli = Cli::in_folder(folder, &[&small, flags].concat()).env("STOCKGATE_DATABASE", database);
+    let cli = Cli::in_folder(folder, &[&small, flags].concat())
+        .env("STOCKGATE_SCRATCH_DATABASE", database);
     // A shop's own settings must not reach the nodes.
     cli.env("STOCKGATE_MAX_RATE", "nonsense").env("STOCKGATE_REDIS", "").run()
 }
@@ -67,4 +70,26 @@ fn a_comparison_that_cannot_work_names_the_cause_and_writes_no_report() {
         said.refused(cause);
         assert!(!said.err.contains("hunter2") && fs::read_dir(&folder).unwrap().count() == 0);
     }
+}
+
+#[test]
+fn a_shops_own_variable_names_no_database_to_compare_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let cli = Cli::in_folder(folder.path(), &["bench", "compare"]);
+    cli.env("STOCKGATE_DATABASE", "sqlite://shop.db").run().refused("--database");
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+}
+
+#[test]
+fn an_interrupted_comparison_removes_its_sales_and_writes_no_report() {
+    let (folder, database) = (tempfile::tempdir().unwrap(), Mysql::default());
+    let (_makes_the_tables, mut shop) = (database.node_with(""), database.root());
+    let flags = ["bench", "compare", "--connections=5", "--database", &database.url()];
+    let mut compare = Cli::in_folder(folder.path(), &flags).0;
+    let compare = compare.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    eventually(|| shop.count("stockgate_orders") > 0);
+    signal(compare.id(), "INT");
+    assert_eq!(compare.wait_with_output().unwrap().stderr, b"stockgate: interrupted\n");
+    assert_eq!(shop.count("stockgate_sales WHERE id IS NOT NULL"), 0);
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }

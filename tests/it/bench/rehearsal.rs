@@ -110,6 +110,20 @@ fn an_interrupted_rehearsal_is_removed() {
 }
 
 #[test]
+fn a_rehearsal_is_removed_through_a_node_that_is_left() {
+    let database = Setup::mysql().database();
+    let [mut first, second] = [(); 2].map(|()| database.node(""));
+    let urls = format!("{},{}", first.url(), second.url());
+    let mut bench = second.cli(&format!("bench --rate 100 --connections 4 --url {urls}")).0;
+    let bench = bench.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    wait_for_a_winner(&second);
+    first.kill();
+    signal(bench.id(), "INT");
+    assert_eq!(bench.wait_with_output().unwrap().stderr, b"stockgate: interrupted\n");
+    assert_eq!(sales(&second), [json!(null); 0]);
+}
+
+#[test]
 fn a_rehearsal_follows_a_proxys_path_and_its_hang_ups() {
     let node = Server::start();
     let bench = format!("bench --url {} --buyers 20 --stock 3", Relay::to(&node).url());
