@@ -44,13 +44,13 @@ fn the_walkthrough_prints_what_it_says() {
 }
 
 #[test]
-fn every_invariant_names_tests_that_exist() {
-    let page = fs::read_to_string("docs/architecture.md").unwrap();
+fn every_promise_names_tests_that_exist() {
+    let page = fs::read_to_string("docs/guarantees.md").unwrap();
     let code = [sources(Path::new("tests")), sources(Path::new("src"))].concat();
-    let invariants: Vec<_> = page.lines().filter(|line| line.starts_with("| **")).collect();
-    assert!(!invariants.is_empty());
-    for row in invariants {
-        let (_, tests) = row.trim_end_matches('|').rsplit_once('|').unwrap();
+    let promises: Vec<_> = page.split("\n### ").skip(1).collect();
+    assert!(!promises.is_empty());
+    for promise in promises {
+        let tests = promise.lines().find_map(|line| line.strip_prefix("Tests: ")).expect(promise);
         for test in tests.split(',').map(|name| name.trim().trim_matches('`')) {
             assert!(
                 code.iter().any(|(_, code)| code.contains(&format!("fn {test}("))),
