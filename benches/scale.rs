@@ -17,7 +17,7 @@ use stockgate::{
 };
 use support::{CROWD, start, variable};
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 5;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
@@ -28,25 +28,26 @@ async fn main() -> Result<()> {
     let node = &start("", &[("STOCKGATE_DATABASE", &database)]).await?;
     println!("{:<30}{:>10}{:>7}{:>10}{:>10}", "", "answers/s", "ratio", "median", "p99");
 
-    // The others come first, since the million fills the ledger for good.
-    let mut fresh = Vec::new();
-    for _ in 0..ROUNDS {
-        fresh.push(rush_anew(node, CROWD).await?);
-    }
-    let fresh = &median(fresh);
-    print("one fresh sale", fresh, fresh);
-    for (name, load) in [
-        ("100 sales", Load { sales: 100.try_into()?, ..CROWD }),
+    let hundred = 100.try_into()?;
+    let mut loads = [
+        ("one fresh sale", CROWD),
+        ("100 sales", Load { sales: hundred, ..CROWD }),
         ("one sale, sold out", Load { stock: 100, ..CROWD }),
-        ("100 sales, sold out", Load { stock: 1, sales: 100.try_into()?, ..CROWD }),
+        ("100 sales, sold out", Load { stock: 1, sales: hundred, ..CROWD }),
         ("10,000 connections", Load { connections: 10_000, ..CROWD }),
         ("one buyer at a time", Load { buyers: 2000, connections: 1, ..CROWD }),
-    ] {
-        let mut tallies = Vec::new();
-        for _ in 0..ROUNDS {
-            tallies.push(rush_anew(node, load).await?);
+    ]
+    .map(|(name, load)| (name, load, Vec::new()));
+    // Each runs once in each round, so that a slow minute hits them all.
+    for _ in 0..ROUNDS {
+        for (_, load, tallies) in &mut loads {
+            tallies.push(rush(node, &open(node, *load).await?, *load).await?);
         }
-        print(name, &median(tallies), fresh);
+    }
+    let medians = loads.map(|(name, _, tallies)| (name, median(tallies)));
+    let fresh = &medians[0].1;
+    for (name, tally) in &medians {
+        print(name, tally, fresh);
     }
 
     let (aged, mut tallies) = (open(node, CROWD).await?, Vec::new());
@@ -99,10 +100,6 @@ async fn open(node: &Node, load: Load) -> Result<Rehearsal> {
     let rehearsal = Rehearsal::new(load);
     rehearsal.open(&Operator::new(node.target.clone())?).await?;
     Ok(rehearsal)
-}
-
-async fn rush_anew(node: &Node, load: Load) -> Result<Tally> {
-    rush(node, &open(node, load).await?, load).await
 }
 
 async fn rush(node: &Node, rehearsal: &Rehearsal, load: Load) -> Result<Tally> {
