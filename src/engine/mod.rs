@@ -11,7 +11,10 @@ use std::sync::Arc;
 use inbox::{Inboxes, Reply, Waiting};
 use jiff::Timestamp;
 pub(crate) use local_copy::Outlook;
-use tokio::{sync::oneshot, time::Instant};
+use tokio::{
+    sync::{Semaphore, oneshot},
+    time::Instant,
+};
 
 use crate::{
     desk::Busy,
@@ -27,6 +30,8 @@ struct Shared {
     ledger: Arc<dyn Ledger>,
     queue: Option<Arc<dyn Queue>>,
     inboxes: Inboxes,
+    /// A sale needs one for each batch.
+    turns: Semaphore,
     crew: Crew,
 }
 
@@ -34,7 +39,8 @@ impl Engine {
     /// Also starts to expire holds, whichever node made them. `queue` is where this node's orders wait.
     pub fn start(ledger: Arc<dyn Ledger>, queue: Option<Arc<dyn Queue>>) -> Self {
         let (inboxes, crew) = (Inboxes::default(), Crew::default());
-        let engine = Self(Arc::new(Shared { ledger, queue, inboxes, crew }));
+        let turns = Semaphore::new(ledger.sales_at_once().unwrap_or(Semaphore::MAX_PERMITS));
+        let engine = Self(Arc::new(Shared { ledger, queue, inboxes, turns, crew }));
         engine.0.crew.spawn(expiry::run(engine.clone()));
         engine
     }

@@ -36,9 +36,10 @@ pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, handle: Arc<Handle>) 
             // Lets the requests that have already arrived join the batch. It waits for no others.
             tokio::task::yield_now().await;
         }
+        let started = Instant::now();
+        let turn = engine.turns.acquire().await.expect("it is never closed");
         let mut batch = engine.inboxes.take_batch(&sale);
         if !batch.is_empty() {
-            let started = Instant::now();
             drop_the_late(&mut batch);
             let contenders = seller.answer_losers(batch).await;
             has_just_committed = !contenders.is_empty();
@@ -46,6 +47,7 @@ pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, handle: Arc<Handle>) 
             engine.inboxes.note_batch_time(&sale, started.elapsed());
             continue;
         }
+        drop(turn);
         // Made-up sale names get no time to pile up.
         let knows_the_sale = seller.copy.lock().knows_the_sale();
         let rung = knows_the_sale

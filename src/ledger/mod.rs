@@ -64,6 +64,12 @@ pub trait Ledger: Send + Sync {
     /// all as one step among every writer. Returns once they are on disk.
     async fn commit(&self, batch: Batch) -> Result<Decision>;
 
+    /// For a ledger on which all sales wait for each other anyway: how many should have a batch
+    /// under way. The others' batches grow meanwhile.
+    fn sales_at_once(&self) -> Option<usize> {
+        None
+    }
+
     /// One snapshot. It changes no sale. On SQLite, names are looked up between two commits.
     async fn facts(&self, sale: &SaleId, needs: Needs) -> Result<Facts>;
 

@@ -64,6 +64,30 @@ async fn all_who_wait_share_one_commit_in_their_order() {
 }
 
 #[tokio::test]
+async fn a_sale_that_waits_for_its_turn_lets_its_batch_grow() {
+    let (engine, file) = engine_with("put a=1").await;
+    let ask_all = |text| {
+        join_all(
+            (0..40)
+                .map(|n| engine.submit(&sale(&format!("s{n}")), command(text)))
+                .collect::<Vec<_>>(),
+        )
+    };
+    ask_all("put a=2").await;
+    let (lock, first) = (write_lock(&file.path()), ask_all("buy 1 x a"));
+    time::sleep(Duration::from_millis(50)).await; // every task runs until it must wait
+    let second = ask_all("buy 2 x a");
+    drop(lock);
+    let made_at = |answer| match answer {
+        Ok(Ok(Outcome::NewOrder(order))) => order.created_at,
+        other => panic!("{other:?}"),
+    };
+    let times = first.await.into_iter().map(made_at).zip(second.await.into_iter().map(made_at));
+    let together = times.filter(|(first, second)| first == second).count();
+    assert_eq!(Some(40 - together), engine.ledger().sales_at_once());
+}
+
+#[tokio::test]
 async fn a_lone_buyer_waits_for_no_timer() {
     let (engine, _file) = engine_with("put a=1").await;
     let (_clock, asked) = (stop_the_clock(), time::Instant::now());

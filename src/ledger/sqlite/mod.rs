@@ -90,6 +90,11 @@ impl Ledger for SqliteLedger {
         self.writer.commit(batch).await
     }
 
+    /// A batch costs a page however small it is. With fewer, more of the time would go to syncs.
+    fn sales_at_once(&self) -> Option<usize> {
+        Some(16)
+    }
+
     async fn facts(&self, sale: &SaleId, needs: Needs) -> Result<Facts> {
         if needs == Needs::whole_sale() {
             let sale = self.readers.read_sale(sale, load::whole).await?;
