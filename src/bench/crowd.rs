@@ -194,6 +194,7 @@ fn read<'a>(answer: &'a Response<Bytes>, id: &str, buyer: &str) -> Result<(Heard
             let is_word = |code: &&str| code.bytes().all(|byte| byte.is_ascii_graphic());
             (Heard::NotNow, told.code.filter(is_word).unwrap_or("proxy_error"))
         }
+        (_, Some(code)) => bail!("order {id} was answered {status}, with the code {code:?}"),
         _ => bail!("order {id} was answered {status}: {:.300?}", text()),
     })
 }

@@ -28,8 +28,6 @@ const REMOVAL: Duration = Duration::from_secs(15);
 const POLL: Duration = Duration::from_millis(100);
 
 pub struct Rehearsal {
-    /// Each sale's name is this, a hyphen and a number.
-    pub name: String,
     pub sales: Vec<SaleId>,
     load: Load,
 }
@@ -40,7 +38,7 @@ impl Rehearsal {
     pub fn new(load: Load) -> Self {
         let name = format!("{}{}", Self::PREFIX, hex::encode(&Uuid::new_v4().as_bytes()[..4]));
         let sale = |n| format!("{name}-{n}").parse().expect("it is a valid name");
-        Self { sales: (1..=load.sales.get()).map(sale).collect(), name, load }
+        Self { sales: (1..=load.sales.get()).map(sale).collect(), load }
     }
 
     /// Leaves its sales for [`Self::remove`], also if it fails or is dropped.
@@ -121,7 +119,14 @@ impl Rehearsal {
                 match remove(operator, sale).await {
                     Ok(()) => break,
                     Err(error) if Refused::is(&error, &Refusal::UnknownSale) => break,
-                    Err(error) if Instant::now() > give_up => return Err(error),
+                    Err(error) if Instant::now() > give_up => {
+                        let more = if self.sales.last() == Some(sale) {
+                            ""
+                        } else {
+                            ", and those numbered after it"
+                        };
+                        return Err(error.context(format!("pause and delete {sale}{more}")));
+                    }
                     Err(_) => sleep(POLL).await,
                 }
             }

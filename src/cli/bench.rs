@@ -95,10 +95,7 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     progress.finish_and_clear();
 
     let shown = ran.and_then(|(tally, verdict)| show(&tally, &verdict, flags.json));
-    let removed = removed.with_context(|| {
-        format!("cannot remove the rehearsal; pause and delete {}-*", rehearsal.name)
-    });
-    process::both(shown, removed)
+    process::both(shown, removed.context("cannot remove the rehearsal"))
 }
 
 fn show(tally: &Tally, verdict: &Verdict, as_json: bool) -> Result<()> {

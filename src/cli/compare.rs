@@ -18,7 +18,7 @@ use super::{
     words::{counted, table},
 };
 use crate::{
-    bench::compare::{self, COLUMNS, Comparison, Contest, Plan, Scene},
+    bench::compare::{self, COLUMNS, Comparison, Contest, PREFACE, Plan, Scene},
     ledger::Location,
     redis::Address,
 };
@@ -127,6 +127,7 @@ impl Flags {
 
 fn print(comparison: &Comparison) -> io::Result<()> {
     let (mut out, (texts, numbers)) = (io::stdout(), COLUMNS.split_at(1));
+    writeln!(out, "\n{}", PREFACE.join("\n"))?;
     for scene in Scene::ALL {
         let rows = comparison.rows.iter().map(|row| compare::cells(row, scene).into());
         writeln!(out, "\n{}\n{}", scene.title(), table(texts, numbers, rows))?;

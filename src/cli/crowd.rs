@@ -84,12 +84,16 @@ pub(super) fn print_figures(
     }
     let rate = HumanFloatCount(tally.answers_per_second().round());
     print("rate", format!("{rate} answers of yes or no a second, for {:.1?}", tally.elapsed))?;
-    for (name, waits) in [("latency", &tally.decided), ("undecided", &tally.undecided)] {
+    let undecided =
+        format!("{} heard neither yes nor no: ", counted(tally.undecided.count(), "buyer"));
+    for (name, who, waits) in
+        [("latency", "", &tally.decided), ("undecided", &undecided, &tally.undecided)]
+    {
         let [median, p99, slowest] = SHARES.map(|share| waits.of(share));
         if waits.count() > 0 {
             print(
                 name,
-                format!("median {median:.1?}, 99% within {p99:.1?}, slowest {slowest:.1?}"),
+                format!("{who}median {median:.1?}, 99% within {p99:.1?}, slowest {slowest:.1?}"),
             )?;
         }
     }

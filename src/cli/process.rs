@@ -2,7 +2,7 @@
 
 use std::{io, num::NonZero, thread};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use tokio::{
     runtime::{Builder, Runtime},
     signal::unix::{SignalKind, signal},
@@ -10,6 +10,7 @@ use tokio::{
 
 /// Kept back from connections, so that a crowd cannot keep the ledger from opening its files.
 const RESERVED_FILES: u64 = 64;
+const FEWEST_SOCKETS: u64 = 16;
 const MAX_FILES: u64 = 1 << 20;
 
 pub(super) fn runtime() -> io::Result<Runtime> {
@@ -31,9 +32,13 @@ pub(super) fn runtime() -> io::Result<Runtime> {
 pub(super) fn make_room_for_sockets(outbound: u64) -> Result<usize> {
     let files =
         rlimit::increase_nofile_limit(MAX_FILES).context("cannot raise the open-file limit")?;
-    let sockets =
-        files.min(MAX_FILES).checked_sub(RESERVED_FILES + outbound).filter(|&left| left >= 16);
-    let sockets = sockets.with_context(|| format!("the open-file limit, {files}, is too low"))?;
+    let reserved = RESERVED_FILES + outbound;
+    let least = reserved + FEWEST_SOCKETS;
+    ensure!(
+        files >= least,
+        "the open-file limit, {files}, is too low; raise it to {least} or more"
+    );
+    let sockets = files.min(MAX_FILES) - reserved;
     // Linux stalls the process for tens of milliseconds each time that its table of files doubles.
     // Asking for a high descriptor does that once, now, and not as the crowd arrives.
     let _only_a_speed_up =

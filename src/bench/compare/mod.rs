@@ -14,7 +14,7 @@ pub use figures::{Comparison, Figures, Row, Scene};
 use figures::{Run, Runs};
 use indicatif::ProgressBar;
 use line_ups::LineUp;
-pub use report::{COLUMNS, cells, html};
+pub use report::{COLUMNS, PREFACE, cells, html};
 use serde::Deserialize;
 
 use super::{Load, Node, Rehearsal};

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 const WIDTH: f64 = 560.0;
 const NAMES: f64 = 200.0;
-const LONGEST: f64 = 270.0;
+const LONGEST: f64 = 250.0;
 const TOP: f64 = 52.0;
 const ROW: f64 = 24.0;
 
@@ -31,10 +31,10 @@ pub(super) fn bars(title: &str, legend: &str, bars: &[Bar]) -> String {
 <text x="{:.0}" y="{:.0}" text-anchor="end">{name}</text>
 <rect x="{NAMES}" y="{y}" width="{width:.1}" height="16" fill="{colour}"/>
 <path d="M{from:.1} {middle}H{to:.1}m0 -4v8M{from:.1} {middle}m0 -4v8" stroke="#222"/>
-<text x="{:.1}" y="{1:.0}">{label}</text>"##,
+<text x="{:.0}" y="{1:.0}" text-anchor="end">{label}</text>"##,
             NAMES - 8.0,
             y + 12.0,
-            to + 6.0,
+            WIDTH - 8.0,
         )
         .expect("a string takes any text");
         y += ROW;

@@ -18,11 +18,20 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .2rem .8rem; border-bottom: 1px solid #ddd; text-align: right }
 tr > :first-child { text-align: left }";
 
-const METHOD: &str = "Each buyer asks once for one unit, and waits for the outcome. Every commit is \
-    synced, and every answer was checked against the ledger: no unit was oversold, lost, doubled or \
-    stranded. Figures are medians of the rounds, and a ratio is to the defaults in the same round. \
-    Undecided buyers heard 202, 429 or 503. The nodes and the load shared one machine, so nodes on \
-    machines of their own would do more.";
+/// What a reader needs before the tables. A comparison in which a check failed has none.
+pub const PREFACE: [&str; 2] = [
+    "Every answer was checked against the ledger: no unit was oversold, lost, doubled or stranded.",
+    "Each figure is the median of the rounds. A ratio is to the defaults in the same round, so it \
+     need not match the rates.",
+];
+
+const METHOD: [&str; 2] = [
+    "Each buyer asks once for one unit, and waits for the outcome. Every commit is synced. The nodes \
+     and the load shared one machine, so nodes on machines of their own would do more.",
+    "A guard is how several nodes take turns at a sale in MySQL. A gate counts the stock down in Redis \
+     first. A queue gives each order a place in line first. p99 is the wait that 99 buyers in 100 did \
+     not exceed. Undecided buyers heard 202, 429 or 503.",
+];
 
 /// Under [`COLUMNS`].
 pub fn cells(Row { line_up, scenes }: &Row, scene: Scene) -> [String; 6] {
@@ -43,6 +52,7 @@ pub fn html(comparison: &Comparison, setting: &str) -> String {
         .map(|(line_up, reason)| format!("{} was left out: {reason}", line_up.name()));
     let [setting, advice, left_out] =
         [each("p", [setting]), each("p", advice(comparison)), each("p", left_out)];
+    let (preface, method) = (each("p", PREFACE), each("p", METHOD));
     let scenes = Scene::ALL.map(|scene| section(&comparison.rows, scene)).concat();
     format!(
         r#"<!doctype html>
@@ -56,9 +66,9 @@ pub fn html(comparison: &Comparison, setting: &str) -> String {
 {setting}
 <h2>Recommendation</h2>
 <div class="advice">{advice}</div>
-{left_out}{scenes}
+{preface}{left_out}{scenes}
 <h2>Method</h2>
-<p>{METHOD}</p>
+{method}
 </html>
 "#
     )
@@ -82,7 +92,7 @@ fn section(rows: &[Row], scene: Scene) -> String {
         "the wait for an answer",
         "The median buyer, and on to the 99th percentile. Shorter is better.",
         |name, &Figures { median_ms, p99_ms, .. }| {
-            let label = format!("{}, {} ms", rounded(median_ms), rounded(p99_ms));
+            let label = format!("{} to {} ms", rounded(median_ms), rounded(p99_ms));
             Bar { name, length: median_ms, whisker: (median_ms, p99_ms), label }
         },
     );

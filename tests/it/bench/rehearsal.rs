@@ -86,6 +86,8 @@ fn buyers_who_are_shed_are_counted_apart() {
     let [won, shed] = ["won", "rate_limited"].map(|it| figures["outcomes"][it].as_u64().unwrap());
     assert_eq!((won + shed, &figures["sold"]), (200, &json!(won)));
     assert!(figures["undecided_latency_ms"].is_object());
+    let said = node.cli("bench --buyers 200 --connections 10").run();
+    assert!(said.out.contains(" buyers heard neither yes nor no: median"), "{said:?}");
 }
 
 #[test]
