@@ -90,7 +90,9 @@ async fn read(
     };
     let mut readings: Vec<_> = wanted.iter().filter_map(begin).collect();
     read_items_and_rolls(link, &mut borrowed, &mut readings).await?;
-    borrowed.into_iter().for_each(|(sale, roll)| rolls.give_back(sale, roll));
+    for (sale, roll) in borrowed {
+        rolls.give_back(sale, roll);
+    }
     load::finish(link, &mut readings).await?;
 
     let mut readings = readings.into_iter().peekable();
