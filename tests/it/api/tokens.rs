@@ -134,9 +134,10 @@ fn a_crowd_of_pages_shares_its_reads() {
     for answer in (0..CROWD).map(ask).collect::<Vec<_>>() {
         assert!(std::io::read_to_string(answer).unwrap().starts_with("HTTP/1.1 200"));
     }
-    let most = 1 + started.elapsed().as_millis() / 100;
+    // Each glance reads the items, and apart from them the names.
+    let most = 2 * (1 + started.elapsed().as_millis() / 100);
     let reads = database.root().count("mysql.general_log WHERE argument LIKE '%s.id = ''drop''%' AND argument LIKE '%s.revision%' AND argument NOT LIKE '%general_log%'");
-    assert!((1..=most).contains(&(reads as u128)), "{reads} in {most} turns");
+    assert!((1..=most).contains(&(reads as u128)), "{reads} reads, and room for {most}");
 }
 
 #[test]
