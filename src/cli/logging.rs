@@ -9,7 +9,7 @@ use tracing_subscriber::{
     prelude::*,
 };
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 #[group(skip)]
 pub(super) struct Flags {
     /// json gives one object a line
@@ -38,6 +38,11 @@ enum Level {
 }
 
 impl Flags {
+    /// For a command whose output is its own.
+    pub fn only_trouble() -> Self {
+        Self { log_format: Format::Text, log_level: Level::Warn }
+    }
+
     pub fn start(&self) {
         let level = match self.log_level {
             Level::Error => LevelFilter::ERROR,

@@ -65,7 +65,7 @@ pub fn main() -> ExitCode {
     let cli = parse().unwrap_or_else(|error| hide_urls(error).exit());
     match &cli {
         Cli::Serve(flags) => flags.logging.start(),
-        _ => logging::Flags::default().start(),
+        _ => logging::Flags::only_trouble().start(),
     }
     match run(cli) {
         Ok(()) => ExitCode::SUCCESS,

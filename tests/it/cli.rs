@@ -86,7 +86,7 @@ fn the_demo_has_exactly_100_winners_and_leaves_nothing_behind() {
     demo.args(["demo", "--buyers=3000", "--connections=100"]);
     let output = demo.current_dir(&folder).env("TMPDIR", folder.path()).output().unwrap();
     let said = String::from_utf8(output.stdout).unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert_eq!((&*String::from_utf8_lossy(&output.stderr), output.status.code()), ("", Some(0)));
     for line in ["winners   100\n", "sold_out  2,900\n", "rate  ", "latency  ", "audit     clean"] {
         assert!(said.contains(line), "{said}");
     }
