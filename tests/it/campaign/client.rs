@@ -23,6 +23,13 @@ pub struct Shop<'a> {
     pub journal: Mutex<Vec<Call>>,
 }
 
+impl Shop<'_> {
+    pub fn has_a_winner(&self) -> bool {
+        let journal = self.journal.lock();
+        journal.iter().flat_map(|call| call.answer.orders()).any(|order| order.status.has_units())
+    }
+}
+
 pub struct Client<'a> {
     /// The sale, on each node.
     pub nodes: Vec<Api>,

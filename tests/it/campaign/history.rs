@@ -8,7 +8,6 @@ pub struct History {
     pub terms: Sale,
     pub calls: Vec<Call>,
     pub faults_struck: usize,
-    pub healed_at: Timestamp,
     pub redis_flushes: Vec<Span>,
     pub database_crashes: Vec<Span>,
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -16,7 +15,7 @@ use super::{
     stage::{Backstage, Blow, Stage},
     tally::Tally,
 };
-use crate::support::{FOREVER, crowd};
+use crate::support::{FOREVER, crowd, eventually};
 
 const SHOWN_OF_EACH_KIND: usize = 3;
 
@@ -31,17 +30,20 @@ pub fn play(plan: &Plan, backstage: &mut Backstage) -> Tally {
     };
     let shops: Vec<_> = plan.sales.iter().map(open).collect();
 
-    let blows = throng_during(plan.seed, &shops, || stage.suffer(plan));
-    let healed_at = Timestamp::now();
+    let blows = throng_during(plan.seed, &shops, || {
+        // So that each has something to lose, also if a fault lasts the whole storm.
+        eventually(|| shops.iter().all(Shop::has_a_winner));
+        stage.suffer(plan)
+    });
     let mut tally = Tally::of_storm(plan, &blows);
-    for of_sale in crowd(shops.len(), |n| close_and_check(&shops[n], &blows, healed_at)) {
+    for of_sale in crowd(shops.len(), |n| close_and_check(&shops[n], &blows)) {
         tally.add(of_sale);
     }
     stage.clear();
     tally
 }
 
-fn close_and_check(shop: &Shop<'_>, blows: &[Blow], healed_at: Timestamp) -> Tally {
+fn close_and_check(shop: &Shop<'_>, blows: &[Blow]) -> Tally {
     let calls_so_far = shop.journal.lock().clone();
     let ledger = Closing::new(&Client::new(shop, FOREVER)).run(&calls_so_far);
 
@@ -54,7 +56,6 @@ fn close_and_check(shop: &Shop<'_>, blows: &[Blow], healed_at: Timestamp) -> Tal
         terms: shop.sale.terms.clone(),
         calls: std::mem::take(&mut shop.journal.lock()),
         faults_struck: blows.len(),
-        healed_at,
         redis_flushes: spans_of(Part::Redis, &[Harm::Flush]),
         database_crashes: spans_of(Part::Database, &[Harm::Kill, Harm::FullDisk]),
     };

@@ -51,7 +51,6 @@ impl Story {
             terms: terms(2),
             calls: Vec::new(),
             faults_struck: 1,
-            healed_at: Timestamp::MAX,
             redis_flushes: Vec::new(),
             database_crashes: Vec::new(),
         };
@@ -301,10 +300,8 @@ fn a_problem_in_the_products_own_audit_counts_too() {
 }
 
 #[test]
-fn a_seed_with_no_fault_or_no_sale_does_not_pass() {
-    let (mut calm, mut idle) = (Story::sold_out(), Story::sold_out());
+fn a_seed_with_no_fault_does_not_pass() {
+    let mut calm = Story::sold_out();
     calm.history.faults_struck = 0;
     calm.breaks(&[Kind::Uneventful]);
-    idle.history.healed_at = Timestamp::MIN;
-    idle.breaks(&[Kind::Uneventful]);
 }

@@ -53,11 +53,6 @@ pub fn check(history: &History, ledger: &Ledger) -> Vec<Violation> {
     let (replay, mut verdict) = (Replay::of(history, &ledger.events), Verdict::default());
     books::check(&replay, ledger, &mut verdict);
     answers::check(&replay, &mut verdict);
-
-    let mut sales =
-        ledger.events.iter().map(|event| &event.data).filter(|order| order.status.has_units());
-    let has_sold = sales.any(|order| order.updated_at < history.healed_at);
-    verdict.require(has_sold, Kind::Uneventful, || "nothing was sold before the healing".into());
     verdict.require(history.faults_struck > 0, Kind::Uneventful, || "no fault struck".into());
     verdict.0
 }
