@@ -42,7 +42,7 @@ impl Visit<'_> {
             };
             match word {
                 // A worker may still hold the lost ticket, so only a stored refusal is final.
-                Word::Decided(Err(refusal)) if would_be_stored(&refusal) => {}
+                Word::Decided(Err(refusal)) if refusal.would_be_stored() => {}
                 Word::Lost => {}
                 Word::Decided(answer) => return Ok(as_told_to(&queued, answer)),
                 Word::NotYet => return Ok(Ok(Outcome::Queued(queued))),
@@ -100,15 +100,6 @@ impl Visit<'_> {
             pass.settle(has_lost.then_some(order));
         });
     }
-}
-
-/// Whether a ticket that lost for this reason would be stored as rejected.
-fn would_be_stored(refusal: &Refusal) -> bool {
-    use Refusal::{Ended, LimitExceeded, NotStarted, Paused, SoldOut, UnknownSku};
-    matches!(
-        refusal,
-        Ended | Paused | NotStarted | LimitExceeded { .. } | SoldOut { .. } | UnknownSku(_)
-    )
 }
 
 /// An order is new to the request whose ticket made it, whichever node decided that, however often.

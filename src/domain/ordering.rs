@@ -54,6 +54,17 @@ fn redeem_one(books: &mut Books, Ticket { order, arrived_at, .. }: &Ticket) -> A
     }
 }
 
+impl Refusal {
+    /// Whether [`redeem_one`] would store a ticket that lost for this reason, as rejected.
+    pub(crate) fn would_be_stored(&self) -> bool {
+        use Refusal::{Ended, LimitExceeded, NotStarted, Paused, SoldOut, UnknownSku};
+        matches!(
+            self,
+            Ended | Paused | NotStarted | LimitExceeded { .. } | SoldOut { .. } | UnknownSku(_)
+        )
+    }
+}
+
 /// The order as it starts if it wins. A hold runs from its decision.
 fn winner(facts: &Facts, request: &OrderRequest, created_at: Timestamp) -> Result<Order, Refusal> {
     let (sale, now) = (facts.sale()?, facts.now);
