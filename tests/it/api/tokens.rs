@@ -134,10 +134,18 @@ fn a_crowd_of_pages_shares_its_reads() {
     for answer in (0..CROWD).map(ask).collect::<Vec<_>>() {
         assert!(std::io::read_to_string(answer).unwrap().starts_with("HTTP/1.1 200"));
     }
-    // Each glance reads the items, and apart from them the names.
-    let most = 2 * (1 + started.elapsed().as_millis() / 100);
-    let reads = database.root().count("mysql.general_log WHERE argument LIKE '%s.id = ''drop''%' AND argument LIKE '%s.revision%' AND argument NOT LIKE '%general_log%'");
-    assert!((1..=most).contains(&(reads as u128)), "{reads} reads, and room for {most}");
+    let most = 1 + started.elapsed().as_millis() / 100;
+    let count = |words| {
+        database.root().count(&format!(
+            "mysql.general_log WHERE argument LIKE '%s.id = ''drop''%' AND argument LIKE '%{words}%'
+             AND argument NOT LIKE '%general_log%'"
+        ))
+    };
+    // A glance reads the items, and apart from them the names.
+    let (all, of_items) = (count("s.revision"), count("ORDER BY i.position"));
+    for reads in [of_items, all - of_items] {
+        assert!((1..=most).contains(&(reads as u128)), "{reads} in {most} turns");
+    }
 }
 
 #[test]
