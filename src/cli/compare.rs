@@ -2,10 +2,8 @@
 
 use std::{
     env,
-    fs::Permissions,
     io::{self, Write},
-    os::unix::fs::PermissionsExt,
-    path::{self, PathBuf},
+    path::PathBuf,
     thread,
 };
 
@@ -14,7 +12,9 @@ use clap::value_parser;
 use jiff::Timestamp;
 
 use super::{
-    crowd, process, progress,
+    crowd,
+    draft::draft_for,
+    process, progress,
     words::{counted, table},
 };
 use crate::{
@@ -64,12 +64,7 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     let (plan, setting) = flags.plan()?;
     // Made first, so that a wrong folder costs no wait.
     let cannot_write = || format!("cannot write {}", flags.report.display());
-    let folder = path::absolute(&flags.report)?.parent().map(PathBuf::from);
-    ensure!(!flags.report.is_dir(), "{}: it is a folder", cannot_write());
-    let mut file = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(0o666)) // less the umask, as for any new file
-        .tempfile_in(folder.unwrap_or_default())
-        .with_context(cannot_write)?;
+    let mut file = draft_for(&flags.report, 0o666).with_context(cannot_write)?;
     writeln!(io::stdout(), "{setting}")?;
 
     let (mut contest, progress) = (Contest::new(&plan), progress::bar(1, "runs"));

@@ -7,6 +7,7 @@ mod credentials;
 mod crowd;
 mod database;
 mod demo;
+mod draft;
 mod front;
 mod logging;
 mod node;

@@ -2,17 +2,16 @@
 
 use std::{
     io::{self, BufWriter, IsTerminal, Write},
-    path::{self, Path, PathBuf},
+    path::PathBuf,
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::PossibleValuesParser;
 use indicatif::ProgressBar;
-use tempfile::NamedTempFile;
 
 use super::{Output, remark};
 use crate::{
-    cli::{process, progress, words::counted},
+    cli::{draft::draft_for, process, progress, words::counted},
     client::Operator,
     domain::{SaleId, Status},
 };
@@ -51,7 +50,7 @@ pub(super) async fn run(flags: &Flags, operator: &Operator, output: &Output) -> 
     );
     let (cannot_write, progress) =
         (|| format!("cannot write {}", path.display()), progress::counter("rows"));
-    let draft = draft_for(path).with_context(cannot_write)?;
+    let draft = draft_for(path, 0o600).with_context(cannot_write)?;
     // Dropping the draft removes it, which a default Ctrl-C would not.
     tokio::select! {
         written = flags.write(operator, output, draft.as_file(), &progress) => written?,
@@ -62,15 +61,6 @@ pub(super) async fn run(flags: &Flags, operator: &Operator, output: &Output) -> 
     progress.finish_and_clear();
     remark(format_args!("{} has {}", path.display(), counted(progress.position(), "row")));
     Ok(())
-}
-
-/// Not through a link: `/dev/stderr`, say, may lead to a log that must not be replaced.
-fn draft_for(path: &Path) -> Result<NamedTempFile> {
-    ensure!(
-        path.symlink_metadata().ok().is_none_or(|found| found.is_file()),
-        "it is not a plain file"
-    );
-    Ok(NamedTempFile::new_in(path::absolute(path)?.parent().context("it has no folder")?)?)
 }
 
 impl Flags {

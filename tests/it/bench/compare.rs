@@ -1,6 +1,6 @@
 //! `stockgate bench compare`
 
-use std::{fs, path::Path, process::Stdio};
+use std::{fs, os::unix::fs::symlink, path::Path};
 
 use crate::support::{
     cli::{Cli, Said},
@@ -8,7 +8,6 @@ use crate::support::{
     mysql::Mysql,
     redis::Shape,
     server::{Server, stock},
-    signal,
 };
 
 fn compare(folder: &Path, database: &str, flags: &[&str]) -> Said {
@@ -58,10 +57,13 @@ fn a_comparison_that_cannot_work_names_the_cause_and_writes_no_report() {
     shop.sale(&stock(1));
     shop.kill();
     let in_use = format!("sqlite://{}", shop.path("stockgate.db").display());
+    symlink("log", shop.path("link")).unwrap();
+    let link = format!("--report={}", shop.path("link").display());
     for (database, flag, cause) in [
         (&*in_use, "--nodes=1", "the database has the sale `drop`"),
         ("sqlite://a.db", "--nodes=2", "SQLite serves one node"),
         ("sqlite://a.db", "--report=missing/r.html", "cannot write missing/r.html"),
+        ("sqlite://a.db", &link, "it is not a plain file"),
         ("sqlite://a.db", "--redis=hunter2", "--redis "),
         ("sqlite://missing/a.db", "--nodes=1", "its folder does not exist"),
         ("postgres://shop:hunter2@db/shop", "--nodes=1", "--database must be"),
@@ -85,11 +87,8 @@ fn an_interrupted_comparison_removes_its_sales_and_writes_no_report() {
     let (folder, database) = (tempfile::tempdir().unwrap(), Mysql::default());
     let (_makes_the_tables, mut shop) = (database.node_with(""), database.root());
     let flags = ["bench", "compare", "--connections=5", "--database", &database.url()];
-    let mut compare = Cli::in_folder(folder.path(), &flags).0;
-    let compare = compare.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    eventually(|| shop.count("stockgate_orders") > 0);
-    signal(compare.id(), "INT");
-    assert_eq!(compare.wait_with_output().unwrap().stderr, b"stockgate: interrupted\n");
+    Cli::in_folder(folder.path(), &flags)
+        .interrupt_after(|| eventually(|| shop.count("stockgate_orders") > 0));
     assert_eq!(shop.count("stockgate_sales WHERE id IS NOT NULL"), 0);
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
 }

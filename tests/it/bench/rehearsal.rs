@@ -1,6 +1,6 @@
 //! A rehearsal on a running deployment.
 
-use std::{process::Stdio, thread};
+use std::thread;
 
 use serde_json::{Value, json};
 
@@ -11,7 +11,6 @@ use crate::support::{
     relay::Relay,
     server::{SHOP_KEY, Server, stock},
     shop::{Setup, Shop, under},
-    signal,
 };
 
 under!([sqlite, mysql, cluster]: a_rehearsal_sells_the_stock_tells_the_shop_nothing_and_leaves_nothing);
@@ -103,11 +102,7 @@ fn a_rehearsal_goes_on_through_a_crash_of_its_node() {
 #[test]
 fn an_interrupted_rehearsal_is_removed() {
     let node = Server::start();
-    let mut bench = node.cli("bench --rate 100 --connections 5").0;
-    let bench = bench.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    wait_for_a_winner(&node);
-    signal(bench.id(), "INT");
-    assert_eq!(bench.wait_with_output().unwrap().stderr, b"stockgate: interrupted\n");
+    node.cli("bench --rate 100 --connections 5").interrupt_after(|| wait_for_a_winner(&node));
     assert_eq!(sales(&node), [json!(null); 0]);
 }
 
@@ -116,12 +111,10 @@ fn a_rehearsal_is_removed_through_a_node_that_is_left() {
     let database = Setup::mysql().database();
     let [mut first, second] = [(); 2].map(|()| database.node(""));
     let urls = format!("{},{}", first.url(), second.url());
-    let mut bench = second.cli(&format!("bench --rate 100 --connections 4 --url {urls}")).0;
-    let bench = bench.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    wait_for_a_winner(&second);
-    first.kill();
-    signal(bench.id(), "INT");
-    assert_eq!(bench.wait_with_output().unwrap().stderr, b"stockgate: interrupted\n");
+    second.cli(&format!("bench --rate 100 --connections 4 --url {urls}")).interrupt_after(|| {
+        wait_for_a_winner(&second);
+        first.kill();
+    });
     assert_eq!(sales(&second), [json!(null); 0]);
 }
 

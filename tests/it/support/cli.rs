@@ -8,7 +8,10 @@ use std::{
 
 use serde_json::Value;
 
-use super::server::{ADMIN_KEY, BINARY, Server};
+use super::{
+    server::{ADMIN_KEY, BINARY, Server},
+    signal,
+};
 
 pub struct Cli(pub Command);
 
@@ -34,6 +37,14 @@ impl Cli {
 
     pub fn run(self) -> Said {
         self.run_with(b"")
+    }
+
+    /// Sends Ctrl-C's signal when `meanwhile` returns. The command must say that, and nothing else.
+    pub fn interrupt_after(mut self, meanwhile: impl FnOnce()) {
+        let process = self.0.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        meanwhile();
+        signal(process.id(), "INT");
+        assert_eq!(process.wait_with_output().unwrap().stderr, b"stockgate: interrupted\n");
     }
 
     pub fn run_with(mut self, input: &[u8]) -> Said {
