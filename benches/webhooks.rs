@@ -14,8 +14,8 @@ use hyper_util::rt::TokioIo;
 use indicatif::ProgressBar;
 use serde_json::Value;
 use stockgate::{
-    bench::{self, Load, Node, SKU},
-    client::{Offer, Operator, Terms},
+    bench::{self, Load, Node},
+    client::Operator,
     domain::SaleId,
 };
 use support::{CROWD, start, variable};
@@ -79,11 +79,9 @@ async fn node(database: &str, shop: &str) -> Result<Node> {
 async fn sell(database: &str, shop: &str, buyers: u64) -> Result<(SaleId, f64)> {
     let node = node(database, shop).await?;
     let (targets, sales) = ([node.target.clone()], [Uuid::new_v4().to_string().parse()?]);
-    let offer = Offer { sku: SKU.into(), stock: buyers.try_into()?, ..Offer::default() };
-    let terms = Terms { items: vec![offer], limit_per_buyer: Some(1), ..Terms::default() };
-    Operator::new(node.target.clone())?.put(&sales[0], &terms, None).await?;
-    let tally =
-        bench::rush(&targets, &sales, Load { buyers, ..CROWD }, &ProgressBar::hidden()).await?;
+    let load = Load { buyers, stock: buyers, ..CROWD };
+    Operator::new(node.target.clone())?.create(&sales[0], &load.terms()?).await?;
+    let tally = bench::rush(&targets, &sales, load, &ProgressBar::hidden()).await?;
     node.stop().await?;
     let [sale] = sales;
     Ok((sale, tally.answers_per_second()))

@@ -5,7 +5,7 @@
 use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target};
 use stockgate_fuzz::server;
 
-const HEADS: [&str; 8] = [
+const HEADS: [&str; 10] = [
     "PUT /v1/sales/$",
     "POST /v1/sales/$/orders",
     "POST /v1/sales/$/orders\nClaims: {\"sub\": 42, \"sale\": \"$\", \"exp\": 9999999999}",
@@ -14,6 +14,8 @@ const HEADS: [&str; 8] = [
     "POST /v1/sales/$/pause",
     "POST /v1/sales/$/resume",
     "POST /v1/sales/$/webhooks/retry",
+    "PATCH /v1/sales/$",
+    "POST /v1/sales/$/close",
 ];
 
 fuzz_target!(|input: &[u8]| -> Corpus {

@@ -87,8 +87,10 @@ impl Server {
         assert!(!status.is_server_error(), "{answer:?}");
         if status.is_client_error() {
             check_problem(&method, &answer);
-        } else if method == Method::PUT {
-            echo::check_sale(body, &json(&answer));
+        } else if method == Method::PUT || method == Method::PATCH {
+            if method == Method::PUT {
+                echo::check_sale(body, &json(&answer));
+            }
             let shown = self.expect_success(&format!("GET {path}"), b"");
             let put_back = self.expect_success(&format!("PUT {path}"), shown.body());
             assert_eq!([terms(&shown), terms(&put_back)], [terms(&answer), terms(&answer)]);

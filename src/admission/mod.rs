@@ -17,7 +17,9 @@ use visit::Visit;
 
 use crate::{
     desk::Busy,
-    domain::{Answer, Command, OrderId, OrderRequest, Outcome, Precondition, Refusal, SaleId},
+    domain::{
+        Answer, Command, OrderId, OrderRequest, Outcome, Precondition, Refusal, SaleId, Units,
+    },
     engine::Engine,
     ledger::{self, Ledger, LedgerError},
     plumbing::Crew,
@@ -147,10 +149,20 @@ impl Admission {
         &self,
         sale: &SaleId,
         precondition: Precondition,
+        sold: Option<Units>,
         delivered_through: Option<i64>,
     ) -> Result<Answer, NotNow> {
-        let has_tickets = self.0.queues.backlog(sale).await?.tickets > 0;
-        self.submit(sale, Command::Delete { precondition, has_tickets, delivered_through }).await
+        let has_tickets = self.has_tickets(sale).await?;
+        self.submit(sale, Command::Delete { precondition, sold, has_tickets, delivered_through })
+            .await
+    }
+
+    pub async fn close(&self, sale: &SaleId) -> Result<Answer, NotNow> {
+        self.submit(sale, Command::Close { has_tickets: self.has_tickets(sale).await? }).await
+    }
+
+    async fn has_tickets(&self, sale: &SaleId) -> ledger::Result<bool> {
+        Ok(self.0.queues.backlog(sale).await?.tickets > 0)
     }
 
     pub async fn submit(&self, sale: &SaleId, command: Command) -> Result<Answer, NotNow> {
@@ -160,6 +172,8 @@ impl Admission {
                 self.change_order(sale, id, &command).await
             }
             Command::Put { .. } => self.change_sale(sale, command, "put").await,
+            Command::Patch { .. } => self.change_sale(sale, command, "patched").await,
+            Command::Close { .. } => self.change_sale(sale, command, "closed").await,
             Command::SetPaused(true) => self.change_sale(sale, command, "paused").await,
             Command::SetPaused(false) => self.change_sale(sale, command, "resumed").await,
             Command::Delete { .. } => self.change_sale(sale, command, "deleted").await,

@@ -4,7 +4,12 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{NotNow, Until, gate::Pass, queue::Intake, visit::Visit};
+use super::{
+    NotNow, Until,
+    gate::Pass,
+    queue::{Intake, Joined},
+    visit::Visit,
+};
 use crate::{
     domain::{Answer, Outcome, Queued, Refusal, Ticket},
     ledger::PATIENCE,
@@ -24,10 +29,19 @@ enum Word {
 
 impl Visit<'_> {
     pub(super) async fn queue_up(&self, intake: &Intake) -> Result<Answer, NotNow> {
+        let mut is_first_try = true;
         loop {
-            let queued = match intake.join(self.sale, self.order.clone(), self.deadline).await {
-                Ok(Ok(queued)) => queued,
-                Ok(Err(refusal)) => return Ok(Err(refusal)),
+            // On a later try, the order was in line while the sale was open, or it is open again.
+            let only_if_open = std::mem::take(&mut is_first_try);
+            let joined = intake.join(self.sale, self.order.clone(), only_if_open, self.deadline);
+            let queued = match joined.await {
+                Ok(Joined::InLine(queued)) => queued,
+                // A resend still gets its order or its ticket.
+                Ok(Joined::SaleNotOpen) => match self.screen().await? {
+                    Some(answer) => return Ok(answer),
+                    None => continue,
+                },
+                Ok(Joined::UnknownSale) => return Ok(Err(Refusal::UnknownSale)),
                 Err(late) if Instant::now() >= self.deadline => return Err(late),
                 // A resend needs no ticket.
                 Err(cause) => return self.screen_briefly().await?.ok_or(cause),
@@ -42,7 +56,7 @@ impl Visit<'_> {
             };
             match word {
                 // A worker may still hold the lost ticket, so only a stored refusal is final.
-                Word::Decided(Err(refusal)) if refusal.would_be_stored() => {}
+                Word::Decided(Err(refusal)) if refusal.is_left_to_the_queue() => {}
                 Word::Lost => {}
                 Word::Decided(answer) => return Ok(as_told_to(&queued, answer)),
                 Word::NotYet => return Ok(Ok(Outcome::Queued(queued))),

@@ -23,7 +23,7 @@ use tokio::{
 use super::tally::{Heard, Names, Tally};
 use crate::{
     client::{Connection, Dialler, Target},
-    domain::SaleId,
+    domain::{Offer, Rules, SaleId, Terms, Units},
 };
 
 pub const SKU: &str = "rehearsal";
@@ -42,6 +42,15 @@ pub struct Load {
     pub connections: usize,
     /// Buyers a second. Without it, a connection sends its next buyer as soon as it has an answer.
     pub rate: Option<NonZero<u32>>,
+}
+
+impl Load {
+    /// Of each sale that the crowd buys from.
+    pub fn terms(&self) -> Result<Terms> {
+        let offer = Offer { stock: Units(self.stock.try_into()?), ..Offer::default() };
+        let rules = Rules { limit_per_buyer: Some(Units(1)), ..Rules::default() };
+        Ok(Terms { rules, offers: [(SKU.parse()?, offer)].into() })
+    }
 }
 
 /// Buyers are numbered from 1, and go to the sales in turn.

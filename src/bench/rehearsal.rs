@@ -9,13 +9,13 @@ use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
 use super::{
-    Fault, Load, SKU, Tally, Verdict,
+    Fault, Load, Tally, Verdict,
     check::Check,
     crowd::{self, Door},
     tally::Heard,
 };
 use crate::{
-    client::{Offer, Operator, Refused, Target, Terms},
+    client::{Operator, Refused, Sale, Target},
     domain::{Refusal, SaleId},
 };
 
@@ -58,11 +58,9 @@ impl Rehearsal {
     }
 
     pub async fn open(&self, operator: &Operator) -> Result<()> {
-        let offer =
-            Offer { sku: SKU.into(), stock: self.load.stock.try_into()?, ..Offer::default() };
-        let terms = Terms { items: vec![offer], limit_per_buyer: Some(1), ..Terms::default() };
+        let terms = self.load.terms()?;
         for sale in &self.sales {
-            operator.put(sale, &terms, None).await?;
+            operator.create(sale, &terms).await?;
             let muted = operator.mute_webhooks(sale).await;
             muted.context("cannot keep the rehearsal's webhooks from the shop")?;
         }
@@ -72,9 +70,7 @@ impl Rehearsal {
     async fn check(&self, operator: &Operator, tally: &Tally) -> Result<Verdict> {
         let mut check = Check::new(tally, self.sales.len(), self.load.stock);
         for (at, sale) in self.sales.iter().enumerate() {
-            // Before the pause too, which would reject the tickets.
-            wait_for_queue(operator, sale).await?;
-            let available = bring_to_rest(operator, sale).await?;
+            let available = close(operator, sale).await?.total(|item| item.available).try_into()?;
             let take = |order| {
                 check.order(at, &order);
                 Ok(())
@@ -88,7 +84,7 @@ impl Rehearsal {
         Ok(check.finish())
     }
 
-    /// The sale is paused by now, so an id that the ledger has forgotten gets 409.
+    /// The sale is closed by now, so an id that the ledger has forgotten gets 409.
     async fn resend_winners(
         &self,
         target: &Target,
@@ -125,7 +121,7 @@ impl Rehearsal {
                         } else {
                             ", and those numbered after it"
                         };
-                        return Err(error.context(format!("pause and delete {sale}{more}")));
+                        return Err(error.context(format!("close and delete {sale}{more}")));
                     }
                     Err(_) => sleep(POLL).await,
                 }
@@ -136,15 +132,18 @@ impl Rehearsal {
 }
 
 async fn remove(operator: &Operator, sale: &SaleId) -> Result<()> {
-    bring_to_rest(operator, sale).await?;
-    operator.delete(sale).await
+    operator.delete(sale, close(operator, sale).await?.sold()).await
 }
 
-/// After this, no order that is still on its way can win. Gives the units that are left.
-async fn bring_to_rest(operator: &Operator, sale: &SaleId) -> Result<u64> {
-    operator.set_paused(sale, true).await?;
-    wait_for_queue(operator, sale).await?;
-    Ok(operator.activity(sale).await?.available)
+/// After this, no order that is still on its way can win.
+async fn close(operator: &Operator, sale: &SaleId) -> Result<Sale> {
+    loop {
+        wait_for_queue(operator, sale).await?;
+        match operator.close(sale).await {
+            Err(error) if Refused::is(&error, &Refusal::SaleHasTickets) => {}
+            closed => return Ok(serde_json::from_value(closed?)?),
+        }
+    }
 }
 
 async fn wait_for_queue(operator: &Operator, sale: &SaleId) -> Result<()> {

@@ -1,11 +1,13 @@
 //! Calls a stockgate server, as any other program could.
 
+mod bodies;
 mod connection;
 mod operator;
 mod sale;
 mod target;
 
+pub use bodies::terms_body;
 pub use connection::{Connection, Dialler};
 pub use operator::{Audit, Operator, Refused, Tagged};
-pub use sale::{Item, Offer, Sale, Terms};
+pub use sale::{Item, Sale};
 pub use target::Target;

@@ -14,9 +14,12 @@ use serde::{
 };
 use serde_json::Value;
 
-use super::{Target, Terms};
+use super::{
+    Target,
+    bodies::{patch_body, terms_body},
+};
 use crate::{
-    domain::{Refusal, SaleId},
+    domain::{Patch, Refusal, SaleId, Terms},
     plumbing::{cause_of, http_client_for},
 };
 
@@ -36,6 +39,8 @@ pub struct Operator {
 pub struct Refused {
     code: String,
     detail: String,
+    /// With `sale_has_orders`.
+    pub sold: Option<i64>,
 }
 
 impl Refused {
@@ -60,7 +65,6 @@ pub struct Audit {
 pub struct Activity {
     /// By the node's clock.
     pub time: Timestamp,
-    pub available: u64,
     queue: Option<Queue>,
 }
 
@@ -120,30 +124,34 @@ impl Operator {
         })
     }
 
-    /// Only over the terms that have this tag. With none, only as a new sale.
-    pub async fn put(
-        &self,
-        sale: &SaleId,
-        terms: &Terms,
-        tag: Option<HeaderValue>,
-    ) -> Result<Value> {
-        let put = self.request(Method::PUT, &[sale.as_str()], &[]).body(serde_json::to_vec(terms)?);
-        self.call(match tag {
-            Some(tag) => put.header(IF_MATCH, tag),
-            None => put.header(IF_NONE_MATCH, "*"),
-        })
-        .await
+    /// Only as a new sale.
+    pub async fn create(&self, sale: &SaleId, terms: &Terms) -> Result<Value> {
+        let put = self.request(Method::PUT, &[sale.as_str()], &[]).header(IF_NONE_MATCH, "*");
+        self.call(put.body(terms_body(terms).to_string())).await
+    }
+
+    /// Only on the terms that have this tag.
+    pub async fn patch(&self, sale: &SaleId, patch: &Patch, tag: HeaderValue) -> Result<Value> {
+        let request = self.request(Method::PATCH, &[sale.as_str()], &[]).header(IF_MATCH, tag);
+        self.call(request.body(patch_body(patch).to_string())).await
     }
 
     pub async fn set_paused(&self, sale: &SaleId, is_paused: bool) -> Result<Value> {
-        let action = if is_paused { "pause" } else { "resume" };
+        self.act(sale, if is_paused { "pause" } else { "resume" }).await
+    }
+
+    pub async fn close(&self, sale: &SaleId) -> Result<Value> {
+        self.act(sale, "close").await
+    }
+
+    async fn act(&self, sale: &SaleId, action: &str) -> Result<Value> {
         self.call(self.request(Method::POST, &[sale.as_str(), action], &[]).body("{}")).await
     }
 
-    pub async fn delete(&self, sale: &SaleId) -> Result<()> {
-        self.send(self.request(Method::DELETE, &[sale.as_str()], &[]).timeout(PATIENCE))
-            .await
-            .map(drop)
+    /// Only if no unit is sold, or just so many.
+    pub async fn delete(&self, sale: &SaleId, sold: i64) -> Result<()> {
+        let delete = self.request(Method::DELETE, &[sale.as_str()], &[("sold", &sold.to_string())]);
+        self.send(delete.timeout(PATIENCE)).await.map(drop)
     }
 
     pub async fn audit(&self, sale: &SaleId) -> Result<Audit> {

@@ -1,69 +1,67 @@
-//! A sale on the wire.
+//! A sale, as the server shows it.
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
 
-/// The body of a PUT.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Terms<I = Offer> {
-    pub items: Vec<I>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub starts_at: Option<Timestamp>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ends_at: Option<Timestamp>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub limit_per_buyer: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub hold_seconds: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cooldown_seconds: Option<i64>,
-    /// Those of a newer server, which a PUT from here must not drop.
-    #[serde(flatten)]
-    pub others: Map<String, Value>,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub struct Offer {
-    pub sku: String,
-    pub stock: i64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub limit_per_buyer: Option<i64>,
-    #[serde(flatten)]
-    pub others: Map<String, Value>,
-}
+use crate::domain::{Invalid, Offer, Rules, Terms, Units};
 
 #[derive(Deserialize)]
 pub struct Sale {
     pub id: String,
     pub state: String,
-    #[serde(flatten)]
-    pub terms: Terms<Item>,
+    pub closed_at: Option<Timestamp>,
+    pub items: Vec<Item>,
+    starts_at: Option<Timestamp>,
+    ends_at: Option<Timestamp>,
+    limit_per_buyer: Option<i64>,
+    hold_seconds: Option<i64>,
+    cooldown_seconds: Option<i64>,
 }
 
 #[derive(Deserialize)]
 pub struct Item {
+    pub sku: String,
+    name: Option<String>,
+    stock: i64,
+    limit_per_buyer: Option<i64>,
     pub available: i64,
     pub held: i64,
     pub sold: i64,
-    #[serde(flatten)]
-    pub offer: Offer,
+    pub unsold: Option<i64>,
 }
 
 impl Sale {
-    pub fn into_terms(self) -> Terms {
-        let Terms {
-            items,
-            starts_at,
-            ends_at,
-            limit_per_buyer,
-            hold_seconds,
-            cooldown_seconds,
-            others,
-        } = self.terms;
-        let items = items.into_iter().map(|item| item.offer).collect();
-        Terms { items, starts_at, ends_at, limit_per_buyer, hold_seconds, cooldown_seconds, others }
+    pub fn rules(&self) -> Rules {
+        Rules {
+            starts_at: self.starts_at,
+            ends_at: self.ends_at,
+            limit_per_buyer: self.limit_per_buyer.map(Units),
+            hold: self.hold_seconds.map(SignedDuration::from_secs),
+            cooldown: self.cooldown_seconds.map(SignedDuration::from_secs),
+        }
+    }
+
+    pub fn terms(&self) -> Result<Terms, Invalid> {
+        let offers = self.items.iter().map(|item| Ok((item.sku.parse()?, item.offer())));
+        Ok(Terms { rules: self.rules(), offers: offers.collect::<Result<_, Invalid>>()? })
+    }
+
+    pub fn total(&self, count: fn(&Item) -> i64) -> i64 {
+        self.items.iter().map(count).sum()
+    }
+
+    pub fn sold(&self) -> i64 {
+        self.total(|item| item.sold)
+    }
+}
+
+impl Item {
+    pub fn offer(&self) -> Offer {
+        let limit_per_buyer = self.limit_per_buyer.map(Units);
+        Offer { name: self.name.clone(), stock: Units(self.stock), limit_per_buyer }
+    }
+
+    pub fn committed(&self) -> i64 {
+        self.held + self.sold
     }
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Basket, BuyerId, Metadata, Order, OrderId, Queued, Refusal, Revision, SaleReport, Terms, Ticket,
+    Basket, BuyerId, Metadata, Order, OrderId, Patch, Queued, Refusal, Revision, SaleReport,
+    Ticket, Units,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -11,6 +12,7 @@ pub enum Command {
     /// Shared, since it may be screened several times before it is decided.
     Place(Arc<OrderRequest>),
     /// The front of a queue. Losers are stored too, so a ticket that comes again changes nothing.
+    /// A paused sale decides no ticket, and they wait.
     Redeem {
         tickets: Arc<[Ticket]>,
         /// They are rows of the ledger, and leave it with their decision.
@@ -25,13 +27,23 @@ pub enum Command {
         force: bool,
     },
     ExpireHolds,
+    /// Makes the sale, or replaces all its terms.
     Put {
-        terms: Box<Terms>,
+        terms: Box<Patch>,
+        precondition: Precondition,
+    },
+    Patch {
+        patch: Box<Patch>,
         precondition: Precondition,
     },
     SetPaused(bool),
+    Close {
+        has_tickets: bool,
+    },
     Delete {
         precondition: Precondition,
+        /// How many sold units the operator agrees to lose the orders of.
+        sold: Option<Units>,
         has_tickets: bool,
         /// The `seq` up to which the shop has had its webhooks. `None` if it is sent none.
         delivered_through: Option<i64>,
@@ -41,7 +53,14 @@ pub enum Command {
 impl Command {
     /// Whether it is about the sale itself, and not its orders.
     pub fn is_an_edit(&self) -> bool {
-        matches!(self, Self::Put { .. } | Self::SetPaused(_) | Self::Delete { .. })
+        matches!(
+            self,
+            Self::Put { .. }
+                | Self::Patch { .. }
+                | Self::SetPaused(_)
+                | Self::Close { .. }
+                | Self::Delete { .. }
+        )
     }
 }
 
@@ -65,7 +84,7 @@ impl OrderRequest {
     }
 }
 
-/// What an editor believes about the sale that it is about to replace.
+/// What an editor believes about the sale that it is about to change.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Precondition {
     None,
@@ -94,7 +113,7 @@ pub enum Outcome {
     Order(Arc<Order>),
     /// Nothing is decided yet.
     Queued(Queued),
-    /// One answer for each ticket.
+    /// One answer for each ticket, or in a paused sale for the first few.
     Redeemed(Vec<Answer>),
     NewSale(Box<SaleReport>),
     Sale(Box<SaleReport>),

@@ -1,6 +1,6 @@
 //! The one function that says yes or no.
 
-use super::{Answer, Changes, Command, Decision, Facts, books::Books, editing, ordering};
+use super::{Answer, Changes, Command, Decision, Facts, books::Books, editing, ending, ordering};
 
 /// Decides the commands in order, each as if those before it were already stored.
 ///
@@ -23,15 +23,17 @@ fn apply(books: &mut Books, command: &Command) -> Answer {
     match command {
         Command::Place(request) => ordering::place(books, request),
         Command::Redeem { tickets, are_in_ledger } => {
-            Ok(ordering::redeem(books, tickets, *are_in_ledger))
+            ordering::redeem(books, tickets, *are_in_ledger)
         }
         Command::Confirm { id, metadata } => ordering::confirm(books, id, metadata),
         Command::Cancel { id, force } => ordering::cancel(books, id, *force),
         Command::ExpireHolds => Ok(ordering::expire_holds(books)),
         Command::Put { terms, precondition } => editing::put(books, terms, precondition),
+        Command::Patch { patch, precondition } => editing::patch(books, patch, precondition),
         Command::SetPaused(paused) => editing::set_paused(books, *paused),
-        Command::Delete { precondition, has_tickets, delivered_through } => {
-            editing::delete(books, precondition, *has_tickets, *delivered_through)
+        Command::Close { has_tickets } => ending::close(books, *has_tickets),
+        Command::Delete { precondition, sold, has_tickets, delivered_through } => {
+            ending::delete(books, precondition, *sold, *has_tickets, *delivered_through)
         }
     }
 }

@@ -1,24 +1,50 @@
-//! Making, changing and removing a sale, live or not.
+//! Making, changing and pausing a sale, live or not.
+
+use jiff::Timestamp;
 
 use super::{
-    Answer, Changes, Facts, Item, Outcome, Precondition, Refusal, Sale, SaleReport, SaleState,
-    Terms, Units, books::Books,
+    Answer, Item, Outcome, Patch, Precondition, Refusal, Sale, SaleState, Terms, Units,
+    books::Books,
 };
 
-pub(super) fn put(books: &mut Books, terms: &Terms, precondition: &Precondition) -> Answer {
-    let Books { facts, changes } = books;
-    precondition.check(facts.sale.as_ref().map(|sale| sale.revision))?;
-    let is_new = facts.sale.is_none();
-    if let Some(sale) = &facts.sale {
-        check_stock_covers_orders(sale, terms)?;
+pub(super) fn put(books: &mut Books, given: &Patch, precondition: &Precondition) -> Answer {
+    let terms = given.apply(&Terms::default()).map_err(Refusal::InvalidTerms)?;
+    let old = books.facts.sale.as_ref();
+    check_may_edit(old, precondition)?;
+    // An editor who sends If-Match has read the terms, and leaves one out on purpose.
+    if let (Some(old), Precondition::None) = (old, precondition) {
+        given.check_leaves_nothing_out(&old.terms())?;
     }
+    let outcome = if old.is_none() { Outcome::NewSale } else { Outcome::Sale };
+    set_terms(books, terms)?;
+    books.facts.report().map(outcome)
+}
 
+pub(super) fn patch(books: &mut Books, patch: &Patch, precondition: &Precondition) -> Answer {
+    let old = books.facts.sale()?;
+    check_may_edit(Some(old), precondition)?;
+    let terms = patch.apply(&old.terms()).map_err(Refusal::InvalidTerms)?;
+    set_terms(books, terms)?;
+    books.facts.report().map(Outcome::Sale)
+}
+
+fn check_may_edit(sale: Option<&Sale>, precondition: &Precondition) -> Result<(), Refusal> {
+    if sale.is_some_and(|sale| sale.closed_at.is_some()) {
+        return Err(Refusal::SaleClosed);
+    }
+    precondition.check(sale.map(|sale| sale.revision))
+}
+
+fn set_terms(Books { facts, changes }: &mut Books, terms: Terms) -> Result<(), Refusal> {
+    if let Some(sale) = &facts.sale {
+        check_stock_covers_orders(sale, &terms)?;
+    }
     let sale = facts.sale.get_or_insert_with(|| Sale { created_at: facts.now, ..Sale::default() });
     let offers = sale.items.iter().map(|(sku, item)| (sku, &item.offer));
     if sale.rules != terms.rules || !offers.eq(&terms.offers) {
-        let items = terms.offers.iter().map(|(sku, offer)| {
-            let counted = sale.items.get(sku).cloned().unwrap_or_default();
-            (sku.clone(), Item { offer: offer.clone(), ..counted })
+        let items = terms.offers.into_iter().map(|(sku, offer)| {
+            let counted = sale.items.get(&sku).cloned().unwrap_or_default();
+            (sku, Item { offer, ..counted })
         });
         sale.items = items.collect();
         sale.revision = sale.revision.next(facts.now);
@@ -26,10 +52,11 @@ pub(super) fn put(books: &mut Books, terms: &Terms, precondition: &Precondition)
             sale.cooldown_since = terms.rules.cooldown.map(|_| sale.revision).unwrap_or_default();
         }
         sale.rules = terms.rules;
+        pass_pause_to_queue(sale, facts.now);
         changes.sale = true;
         changes.every_item = true;
     }
-    report(facts).map(if is_new { Outcome::NewSale } else { Outcome::Sale })
+    Ok(())
 }
 
 fn check_stock_covers_orders(sale: &Sale, terms: &Terms) -> Result<(), Refusal> {
@@ -43,38 +70,21 @@ fn check_stock_covers_orders(sale: &Sale, terms: &Terms) -> Result<(), Refusal> 
 }
 
 pub(super) fn set_paused(books: &mut Books, paused: bool) -> Answer {
-    if let Some(sale) = &mut books.facts.sale {
-        books.changes.sale |= sale.paused != paused;
-        sale.paused = paused;
+    let Books { facts, changes } = books;
+    let sale = facts.sale.as_mut().ok_or(Refusal::UnknownSale)?;
+    if sale.closed_at.is_none() {
+        let before = sale.pause;
+        sale.pause.stops_orders = paused;
+        pass_pause_to_queue(sale, facts.now);
+        changes.sale |= sale.pause != before;
+    } else if !paused {
+        return Err(Refusal::SaleClosed);
     }
-    report(&books.facts).map(Outcome::Sale)
+    facts.report().map(Outcome::Sale)
 }
 
-pub(super) fn delete(
-    books: &mut Books,
-    precondition: &Precondition,
-    has_tickets: bool,
-    delivered_through: Option<i64>,
-) -> Answer {
-    let (sale, now) = (books.facts.sale()?, books.facts.now);
-    precondition.check(Some(sale.revision))?;
-    if sale.state(now) == SaleState::Open {
-        return Err(Refusal::SaleOpen);
+fn pass_pause_to_queue(sale: &mut Sale, now: Timestamp) {
+    if sale.state(now) != SaleState::Ended {
+        sale.pause.stops_queue = sale.pause.stops_orders;
     }
-    if sale.items.values().any(|item| item.held > Units::ZERO) {
-        return Err(Refusal::SaleHasHolds);
-    }
-    if has_tickets {
-        return Err(Refusal::SaleHasTickets);
-    }
-    if delivered_through.is_some_and(|seq| seq < sale.last_seq) {
-        return Err(Refusal::SaleHasWebhooks);
-    }
-    books.facts = Facts { now, ..Facts::default() };
-    books.changes = Changes { deleted: true, ..Changes::default() };
-    Ok(Outcome::Deleted)
-}
-
-fn report(facts: &Facts) -> Result<Box<SaleReport>, Refusal> {
-    Ok(Box::new(facts.sale()?.clone().report(facts.now)))
 }

@@ -6,7 +6,8 @@ use foldhash::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::{
-    Answer, Basket, BuyerId, Command, Event, Order, OrderId, OrderRequest, Refusal, Sale, Sku, Span,
+    Answer, Basket, BuyerId, Command, Event, Order, OrderId, OrderRequest, Refusal, Sale,
+    SaleReport, SaleState, Sku, Span,
 };
 
 /// The part of a sale that a batch can touch.
@@ -42,9 +43,11 @@ impl Needs {
                     needs.orders.push(id.clone());
                 }
                 Command::ExpireHolds => needs.due_holds = true,
-                Command::Put { .. } | Command::SetPaused(_) | Command::Delete { .. } => {
-                    needs.every_item = true;
-                }
+                Command::Put { .. }
+                | Command::Patch { .. }
+                | Command::SetPaused(_)
+                | Command::Close { .. }
+                | Command::Delete { .. } => needs.every_item = true,
             }
         }
         needs
@@ -90,6 +93,14 @@ impl Facts {
         self.sale.as_ref().ok_or(Refusal::UnknownSale)
     }
 
+    pub(super) fn report(&self) -> Result<Box<SaleReport>, Refusal> {
+        Ok(Box::new(self.sale()?.clone().report(self.now)))
+    }
+
+    pub fn state(&self) -> Option<SaleState> {
+        self.sale.as_ref().map(|sale| sale.state(self.now))
+    }
+
     pub fn order(&self, id: &OrderId) -> Result<Arc<Order>, Refusal> {
         self.sale()?;
         self.orders.get(id).cloned().ok_or(Refusal::UnknownOrder)
@@ -112,7 +123,7 @@ pub struct Changes {
     pub deleted: bool,
     /// The sale is new, or anything in it changed.
     pub sale: bool,
-    /// The terms changed, and the sale's items replace all the stored ones.
+    /// The terms changed or the sale was closed, and its items replace all the stored ones.
     pub every_item: bool,
     /// Items whose counts changed.
     pub skus: HashSet<Sku>,

@@ -4,13 +4,16 @@ mod books;
 mod command;
 mod decide;
 mod editing;
+mod ending;
 mod facts;
 mod metadata;
 mod names;
 mod order;
 mod ordering;
+mod patch;
 mod refusal;
 mod sale;
+mod terms;
 mod ticket;
 mod units;
 
@@ -21,10 +24,10 @@ use jiff::Timestamp;
 pub use metadata::Metadata;
 pub use names::{BuyerId, MAX_NAME_CHARS, MAX_SALE_ID_CHARS, OrderId, SaleId, Sku};
 pub use order::{Event, Order, Status};
+pub use patch::{Change, OfferPatch, Patch, RulesPatch};
 pub use refusal::Refusal;
-pub use sale::{
-    Cooldown, Item, Levels, Offer, Revision, Rules, Sale, SaleReport, SaleState, Terms,
-};
+pub use sale::{Cooldown, Item, Levels, Pause, Revision, Sale, SaleReport, SaleState};
+pub use terms::{Offer, Rules, Terms};
 pub use ticket::{Queued, Span, Ticket};
 pub use units::{Basket, Units};
 

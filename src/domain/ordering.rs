@@ -17,7 +17,15 @@ pub(super) fn place(books: &mut Books, request: &OrderRequest) -> Answer {
     Ok(Outcome::NewOrder(books.record(order)))
 }
 
-pub(super) fn redeem(books: &mut Books, tickets: &[Ticket], are_in_ledger: bool) -> Outcome {
+pub(super) fn redeem(books: &mut Books, mut tickets: &[Ticket], are_in_ledger: bool) -> Answer {
+    if books.facts.state() == Some(SaleState::Paused) {
+        // Those that were decided before the pause may leave, or they would look like waiting buyers.
+        let is_decided = |ticket: &&Ticket| books.facts.orders.contains_key(&ticket.order.id);
+        tickets = &tickets[..tickets.iter().take_while(is_decided).count()];
+        if tickets.is_empty() {
+            return Err(Refusal::Paused);
+        }
+    }
     if are_in_ledger && books.facts.sale.is_some() {
         books.changes.sale = true;
         books.changes.redeemed.extend(Span::of(tickets));
@@ -29,7 +37,7 @@ pub(super) fn redeem(books: &mut Books, tickets: &[Ticket], are_in_ledger: bool)
         }
         redeem_one(books, ticket)
     };
-    Outcome::Redeemed(tickets.iter().map(redeem).collect())
+    Ok(Outcome::Redeemed(tickets.iter().map(redeem).collect()))
 }
 
 fn redeem_one(books: &mut Books, Ticket { order, arrived_at, .. }: &Ticket) -> Answer {
@@ -38,8 +46,14 @@ fn redeem_one(books: &mut Books, Ticket { order, arrived_at, .. }: &Ticket) -> A
         return answer;
     }
     let new = winner(facts, order, *arrived_at)?;
-    // A queue's clock may be ahead of the ledger's, and must not open a sale early.
-    match check_new_order(facts, order, facts.now.min(*arrived_at)) {
+    let sale = facts.sale()?;
+    let state = if sale.pause.stops_queue {
+        SaleState::Ended // while this ticket waited through a pause
+    } else {
+        // A queue's clock may be ahead of the ledger's, and must not open a sale early.
+        sale.state_by_clock(facts.now.min(*arrived_at))
+    };
+    match check_new_order(facts, order, state) {
         Ok(()) => Ok(Outcome::NewOrder(books.record(new))),
         // Not stored, or a token could fill the ledger with rejected orders.
         Err(refusal)
@@ -55,8 +69,8 @@ fn redeem_one(books: &mut Books, Ticket { order, arrived_at, .. }: &Ticket) -> A
 }
 
 impl Refusal {
-    /// Whether [`redeem_one`] would store a ticket that lost for this reason, as rejected.
-    pub(crate) fn would_be_stored(&self) -> bool {
+    /// Whether a ticket would meet this only in its turn: it is then stored as rejected, or waits on.
+    pub(crate) fn is_left_to_the_queue(&self) -> bool {
         use Refusal::{Ended, LimitExceeded, NotStarted, Paused, SoldOut, UnknownSku};
         matches!(
             self,
@@ -84,8 +98,8 @@ fn winner(facts: &Facts, request: &OrderRequest, created_at: Timestamp) -> Resul
 
 /// The answer to a resend or to a loser. `None` means that the order wins.
 pub(super) fn answer_without_selling(facts: &Facts, request: &OrderRequest) -> Option<Answer> {
-    answer_to_resend(facts, request)
-        .or_else(|| check_new_order(facts, request, facts.now).err().map(Err))
+    let check = || check_new_order(facts, request, facts.sale()?.state(facts.now));
+    answer_to_resend(facts, request).or_else(|| check().err().map(Err))
 }
 
 fn answer_to_resend(facts: &Facts, request: &OrderRequest) -> Option<Answer> {
@@ -105,10 +119,10 @@ fn standing(order: Arc<Order>) -> Answer {
     }
 }
 
-fn check_new_order(facts: &Facts, request: &OrderRequest, at: Timestamp) -> Result<(), Refusal> {
+fn check_new_order(facts: &Facts, request: &OrderRequest, state: SaleState) -> Result<(), Refusal> {
     check_token_terms(facts, request)?;
     check_skus(facts, &request.lines)?;
-    match facts.sale()?.state(at) {
+    match state {
         SaleState::Ended => Err(Refusal::Ended),
         SaleState::Paused => Err(Refusal::Paused),
         SaleState::Scheduled => Err(Refusal::NotStarted),
@@ -175,6 +189,8 @@ pub(super) fn confirm(books: &mut Books, id: &OrderId, metadata: &Metadata) -> A
         Status::Confirmed | Status::Cancelled => return standing(order),
         Status::Rejected => return Err(Refusal::OrderRejected),
         Status::Held => true,
+        // The unsold units have gone back to the shop.
+        Status::Expired if facts.sale()?.closed_at.is_some() => false,
         Status::Expired => check_skus(facts, &order.lines)
             .and_then(|()| check_room(facts, &order.buyer, &order.lines))
             .is_ok(),

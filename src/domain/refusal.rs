@@ -40,7 +40,9 @@ pub enum Refusal {
 
     #[error("the order was cancelled")]
     OrderCancelled,
-    #[error("the order's hold expired; confirming it takes its units again, if they are left")]
+    #[error(
+        "the order's hold expired; confirming it takes its units again, if the sale still has them"
+    )]
     HoldExpired,
     #[error("the order was paid after its hold expired, and gets no units; refund the payment")]
     PaidTooLate,
@@ -55,16 +57,34 @@ pub enum Refusal {
         "{committed} of `{sku}` are held or sold, so it cannot be left out, or have less stock"
     )]
     StockBelowCommitted { sku: Sku, committed: Units },
+    #[error("{0}")]
+    InvalidTerms(Invalid),
+    /// `sku` is `None` for terms of the whole sale.
+    #[error(
+        "this PUT leaves out {}, which {} has; send each term, or null to remove it, \
+         or use PATCH to change only what you send",
+        .terms.join(", "),
+        .sku.as_ref().map_or("the sale".into(), |sku| format!("the item `{sku}`"))
+    )]
+    TermLeftOut { sku: Option<Sku>, terms: Vec<&'static str> },
+    #[error("the sale is closed for good; to sell more, make a new sale")]
+    SaleClosed,
     #[error("the sale is not as If-Match or If-None-Match expects; read it again")]
     TermsChanged,
     #[error("the sale is open; pause or end it first")]
     SaleOpen,
     #[error("the sale has held orders; confirm or cancel them, or let them expire")]
     SaleHasHolds,
-    #[error("the sale has queued orders; wait until they are decided")]
+    #[error(
+        "the sale has queued orders; wait until they are decided, and if it is paused, resume or end it"
+    )]
     SaleHasTickets,
     #[error("the sale has undelivered webhooks; wait, or discard them with DELETE …/webhooks")]
     SaleHasWebhooks,
+    #[error(
+        "the sale's count of sold units is {sold}; to delete it with their orders, add ?sold={sold}"
+    )]
+    SaleHasOrders { sold: Units },
 }
 
 fn scope(sku: Option<&Sku>) -> String {
@@ -79,7 +99,7 @@ impl Refusal {
             Self::UnknownOrder => "unknown_order",
             Self::UnknownSku(_) => "unknown_sku",
             Self::IdReused => "id_reused",
-            Self::MetadataFull(_) => "invalid",
+            Self::MetadataFull(_) | Self::InvalidTerms(_) => "invalid",
             Self::Ended => "ended",
             Self::Paused => "paused",
             Self::NotStarted => "not_started",
@@ -93,11 +113,14 @@ impl Refusal {
             Self::OrderQueued => "order_queued",
             Self::OrderRejected => "order_rejected",
             Self::StockBelowCommitted { .. } => "stock_below_committed",
+            Self::TermLeftOut { .. } => "term_left_out",
+            Self::SaleClosed => "sale_closed",
             Self::TermsChanged => "terms_changed",
             Self::SaleOpen => "sale_open",
             Self::SaleHasHolds => "sale_has_holds",
             Self::SaleHasTickets => "sale_has_tickets",
             Self::SaleHasWebhooks => "sale_has_webhooks",
+            Self::SaleHasOrders { .. } => "sale_has_orders",
         }
     }
 }

@@ -1,69 +1,17 @@
-//! A sale: what the shop offers, on which terms, and how much has gone.
+//! A sale: its terms, its state, and how much has gone.
 
 use indexmap::IndexMap;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Invalid, Sku, Units};
-
-/// The terms that cover the whole sale.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Rules {
-    pub starts_at: Option<Timestamp>,
-    /// The first moment at which the sale is over.
-    pub ends_at: Option<Timestamp>,
-    pub limit_per_buyer: Option<Units>,
-    pub hold: Option<SignedDuration>,
-    /// How long a buyer waits between attempts at one item.
-    pub cooldown: Option<SignedDuration>,
-}
-
-impl Rules {
-    /// The longest hold or cooldown: a year, leap or not.
-    pub const MAX_SECONDS: i64 = 366 * 24 * 60 * 60;
-}
-
-/// The terms of one item.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Offer {
-    pub name: Option<String>,
-    /// The total on offer, never what is left.
-    pub stock: Units,
-    pub limit_per_buyer: Option<Units>,
-}
-
-/// All that a shop says about a sale.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Terms {
-    pub(super) rules: Rules,
-    pub(super) offers: IndexMap<Sku, Offer>,
-}
-
-impl Terms {
-    pub const MAX_ITEMS: usize = 10_000;
-
-    /// The error begins with the name of the field at fault.
-    pub fn new(rules: Rules, items: Vec<(Sku, Offer)>) -> Result<Self, Invalid> {
-        if !(1..=Self::MAX_ITEMS).contains(&items.len()) {
-            return Err(Invalid(format!("items: must have 1 to {} items", Self::MAX_ITEMS)));
-        }
-        if rules.starts_at.zip(rules.ends_at).is_some_and(|(start, end)| end <= start) {
-            return Err(Invalid("ends_at: must be after starts_at".into()));
-        }
-        let mut offers = IndexMap::with_capacity(items.len());
-        for (at, (sku, offer)) in items.into_iter().enumerate() {
-            if let (first, Some(_)) = offers.insert_full(sku.clone(), offer) {
-                return Err(Invalid(format!("items[{at}].sku: `{sku}` is also items[{first}]")));
-            }
-        }
-        Ok(Self { rules, offers })
-    }
-}
+use super::{Offer, Rules, Sku, Terms, Units};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Item {
     pub offer: Offer,
     pub held: Units,
     pub sold: Units,
+    /// What was available at the close, and so went back to the shop. A later refund leaves it alone.
+    pub unsold: Option<Units>,
 }
 
 impl Item {
@@ -95,6 +43,15 @@ impl Revision {
     }
 }
 
+/// What a pause stops. The two parts differ only after the sale's end.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Pause {
+    pub stops_orders: bool,
+    /// It stays as it was when the sale ended. So a pause after the end rejects no ticket that came
+    /// in time, and a resume after the end does not serve the back of a line whose front is rejected.
+    pub stops_queue: bool,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Sale {
     pub rules: Rules,
@@ -103,7 +60,9 @@ pub struct Sale {
     pub revision: Revision,
     /// The revision that set the present cooldown. The default if there is none.
     pub cooldown_since: Revision,
-    pub paused: bool,
+    pub pause: Pause,
+    /// From then on no order takes a unit, and the terms are fixed.
+    pub closed_at: Option<Timestamp>,
     /// The `seq` of its latest event.
     pub last_seq: i64,
     /// Inside `Facts`, only the items that the batch needs.
@@ -112,15 +71,26 @@ pub struct Sale {
 
 impl Sale {
     pub fn state(&self, now: Timestamp) -> SaleState {
-        if self.rules.ends_at.is_some_and(|end| now >= end) {
+        match self.state_by_clock(now) {
+            SaleState::Scheduled | SaleState::Open if self.pause.stops_orders => SaleState::Paused,
+            state => state,
+        }
+    }
+
+    /// The state, were the sale not paused.
+    pub(super) fn state_by_clock(&self, at: Timestamp) -> SaleState {
+        if self.closed_at.is_some() || self.rules.ends_at.is_some_and(|end| at >= end) {
             SaleState::Ended
-        } else if self.paused {
-            SaleState::Paused
-        } else if self.rules.starts_at.is_some_and(|start| now < start) {
+        } else if self.rules.starts_at.is_some_and(|start| at < start) {
             SaleState::Scheduled
         } else {
             SaleState::Open
         }
+    }
+
+    pub fn terms(&self) -> Terms {
+        let offers = self.items.iter().map(|(sku, item)| (sku.clone(), item.offer.clone()));
+        Terms { rules: self.rules, offers: offers.collect() }
     }
 
     pub fn levels(&self) -> Levels {

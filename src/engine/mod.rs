@@ -18,7 +18,7 @@ use tokio::{
 
 use crate::{
     desk::Busy,
-    domain::{Answer, Command, Cooldown, OrderRequest, SaleId},
+    domain::{Answer, Command, Cooldown, Needs, OrderRequest, SaleId, SaleState},
     ledger::{Ledger, LedgerError, PATIENCE, queue::Queue},
     plumbing::Crew,
 };
@@ -82,6 +82,13 @@ impl Engine {
 
     pub(crate) fn outlook(&self, sale: &SaleId, request: &OrderRequest) -> Outlook {
         self.0.inboxes.look_at_copy(sale, |copy| copy.outlook(request)).unwrap_or(Outlook::Unclear)
+    }
+
+    /// From the ledger, since any node may have changed it. `None` if the ledger cannot say, or has
+    /// no such sale.
+    pub fn state(&self, sale: &SaleId) -> impl Future<Output = Option<SaleState>> + use<> {
+        let (ledger, sale) = (self.0.ledger.clone(), sale.clone());
+        async move { ledger.facts(&sale, Needs::default()).await.ok()?.state() }
     }
 
     /// The ledger's time at this node's latest answer in the sale. 1970 if there was none.

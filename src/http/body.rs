@@ -18,7 +18,6 @@ use super::{Problem, connection::CLIENT_PATIENCE, fields::Object};
 use crate::import::MAX_FILE_MIB;
 
 pub(super) const ORDER_KIB: usize = 64;
-pub(super) const SALE_KIB: usize = 4 * 1024;
 const UPLOAD_PATIENCE: Duration = Duration::from_mins(5);
 
 /// The body may be left out, or be `null`, if it has no required field.

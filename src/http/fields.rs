@@ -9,7 +9,7 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use crate::domain::{Metadata, Units, as_stored};
+use crate::domain::{Change, Metadata, Units, as_stored};
 
 /// A string or a whole number, read as text.
 pub(super) struct Text<T>(pub T);
@@ -59,7 +59,15 @@ fn scalar<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Cow<'de, str>>, D
     Ok(whole.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-').then_some(whole.into()))
 }
 
+/// Only a field that is there is read, so it needs `#[serde(default)]`.
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Change<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Option::deserialize(from).map(Self::from)
+    }
+}
+
 /// An RFC 3339 time.
+#[derive(Clone, Copy)]
 pub(super) struct Moment(pub Timestamp);
 
 impl<'de> Deserialize<'de> for Moment {

@@ -85,9 +85,13 @@ fn precondition(headers: &HeaderMap) -> Precondition {
     if tags == ["*"] {
         return Precondition::Exists;
     }
-    // A proxy that compresses answers marks their tags as weak.
-    let revision = |tag: &str| tag.trim_start_matches("W/").trim_matches('"').parse().ok();
-    Precondition::OneOf(tags.into_iter().filter_map(revision).map(Revision).collect())
+    Precondition::OneOf(tags.into_iter().filter_map(revision_in).collect())
+}
+
+/// A proxy that compresses an answer marks its tag: nginx as `W/"7"`, Apache and Caddy as `"7-gzip"`.
+fn revision_in(tag: &str) -> Option<Revision> {
+    let text = tag.trim_start_matches("W/").trim_matches('"');
+    text.split(|c: char| !c.is_ascii_alphanumeric()).next()?.parse().ok().map(Revision)
 }
 
 /// Whether events are wanted as a stream, and where that left off.

@@ -22,6 +22,7 @@ mod server;
 mod spreadsheet;
 mod stock_files;
 mod table;
+mod terms;
 mod tokens;
 mod views;
 mod webhooks;

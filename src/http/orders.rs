@@ -76,6 +76,12 @@ impl OrderBody {
         if is_by_token && id.as_str().parse::<Hyphenated>().is_err() {
             return Err(Problem::invalid("id: must be a UUID, with hyphens, under a buyer token"));
         }
+        // Such an order could be placed and paid for, and never confirmed.
+        if id.as_str().split('/').any(|part| matches!(part, "." | "..")) {
+            return Err(Problem::invalid(
+                "id: must not be `.` or `..`, alone or next to slashes, since clients and proxies remove those from paths",
+            ));
+        }
         let lines = (self.items.0.into_iter())
             .map(|line| (line.sku.0, line.quantity.map_or(Units(1), Whole::units)));
         let lines = Basket::of_order(lines)

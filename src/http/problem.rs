@@ -25,6 +25,7 @@ pub(super) struct Problem {
     detail: Cow<'static, str>,
     sku: Option<Sku>,
     held: Option<i64>,
+    sold: Option<i64>,
     limit: Option<&'static str>,
     is_rejected: bool,
     retry_after: Option<Duration>,
@@ -43,6 +44,7 @@ impl Problem {
             detail: detail.into(),
             sku: None,
             held: None,
+            sold: None,
             limit: None,
             is_rejected: false,
             retry_after: None,
@@ -86,9 +88,10 @@ impl From<Refusal> for Problem {
             Refusal::UnknownSale | Refusal::UnknownOrder => StatusCode::NOT_FOUND,
             Refusal::NotForTokens => StatusCode::FORBIDDEN,
             Refusal::TermsChanged => StatusCode::PRECONDITION_FAILED,
-            Refusal::UnknownSku(_) | Refusal::IdReused | Refusal::MetadataFull(_) => {
-                StatusCode::UNPROCESSABLE_ENTITY
-            }
+            Refusal::UnknownSku(_)
+            | Refusal::IdReused
+            | Refusal::MetadataFull(_)
+            | Refusal::InvalidTerms(_) => StatusCode::UNPROCESSABLE_ENTITY,
             Refusal::Ended
             | Refusal::Paused
             | Refusal::NotStarted
@@ -102,7 +105,10 @@ impl From<Refusal> for Problem {
             | Refusal::OrderQueued
             | Refusal::OrderRejected
             | Refusal::StockBelowCommitted { .. }
+            | Refusal::TermLeftOut { .. }
+            | Refusal::SaleClosed
             | Refusal::SaleOpen
+            | Refusal::SaleHasOrders { .. }
             | Refusal::SaleHasHolds
             | Refusal::SaleHasTickets
             | Refusal::SaleHasWebhooks => StatusCode::CONFLICT,
@@ -112,7 +118,10 @@ impl From<Refusal> for Problem {
             Refusal::SoldOut { sku, held } => {
                 Self { sku: Some(sku), held: Some(held.0), ..problem }
             }
-            Refusal::LimitExceeded { sku, .. } => Self { sku, ..problem },
+            Refusal::SaleHasOrders { sold } => Self { sold: Some(sold.0), ..problem },
+            Refusal::LimitExceeded { sku, .. } | Refusal::TermLeftOut { sku, .. } => {
+                Self { sku, ..problem }
+            }
             Refusal::UnknownSku(sku) | Refusal::StockBelowCommitted { sku, .. } => {
                 Self { sku: Some(sku), ..problem }
             }
@@ -176,6 +185,9 @@ pub(super) struct ProblemView<'a> {
     /// With `sold_out`: how many units are held, and may yet come back.
     #[serde(skip_serializing_if = "Option::is_none")]
     held: Option<i64>,
+    /// With `sale_has_orders`: how many units are sold.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sold: Option<i64>,
     /// With `rate_limited`: `cooldown`, `max_rate` or `token`.
     #[serde(skip_serializing_if = "Option::is_none")]
     limit: Option<&'a str>,
@@ -199,6 +211,7 @@ impl IntoResponse for Problem {
             detail: &self.detail,
             sku: self.sku.as_ref().map(Sku::as_str),
             held: self.held,
+            sold: self.sold,
             limit: self.limit,
             rejected: self.is_rejected.then_some(true),
             remedy: self.remedy.as_deref(),

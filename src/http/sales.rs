@@ -3,104 +3,62 @@
 use std::sync::Arc;
 
 use axum::{extract::State, http::StatusCode, response::IntoResponse};
-use jiff::SignedDuration;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde::{Deserialize, Serialize};
 
 use super::{
     Api, Problem, Reply,
     auth::{Admin, Caller, Shop},
-    body::{Json, NoFields, SALE_KIB},
-    fields::{List, Moment, Quantity, Stock, Text, Whole},
+    body::{Json, NoFields},
+    fields::Whole,
     headers::IfMatch,
     in_time,
     path::{NewSalePath, SalePath},
     query::{Paging, Query},
+    terms::{PatchBody, TermsBody},
     views::{self, SaleView, Time},
 };
 use crate::{
-    domain::{Command, Invalid, Offer, Refusal, Rules, Sku, Terms},
+    domain::{Command, Refusal, Terms},
     notify::Interest,
 };
-
-type Seconds = Whole<1, { Rules::MAX_SECONDS }>;
-
-/// The ignored fields are those that GET adds, so that its answer can be PUT back.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(rename = "Terms")]
-#[schemars(example = serde_json::json!({"items": [{"sku": "a", "stock": 100}], "limit_per_buyer": 1, "hold_seconds": 600}))]
-pub(super) struct TermsBody {
-    #[schemars(length(max = Terms::MAX_ITEMS))]
-    items: List<ItemBody>,
-    starts_at: Option<Moment>,
-    /// The first moment at which the sale is over.
-    ends_at: Option<Moment>,
-    /// The most units that one buyer may have, held or confirmed, of all items together.
-    limit_per_buyer: Option<Quantity>,
-    /// With it, an order starts held, and must be confirmed in time.
-    hold_seconds: Option<Seconds>,
-    /// How long a buyer must wait between attempts at one item.
-    cooldown_seconds: Option<Seconds>,
-    #[serde(rename = "id")]
-    _id: Option<Ignored>,
-    #[serde(rename = "state")]
-    _state: Option<Ignored>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(rename = "Offer")]
-struct ItemBody {
-    sku: Text<Sku>,
-    /// The total on offer, never what is left.
-    stock: Stock,
-    name: Option<Text<String>>,
-    limit_per_buyer: Option<Quantity>,
-    #[serde(rename = "available")]
-    _available: Option<Ignored>,
-    #[serde(rename = "held")]
-    _held: Option<Ignored>,
-    #[serde(rename = "sold")]
-    _sold: Option<Ignored>,
-}
-
-/// Ignored.
-#[derive(Deserialize, JsonSchema)]
-#[schemars(inline, with = "serde_json::Value")]
-struct Ignored(IgnoredAny);
-
-impl TermsBody {
-    fn into_terms(self) -> Result<Terms, Invalid> {
-        let duration = |seconds: Seconds| SignedDuration::from_secs(seconds.0);
-        let rules = Rules {
-            starts_at: self.starts_at.map(|moment| moment.0),
-            ends_at: self.ends_at.map(|moment| moment.0),
-            limit_per_buyer: self.limit_per_buyer.map(Whole::units),
-            hold: self.hold_seconds.map(duration),
-            cooldown: self.cooldown_seconds.map(duration),
-        };
-        let items = self.items.0.into_iter().map(|item| {
-            let offer = Offer {
-                name: item.name.map(|name| name.0),
-                stock: item.stock.units(),
-                limit_per_buyer: item.limit_per_buyer.map(Whole::units),
-            };
-            (item.sku.0, offer)
-        });
-        Terms::new(rules, items.collect())
-    }
-}
 
 pub(super) async fn put(
     _: Admin,
     State(api): State<Arc<Api>>,
     NewSalePath(sale): NewSalePath,
     IfMatch(precondition): IfMatch,
-    Json(body): Json<TermsBody, SALE_KIB>,
+    Json(body): Json<TermsBody, { Terms::MAX_KIB }>,
 ) -> Reply {
-    let terms = Box::new(body.into_terms().map_err(Problem::invalid)?);
+    let terms = Box::new(body.into_patch().map_err(Problem::invalid)?);
     api.run(&sale, Command::Put { terms, precondition }).await
+}
+
+pub(super) async fn patch(
+    _: Admin,
+    State(api): State<Arc<Api>>,
+    SalePath(sale): SalePath,
+    IfMatch(precondition): IfMatch,
+    Json(body): Json<PatchBody, { Terms::MAX_KIB }>,
+) -> Reply {
+    let patch = Box::new(body.into_patch().map_err(Problem::invalid)?);
+    api.run(&sale, Command::Patch { patch, precondition }).await
+}
+
+pub(super) async fn close(
+    _: Admin,
+    State(api): State<Arc<Api>>,
+    SalePath(sale): SalePath,
+    _: Json<NoFields>,
+) -> Reply {
+    Ok(views::outcome(&sale, &api.admission.close(&sale).await??))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct DeleteQuery {
+    /// How many units are sold, over all items. Required if any are, since their orders go too.
+    sold: Option<Whole<0, { i64::MAX }>>,
 }
 
 pub(super) async fn delete(
@@ -108,9 +66,12 @@ pub(super) async fn delete(
     State(api): State<Arc<Api>>,
     SalePath(sale): SalePath,
     IfMatch(precondition): IfMatch,
+    Query(DeleteQuery { sold }): Query<DeleteQuery>,
 ) -> Reply {
     let delivered_through = in_time(api.undelivered().delivered_through(&sale)).await?;
-    Ok(views::outcome(&sale, &api.admission.delete(&sale, precondition, delivered_through).await??))
+    let deleted =
+        api.admission.delete(&sale, precondition, sold.map(Whole::units), delivered_through);
+    Ok(views::outcome(&sale, &deleted.await??))
 }
 
 pub(super) async fn pause(

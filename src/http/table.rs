@@ -21,6 +21,9 @@ use super::{
 };
 use crate::import::StockFile;
 
+const EDIT_REFUSALS: &str =
+    "`stock_below_committed`: more units are held or sold. `sale_closed`: its terms are fixed";
+
 pub(super) fn router() -> Router<Arc<Api>> {
     let mut table = Table::default();
     for add in [add_sales, add_orders, add_events, add_operating, add_health] {
@@ -35,7 +38,15 @@ fn add_sales(table: &mut Table) {
         .named("putSale", "Make a sale, or replace its terms")
         .answers::<SaleView<'_>>(200, "Its terms are replaced")
         .answers::<SaleView<'_>>(201, "It is new")
-        .refuses(409, "`stock_below_committed`: more units are held or sold");
+        .refuses(
+            409,
+            "`term_left_out`: with no `If-Match`, it says nothing of a term that the sale has",
+        )
+        .refuses(409, EDIT_REFUSALS);
+    (table.route(Method::PATCH, "/v1/sales/{sale}", sales::patch))
+        .named("patchSale", "Change only the terms that are given")
+        .answers::<SaleView<'_>>(200, "The sale")
+        .refuses(409, EDIT_REFUSALS);
     (table.route(Method::GET, "/v1/sales/{sale}", sales::show))
         .named("getSale", "Read a sale's terms, state and counts")
         .answers::<SaleView<'_>>(200, "The sale")
@@ -45,18 +56,24 @@ fn add_sales(table: &mut Table) {
         .named("listSales", "List the sales, oldest first")
         .answers::<SalePage<'_>>(200, "A page");
     (table.route(Method::POST, "/v1/sales/{sale}/pause", sales::pause))
-        .named("pauseSale", "Stop taking new orders")
+        .named("pauseSale", "Stop taking new orders. Queued ones keep their places")
         .answers::<SaleView<'_>>(200, "The sale");
     (table.route(Method::POST, "/v1/sales/{sale}/resume", sales::resume))
         .named("resumeSale", "Take new orders again")
-        .answers::<SaleView<'_>>(200, "The sale");
+        .answers::<SaleView<'_>>(200, "The sale")
+        .refuses(409, "`sale_closed`");
+    (table.route(Method::POST, "/v1/sales/{sale}/close", sales::close))
+        .named("closeSale", "End a sale for good, so that its unsold units can go back to the shop")
+        .answers::<SaleView<'_>>(200, "The sale, with `closed_at` and each item's `unsold`")
+        .refuses(409, "`sale_has_holds` or `sale_has_tickets`");
     (table.route(Method::GET, "/v1/sales/{sale}/audit", sales::audit))
         .named("auditSale", "Recount the orders against the stock, the buyers and the events")
         .answers::<Audit>(200, "What is wrong, if anything");
     (table.route(Method::DELETE, "/v1/sales/{sale}", sales::delete))
         .named("deleteSale", "Remove a sale, with its orders and events")
         .answers_nothing("It is gone")
-        .refuses(409, "`sale_open`, `sale_has_holds`, `sale_has_tickets` or `sale_has_webhooks`");
+        .refuses(409, "`sale_open`, `sale_has_holds`, `sale_has_tickets` or `sale_has_webhooks`")
+        .refuses(409, "`sale_has_orders`: `sold` is not the number of units that are sold");
 }
 
 fn add_orders(table: &mut Table) {

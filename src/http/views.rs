@@ -96,6 +96,9 @@ pub(super) struct SaleView<'a> {
     limit_per_buyer: Option<i64>,
     hold_seconds: Option<i64>,
     cooldown_seconds: Option<i64>,
+    /// Only once the sale is closed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    closed_at: Option<Time>,
     items: Vec<ItemView<'a>>,
 }
 
@@ -109,6 +112,9 @@ struct ItemView<'a> {
     available: i64,
     held: i64,
     sold: i64,
+    /// Only once the sale is closed: the units to give back to the shop. A refund does not change it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unsold: Option<i64>,
 }
 
 impl<'a> SaleView<'a> {
@@ -121,6 +127,7 @@ impl<'a> SaleView<'a> {
             available: item.available().0,
             held: item.held.0,
             sold: item.sold.0,
+            unsold: item.unsold.map(|units| units.0),
         });
         Self {
             id: id.as_str(),
@@ -130,6 +137,7 @@ impl<'a> SaleView<'a> {
             limit_per_buyer: sale.rules.limit_per_buyer.map(|limit| limit.0),
             hold_seconds: sale.rules.hold.map(|hold| hold.as_secs()),
             cooldown_seconds: sale.rules.cooldown.map(|cooldown| cooldown.as_secs()),
+            closed_at: sale.closed_at.map(Time),
             items: items.collect(),
         }
     }

@@ -5,7 +5,7 @@
 
 use foldhash::HashMap;
 
-use crate::domain::{Basket, BuyerId, Order, Sale, Sku, Status, Units};
+use crate::domain::{Basket, BuyerId, Item, Order, Sale, Sku, Status, Units};
 
 const MAX_PROBLEMS: usize = 100;
 
@@ -102,6 +102,9 @@ impl Auditor {
                 let (out, stock) = (held + sold, item.offer.stock);
                 self.report(format!("`{sku}` is oversold: {out} of {stock}"));
             }
+            if self.sale.closed_at.is_some() {
+                self.check_closed_item(&sku, &item, held, sold);
+            }
         }
         let strays =
             std::mem::take(&mut self.held).into_iter().chain(std::mem::take(&mut self.sold));
@@ -109,6 +112,22 @@ impl Auditor {
             self.report(format!("orders have {units} of `{sku}`, which is not in the sale"));
         }
         self.problems
+    }
+
+    /// `held` and `sold` are counted from the orders.
+    fn check_closed_item(&mut self, sku: &Sku, item: &Item, held: Units, sold: Units) {
+        if held > Units::ZERO {
+            self.report(format!("the sale is closed, but {held} of `{sku}` are held"));
+        }
+        match (item.unsold, item.offer.stock) {
+            (None, _) => {
+                self.report(format!("the sale is closed, but `{sku}` has no unsold count"))
+            }
+            (Some(unsold), stock) if sold + unsold > stock => self.report(format!(
+                "`{sku}` is oversold: {sold} are sold and the close gave back {unsold}, of {stock}"
+            )),
+            _ => {}
+        }
     }
 
     fn told_of(&mut self, order_number: i64) -> Option<&mut Option<Status>> {

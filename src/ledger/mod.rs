@@ -9,6 +9,7 @@ mod location;
 pub mod mysql;
 pub mod outbox;
 pub mod overview;
+mod pauses;
 pub mod queue;
 mod reasons;
 pub mod sqlite;

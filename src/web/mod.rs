@@ -102,7 +102,8 @@ fn file(name: &str, bytes: Bytes) -> MethodRouter {
             (header::REFERRER_POLICY, "no-referrer"),
         ];
         let known = request.get(header::IF_NONE_MATCH).and_then(|tags| tags.to_str().ok());
-        if known.is_some_and(|tags| tags.contains(&tag)) {
+        // Without its quotes, since a proxy that compresses may add to a tag.
+        if known.is_some_and(|tags| tags.contains(tag.trim_matches('"'))) {
             (StatusCode::NOT_MODIFIED, headers).into_response()
         } else {
             (headers, bytes).into_response()

@@ -26,7 +26,7 @@ fn schemathesis_finds_no_server_error_and_no_mismatch() {
         run.arg(format!("http://{}/openapi.json", node.api.address));
         run.args(["--header", &format!("Authorization: Bearer {key}")]);
         let said = assert_succeeds(run.current_dir(&node.folder).env("no_proxy", "*"));
-        assert!(said.contains("Tested: 23"), "{said}");
+        assert!(said.contains("Tested: 25"), "{said}");
     }
 }
 
@@ -51,5 +51,6 @@ fn a_page_is_sent_again_only_if_it_has_changed() {
     assert!(page.header("content-security-policy").starts_with("default-src 'none'"));
     let again = |known: &str| anyone.with_header("if-none-match", known).get("/buy").status;
     assert_eq!([again(page.header("etag")), again(other.header("etag"))], [304, 200]);
+    assert_eq!(again(&format!("{}-gzip\"", page.header("etag").trim_end_matches('"'))), 304);
     anyone.post("/buy").refused(405, "method_not_allowed");
 }

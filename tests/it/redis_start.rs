@@ -30,7 +30,7 @@ fn assert_uses(url: &str, redis: &Servers) {
         sale.buy("2", "y").expect(201);
         assert_eq!(redis.totals("*:counts").get("taken:a"), Some(&2), "{}", node.log());
         sale.post("/pause").expect(200);
-        sale.send("DELETE", "", "").expect(204);
+        sale.delete(1).expect(204);
         let said = node.log() + &node.welcome;
         assert!(
             said.contains(&format!("{gate} gate"))

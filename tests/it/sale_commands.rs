@@ -62,7 +62,19 @@ fn a_whole_drop_runs_from_the_command_line() {
     assert!(
         server.sale_command("export drop").text().contains(r#""o","x","confirmed","a","跑鞋",1,"#)
     );
-    assert_eq!(server.sale_command("delete drop").text(), "drop is deleted\n");
+    let closed = server.sale_command("close drop");
+    assert!(
+        closed.text().starts_with(
+            "SKU  Name  Limit  Stock  Sold  Unsold\n\
+             a    跑鞋      -  1,200     1   1,199\n\
+             b    Cap       -      0     0       0\n\n\
+             drop is closed: 1 sold, and 1,199 were unsold at the close\n"
+        ),
+        "{closed:?}"
+    );
+    assert!(server.sale_command("list").text().contains("drop  closed"));
+    server.sale_command("put drop --item a=9 --dry-run").refused("(sale_closed)");
+    assert_eq!(server.sale_command("delete drop --yes").text(), "drop is deleted\n");
     server.sale_command("show drop").refused("there is no such sale");
     assert_eq!(server.sale_command("list --json").json(), json!({"sales": []}));
 }
@@ -103,12 +115,69 @@ fn a_put_keeps_every_term_that_it_was_not_given() {
 }
 
 #[test]
+fn a_sale_with_paid_orders_is_deleted_only_on_purpose() {
+    let server = Server::start();
+    let sale = server.the_sale();
+    let sell_two = || {
+        server
+            .sale(&stock(5))
+            .order(&json!({"buyer": "x", "items": [{"sku": "a", "quantity": 2}]}))
+            .expect(201);
+        sale.post("/close").expect(200);
+    };
+    sell_two();
+    for flags in ["", "--sold 1"] {
+        let said = server.sale_cli(&format!("delete drop {flags}")).run_with(b"y\ndrop\n");
+        said.refused("drop has sold 2 units, so nothing was deleted");
+    }
+    server.sale_cli("delete drop").run_at_terminal("y\n").refused("nothing was deleted");
+    server.sale_cli("delete drop").run_at_terminal("drop\n").text();
+    sell_two();
+    server.sale_command("delete drop --sold 2").text();
+    server.sale(&stock(5)).post("/pause").expect(200);
+    server.sale_command("delete drop").text();
+    sale.get("").refused(404, "unknown_sale");
+}
+
+#[test]
+fn a_file_lowers_no_total_in_mid_sale_without_a_yes() {
+    let server = Server::start();
+    let sale = server.sale(&json!({"items": [{"sku": "a", "stock": 9}, {"sku": "b", "stock": 2}]}));
+    let put = |csv: &str, flags: &str| {
+        fs::write(server.path("stock.csv"), format!("SKU,Stock\n{csv}")).unwrap();
+        server.sale_cli(&format!("put drop --stock-file stock.csv {flags}"))
+    };
+    put("a,8\nb,2\n", "").run().text();
+    sale.order(&json!({"buyer": "x", "items": [{"sku": "a", "quantity": 3}]})).expect(201);
+
+    let changes = "Changed SKU  Old total  New total  Held or sold  Left to sell\n\
+                   a                    8          5             3             2\n\
+                   c                    -          4             0             4\n";
+    let (fresh_export, doubt) = ("c,4\na,5\nb,2\n", "the file would lower 1 total in mid-sale");
+    let dry = put(fresh_export, "--dry-run").run();
+    assert!(dry.text().contains(changes) && dry.err.contains(doubt), "{dry:?}");
+    for said in [put(fresh_export, "").run(), put(fresh_export, "").run_at_terminal("\n")] {
+        said.refused(doubt);
+        said.refused(changes);
+    }
+    put("a,8\n", "").run().refused(doubt);
+    assert!(put("a,2\nb,2\n", "--dry-run").run().text().contains("1 short"));
+    assert_eq!(sale.levels(), [5, 0, 3]);
+
+    put("a,9\nb,1\n", "--item b=0").run().text();
+    put("a,7\nb,0\n", "").run_at_terminal("y\n").text();
+    assert_eq!(sale.levels(), [4, 0, 3]);
+    put("a,5\nb,0\n", "--yes").run().text();
+    assert_eq!(sale.levels(), [2, 0, 3]);
+}
+
+#[test]
 fn a_put_never_undoes_an_edit_that_came_in_between() {
     let server = Server::start();
     let relay = Relay::to(&server);
     for (rival, status) in [(1, 201), (2, 200)] {
         let sale = server.the_sale();
-        relay.before_next_put(move || drop(sale.put("", &stock(rival)).expect(status)));
+        relay.before_next_edit(move || drop(sale.put("", &stock(rival)).expect(status)));
         let said = server
             .sale_command(&format!("put drop --item a=9 --starts-at now --url {}/", relay.url()));
         said.refused("someone else has just changed drop");

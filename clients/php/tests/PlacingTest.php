@@ -124,7 +124,7 @@ final class PlacingTest extends ClientTestCase
     {
         $shop = $this->server()->open(10, holdSeconds: 600);
 
-        foreach (['订单 1/二', 'a+b?c=d&e#f', '100%', '%2F', '..', '0', 'طلب🛒'] as $id) {
+        foreach (['订单 1/二', 'a+b?c=d&e#f', '100%', '%2F', '...', '0', 'طلب🛒'] as $id) {
             $shop->place('drop', $id, ['a' => 1], $id);
 
             self::assertSame($id, $shop->confirm('drop', $id)->order->id);

@@ -9,7 +9,7 @@ use super::{Queues, Settings, stall::Stall, workers::Workers};
 use crate::{
     admission::NotNow,
     desk::{BATCH_LINES, Desk, Desks, Errand, reply_by},
-    domain::{Answer, OrderRequest, Queued, Refusal, SaleId, Ticket},
+    domain::{Answer, OrderRequest, Queued, SaleId, SaleState, Ticket},
     engine::Engine,
     ledger::{PATIENCE, queue::Arrivals},
     plumbing::Crew,
@@ -24,10 +24,19 @@ pub(in crate::admission) struct Intake {
     stall: Stall,
 }
 
-type Placing = Result<Result<Queued, Refusal>, NotNow>;
+type Placing = Result<Joined, NotNow>;
+
+pub(in crate::admission) enum Joined {
+    /// The ticket that the order's id has now. It may be that of another order with that id.
+    InLine(Queued),
+    /// The queue was not asked, so the id may have a ticket from before.
+    SaleNotOpen,
+    UnknownSale,
+}
 
 struct Arrival {
     order: Arc<OrderRequest>,
+    only_if_open: bool,
     placing: oneshot::Sender<Placing>,
 }
 
@@ -44,15 +53,17 @@ impl Intake {
         Some(Self { clerk, desks: Desks::new(crew), stall: Stall::default() })
     }
 
-    /// The ticket that the order's id has now. It may be that of another order with that id.
     pub async fn join(
         &self,
         sale: &SaleId,
         order: Arc<OrderRequest>,
+        only_if_open: bool,
         deadline: Instant,
     ) -> Placing {
         let (placing, placed) = oneshot::channel();
-        self.desks.hand_in(sale, Arrival { order, placing }, |desk| self.clerk.clone().serve(desk));
+        self.desks.hand_in(sale, Arrival { order, only_if_open, placing }, |desk| {
+            self.clerk.clone().serve(desk)
+        });
         reply_by(deadline, placed).await?
     }
 
@@ -71,7 +82,7 @@ impl Intake {
         order: Arc<OrderRequest>,
         deadline: Instant,
     ) -> Option<Answer> {
-        let screen = async { self.clerk.engine.screen(sale, order, deadline).await };
+        let screen = || self.clerk.engine.screen(sale, order, deadline);
         self.stall.try_briefly(screen).await?.ok()?
     }
 }
@@ -85,8 +96,16 @@ struct Clerk {
 
 impl Clerk {
     async fn serve(self, mut desk: Desk<Arrival>) {
-        let mut next_look = Instant::now() + BETWEEN_LOOKS;
+        let (mut next_look, stall) = (Instant::now() + BETWEEN_LOOKS, Stall::default());
         while let Some(mut arrivals) = desk.next_batch(BATCH_LINES).await {
+            // Another node may have paused or closed the sale. If the ledger cannot say, the orders
+            // get tickets, and meet the pause or the close in their turn.
+            let state = stall.try_briefly(|| self.engine.state(&desk.sale)).await.flatten();
+            if state.is_some_and(|state| state != SaleState::Open) {
+                for arrival in arrivals.extract_if(.., |arrival| arrival.only_if_open) {
+                    let _has_given_up = arrival.placing.send(Ok(Joined::SaleNotOpen));
+                }
+            }
             arrivals.retain(|arrival| !arrival.placing.is_closed());
             let Some(last) = arrivals.last() else { continue };
             if Instant::now() >= next_look {
@@ -110,12 +129,15 @@ impl Clerk {
         if matches!(pushed, Ok(Some(_))) {
             self.workers.wake(sale);
         }
-        for Arrival { order, placing } in arrivals {
+        for Arrival { order, placing, .. } in arrivals {
             let _has_given_up = placing.send(match &mut pushed {
-                Ok(Some(line)) => {
-                    line.places.get_mut(&order.id).map(claim).ok_or(NotNow::BacklogFull).map(Ok)
-                }
-                Ok(None) => Ok(Err(Refusal::UnknownSale)),
+                Ok(Some(line)) => line
+                    .places
+                    .get_mut(&order.id)
+                    .map(claim)
+                    .ok_or(NotNow::BacklogFull)
+                    .map(Joined::InLine),
+                Ok(None) => Ok(Joined::UnknownSale),
                 Err(error) => Err(error.clone().into()),
             });
         }

@@ -80,7 +80,7 @@ impl Finder {
         let stall = Stall::default();
         while let Some(mut lookups) = desk.next_batch(BATCH_LINES).await {
             lookups.retain(|lookup| !lookup.found.is_closed());
-            if let Some(Ok(facts)) = stall.try_briefly(self.facts(&desk.sale, &lookups)).await {
+            if let Some(Ok(facts)) = stall.try_briefly(|| self.facts(&desk.sale, &lookups)).await {
                 // Made-up sale names get no time to pile up.
                 desk.lingers = facts.sale.is_some();
                 answer_some(&mut lookups, |id| {
@@ -118,8 +118,13 @@ impl Finder {
         });
     }
 
-    async fn facts(&self, sale: &SaleId, lookups: &[Lookup]) -> ledger::Result<Facts> {
-        self.ledger.facts(sale, Needs { orders: ids(lookups), ..Needs::default() }).await
+    fn facts(
+        &self,
+        sale: &SaleId,
+        lookups: &[Lookup],
+    ) -> impl Future<Output = ledger::Result<Facts>> + use<> {
+        let (ledger, sale, orders) = (self.ledger.clone(), sale.clone(), ids(lookups));
+        async move { ledger.facts(&sale, Needs { orders, ..Needs::default() }).await }
     }
 }
 

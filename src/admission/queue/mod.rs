@@ -12,7 +12,7 @@ mod workers;
 
 use std::{collections::BTreeSet, num::NonZero, sync::Arc};
 
-pub(super) use intake::Intake;
+pub(super) use intake::{Intake, Joined};
 pub(super) use lookup::Lookups;
 pub use stream::StreamQueue;
 use workers::Workers;

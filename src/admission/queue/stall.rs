@@ -2,29 +2,31 @@
 
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
 
 /// How long anyone waits for a reading that they can do without.
 const BRIEFLY: Duration = Duration::from_secs(1);
-/// How long nobody waits for one, once one has been too slow.
-const ASSUME_STALLED: Duration = Duration::from_secs(2);
 
+/// The ledger counts as stalled for as long as a reading that was too slow is still under way.
 #[derive(Default)]
 pub(super) struct Stall {
-    until: Mutex<Option<Instant>>,
+    overdue: TaskTracker,
 }
 
 impl Stall {
-    /// `None` if there is no answer in time.
-    pub async fn try_briefly<T>(&self, read: impl Future<Output = T>) -> Option<T> {
-        let now = Instant::now();
-        if *self.until.lock() > Some(now) {
+    /// `None` if there is no answer in time. During a stall, the reading is not even started.
+    pub async fn try_briefly<F>(&self, start_reading: impl FnOnce() -> F) -> Option<F::Output>
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        if !self.overdue.is_empty() {
             return None;
         }
-        let answer = timeout_at(now + BRIEFLY, read).await.ok();
+        let mut reading = Box::pin(start_reading());
+        let answer = timeout(BRIEFLY, &mut reading).await.ok();
         if answer.is_none() {
-            *self.until.lock() = Some(Instant::now() + ASSUME_STALLED);
+            self.overdue.spawn(reading);
         }
         answer
     }

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 
 use super::waiters::Waiters;
 use crate::{
-    domain::{Answer, Command, Invalid, Outcome, Refusal, SaleId, Ticket},
+    domain::{Answer, Command, Invalid, Outcome, Refusal, SaleId, SaleState, Ticket},
     engine::Engine,
     ledger::{
         PATIENCE,
@@ -25,6 +25,8 @@ use crate::{
 const BETWEEN_LOOKOUTS: Duration = Duration::from_millis(500);
 /// What could pass sooner has been tried again already.
 const AFTER_FAILURE: Duration = Duration::from_secs(1);
+/// Finds a resume or an end, whichever node made it.
+const WHILE_PAUSED: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub(super) struct Workers(Arc<Shared>);
@@ -50,6 +52,8 @@ enum Round {
     Busy {
         head: i64,
     },
+    /// The tickets keep their places.
+    Paused,
     /// Its cause is logged where it arose.
     Failed,
 }
@@ -100,11 +104,13 @@ impl Workers {
     }
 
     async fn drain(self, sale: SaleId) {
-        let (mut backoff, mut last_head) = (Backoff::default(), None);
-        while let Some(round) = self.round(&sale).await {
+        let (mut backoff, mut last_head, mut was_paused) = (Backoff::default(), None, false);
+        while let Some(round) = self.round(&sale, was_paused).await {
+            was_paused = matches!(round, Round::Paused);
             match round {
                 Round::Empty if self.leave_if_idle(&sale) => return,
                 Round::Empty | Round::Moved => backoff = Backoff::default(),
+                Round::Paused => sleep(WHILE_PAUSED).await,
                 Round::Failed => {
                     self.0.crew.stopping.run_until_cancelled(sleep(AFTER_FAILURE)).await;
                 }
@@ -119,16 +125,23 @@ impl Workers {
     }
 
     /// `None` once the node is stopping. The tickets stay, for its next start or for another node.
-    async fn round(&self, sale: &SaleId) -> Option<Round> {
+    async fn round(&self, sale: &SaleId, was_paused: bool) -> Option<Round> {
         let so_far = self.at_post(sale, |post| {
             post.is_woken = false;
             post.waiters.so_far
         });
         let release_before =
             |head| self.at_post(sale, |post| post.waiters.release_before(head, so_far));
+        let stopping = &self.0.crew.stopping;
+        if was_paused
+            && let Some(head) = stopping.run_until_cancelled(self.head_if_paused(sale)).await?
+        {
+            release_before(head);
+            return Some(Round::Paused);
+        }
         // From before the taking, so that a worker that was frozen does not act on an old reading.
         let deadline = Instant::now() + PATIENCE;
-        Some(match self.0.crew.stopping.run_until_cancelled(self.queue().take(sale)).await? {
+        Some(match stopping.run_until_cancelled(self.queue().take(sale)).await? {
             Ok(Front::Empty) => {
                 release_before(i64::MAX);
                 Round::Empty
@@ -148,6 +161,13 @@ impl Workers {
         })
     }
 
+    /// Costs far less than a turn, which reads a whole batch and takes the sale's lock.
+    async fn head_if_paused(&self, sale: &SaleId) -> Option<i64> {
+        self.0.engine.state(sale).await.filter(|&state| state == SaleState::Paused)?;
+        let line = self.queue().look(sale, Vec::new()).await.ok()?;
+        (line.length > 0).then_some(line.head)
+    }
+
     async fn redeem(
         &self,
         sale: &SaleId,
@@ -159,14 +179,13 @@ impl Workers {
             tickets: tickets.clone(),
             are_in_ledger: self.queue().is_in_ledger(),
         };
-        let Ok(Ok(Outcome::Redeemed(answers))) =
-            self.0.engine.submit_by(sale, command, deadline).await
-        else {
+        let answer = self.0.engine.submit_by(sale, command, deadline).await;
+        let Ok(Ok(Outcome::Redeemed(answers))) = answer else {
             let _or_it_lapses = turn.end(Ending::Undecided).await;
-            return Round::Failed;
+            return if answer == Ok(Err(Refusal::Paused)) { Round::Paused } else { Round::Failed };
         };
         // First, so that whoever hears the last answer finds the queue empty.
-        let ended = turn.end(Ending::Decided(&tickets)).await;
+        let ended = turn.end(Ending::Decided(&tickets[..answers.len()])).await;
         let dropped = answers.iter().filter(|&answer| *answer == Err(Refusal::UnknownSale)).count();
         if dropped > 0 {
             tracing::warn!(%sale, tickets = dropped, "dropped the tickets of a sale that is not there, or was deleted");

@@ -1,21 +1,15 @@
-//! A flag for every term of a sale, and what each does to the terms that are there.
+//! A flag for every term of a sale, and the patch that they make.
 
 use std::{fmt::Display, str::FromStr};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use indexmap::IndexMap;
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::{SignedDuration, Timestamp, tz::TimeZone};
 
 use super::times::{Seconds, When};
-use crate::{
-    client::{Offer, Terms},
-    domain::{Sku, Units},
-};
+use crate::domain::{Change, Patch, Rules, RulesPatch, Sku, Terms, Units};
 
 pub(super) const ITEMS: &str = "Items";
 const TERMS: &str = "Terms (`none` removes one)";
-
-pub(super) type Offers = IndexMap<String, Offer>;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -62,72 +56,77 @@ impl Flags {
         matches!(self.ends_at, Some(OrNone(Some(When::Now))))
     }
 
-    pub fn apply_to_rules(
+    pub fn rules(
         &self,
-        terms: &mut Terms,
+        old: &Rules,
         zone: Option<&TimeZone>,
         now: Timestamp,
-    ) -> Result<()> {
-        let resolve = |when: Option<When>, flag| {
-            when.map(|when| when.resolve(zone, now).context(flag)).transpose()
+    ) -> Result<RulesPatch> {
+        let time = |given: Option<OrNone<When>>, flag| -> Result<_> {
+            let Some(OrNone(when)) = given else { return Ok(Change::LeftOut) };
+            Ok(when.map(|when| when.resolve(zone, now).context(flag)).transpose()?.into())
         };
-        if self.ends_now() {
-            terms.starts_at.take_if(|start| *start >= now);
-        }
-        if let Some(OrNone(when)) = self.starts_at {
+        let starts_at = match self.starts_at {
             // With no start it is open at once, also if this clock is ahead of the server's.
-            terms.starts_at =
-                resolve(when.filter(|when| !matches!(when, When::Now)), "--starts-at")?;
-        }
-        if let Some(OrNone(when)) = self.ends_at {
-            terms.ends_at = resolve(when, "--ends-at")?;
-        }
-        if let Some(OrNone(limit)) = self.limit_per_buyer {
-            terms.limit_per_buyer = limit.map(|limit| limit.0);
-        }
-        for (given, term) in
-            [(self.hold, &mut terms.hold_seconds), (self.cooldown, &mut terms.cooldown_seconds)]
-        {
-            if let Some(OrNone(length)) = given {
-                *term = length.map(|length| length.0);
-            }
-        }
+            Some(OrNone(Some(When::Now))) => Change::Remove,
+            None if self.ends_now() && old.starts_at >= Some(now) => Change::Remove,
+            given => time(given, "--starts-at")?,
+        };
+        let length = |Seconds(seconds)| SignedDuration::from_secs(seconds);
+        let rules = RulesPatch {
+            starts_at,
+            ends_at: time(self.ends_at, "--ends-at")?,
+            limit_per_buyer: change(self.limit_per_buyer).map(Count::units),
+            hold: change(self.hold).map(length),
+            cooldown: change(self.cooldown).map(length),
+        };
         ensure!(
-            terms.starts_at.zip(terms.ends_at).is_none_or(|(start, end)| start < end),
+            rules.apply(old).ends_after_start(),
             "the sale would not end after it starts; check --starts-at and --ends-at"
         );
-        Ok(())
+        Ok(rules)
     }
 
-    pub fn apply_to_items(&self, offers: &mut Offers) -> Result<()> {
-        let unknown = |flag, sku: &dyn Display| format!("{flag}: the sale has no item `{sku}`");
-        for (sku, Count(stock)) in &self.item {
-            offer_of(offers, sku.as_str()).stock = *stock;
+    /// On top of what a stock file has put in `patch`.
+    pub fn add_items(&self, patch: &mut Patch, old: &Terms) -> Result<()> {
+        let has = |patch: &Patch, sku: &Sku| {
+            patch.items.contains_key(sku)
+                || (!patch.removes_other_items && old.offers.contains_key(sku))
+        };
+        for (sku, stock) in &self.item {
+            patch.items.entry(sku.clone()).or_default().stock = Some(stock.units());
         }
         for pair in &self.item_name {
             // Both a SKU and a name may hold `=`.
-            let mut splits = pair.match_indices('=').map(|(at, _)| (&pair[..at], &pair[at + 1..]));
-            let (sku, name) =
-                (splits.find(|(sku, _)| offers.contains_key(*sku))).with_context(|| {
-                    format!("--item-name: `{pair}` is not one of the sale's SKUs, = and a name")
-                })?;
-            offers[sku].name = Some(name.to_owned()).filter(|name| !name.is_empty());
+            let mut splits = (pair.match_indices('='))
+                .filter_map(|(at, _)| Some((pair[..at].parse().ok()?, &pair[at + 1..])));
+            let (sku, name) = splits.find(|(sku, _)| has(patch, sku)).with_context(|| {
+                format!("--item-name: `{pair}` is not one of the sale's SKUs, = and a name")
+            })?;
+            let name = Some(name.to_owned()).filter(|name| !name.is_empty());
+            patch.items.entry(sku).or_default().name = name.into();
         }
         for (sku, OrNone(limit)) in &self.item_limit {
-            let offer =
-                offers.get_mut(sku.as_str()).with_context(|| unknown("--item-limit", sku))?;
-            offer.limit_per_buyer = limit.map(|limit| limit.0);
+            ensure!(has(patch, sku), "--item-limit: the sale has no item `{sku}`");
+            patch.items.entry(sku.clone()).or_default().limit_per_buyer =
+                limit.map(Count::units).into();
         }
         for sku in &self.remove_item {
-            offers.shift_remove(sku.as_str()).with_context(|| unknown("--remove-item", sku))?;
+            ensure!(has(patch, sku), "--remove-item: the sale has no item `{sku}`");
+            patch.items.shift_remove(sku);
+            patch.removed_items.insert(sku.clone());
         }
         Ok(())
     }
+
+    /// Whether the operator has typed this item's total, or its removal.
+    pub fn sets_total_of(&self, sku: &Sku) -> bool {
+        self.item.iter().any(|(given, _)| given == sku) || self.remove_item.contains(sku)
+    }
 }
 
-/// It is added if it is new.
-pub(super) fn offer_of<'a>(offers: &'a mut Offers, sku: &str) -> &'a mut Offer {
-    offers.entry(sku.into()).or_insert_with(|| Offer { sku: sku.into(), ..Offer::default() })
+fn change<T>(given: Option<OrNone<T>>) -> Change<T> {
+    given.map_or(Change::LeftOut, |OrNone(value)| value.into())
 }
 
 fn of_item<T: FromStr<Err: Display>>(pair: &str) -> Result<(Sku, T)> {
@@ -150,6 +149,12 @@ impl<T: FromStr> FromStr for OrNone<T> {
 
 #[derive(Clone, Copy)]
 struct Count<const MIN: i64>(i64);
+
+impl<const MIN: i64> Count<MIN> {
+    fn units(self) -> Units {
+        Units(self.0)
+    }
+}
 
 impl<const MIN: i64> FromStr for Count<MIN> {
     type Err = String;

@@ -1,14 +1,17 @@
 //! `stockgate sale`
 
+mod changes;
+mod delete;
 mod edits;
 mod export;
 mod put;
+mod question;
 mod server;
 mod stock_file;
 mod tables;
 mod times;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
 use jiff::tz::TimeZone;
@@ -26,6 +29,7 @@ Examples:
   stockgate sale put spring --stock-file stock.xlsx --limit-per-buyer 1 --hold 10m \\
       --starts-at \"2027-01-01 10:00\" --time-zone Asia/Shanghai
   stockgate sale show spring
+  stockgate sale close spring
   stockgate sale export spring --status confirmed --output paid.csv
 
 The key is STOCKGATE_ADMIN_KEY. If that is unset, and the server is on this machine, it is the one
@@ -52,7 +56,7 @@ enum Action {
     Show { name: SaleId },
     /// Print all sales, oldest first
     List,
-    /// Stop taking new orders. Payments and cancels go on
+    /// Stop taking new orders. Payments and cancels go on, and queued orders keep their places
     Pause { name: SaleId },
     /// Take new orders again
     Resume { name: SaleId },
@@ -60,13 +64,15 @@ enum Action {
     Export(export::Flags),
     /// Recount the orders against the stock. Fails if they differ
     Audit { name: SaleId },
-    /// Remove a sale with all its orders. First pause it, or end it with `put --ends-at now`
-    Delete {
-        name: SaleId,
-        /// Do not ask first. It asks only at a terminal
-        #[arg(long, short)]
-        yes: bool,
-    },
+    /// End a sale for good, and print the unsold units, which can then go back to the shop
+    ///
+    /// No unit may be held, and no order queued. Afterwards a late payment is refused, and the sale
+    /// cannot be edited or resumed. It is safe to repeat, and prints the same unsold units.
+    Close { name: SaleId },
+    /// Remove a sale with all its orders. It must not be open
+    ///
+    /// At a terminal it asks first. Elsewhere, a sale that has sold anything needs --sold or --yes.
+    Delete(delete::Flags),
 }
 
 #[derive(clap::Args)]
@@ -93,7 +99,8 @@ pub(super) async fn run(Flags { action, server, output }: Flags) -> Result<()> {
         Action::Resume { name } => output.state(operator?.set_paused(&name, false).await?),
         Action::Export(flags) => export::run(&flags, &operator?, &output).await,
         Action::Audit { name } => audit(&name, &operator?, &output).await,
-        Action::Delete { name, yes } => delete(&name, yes, &operator?, &output).await,
+        Action::Close { name } => output.sale(operator?.close(&name).await?),
+        Action::Delete(flags) => delete::run(&flags, &operator?, &output).await,
     }
 }
 
@@ -123,21 +130,6 @@ async fn audit(name: &SaleId, operator: &Operator, output: &Output) -> Result<()
     })?;
     ensure!(audit.ok, "{name} does not add up");
     Ok(())
-}
-
-async fn delete(name: &SaleId, yes: bool, operator: &Operator, output: &Output) -> Result<()> {
-    if !yes && io::stdin().is_terminal() {
-        let summary = tables::summary(&serde_json::from_value(operator.sale(name).await?.sale)?);
-        write!(io::stderr(), "{summary}\nDelete it and all its orders, for good? [y/N] ")?;
-        let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
-        ensure!(
-            ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()),
-            "nothing was deleted"
-        );
-    }
-    operator.delete(name).await?;
-    output
-        .print(json!({"id": name.as_str(), "deleted": true}), |_| Ok(format!("{name} is deleted")))
 }
 
 impl Output {

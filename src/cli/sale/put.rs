@@ -1,12 +1,14 @@
-//! `stockgate sale put`: reads the terms, changes those that were given, and puts them back.
+//! `stockgate sale put`: makes a sale, or sends the terms that were given as a patch.
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
+use reqwest::header::HeaderValue;
 
-use super::{Output, edits, remark, stock_file, tables};
+use super::{Output, changes::TotalChange, edits, question, remark, stock_file, tables};
 use crate::{
-    client::{Operator, Refused, Sale, Tagged, Terms},
-    domain::{Refusal, SaleId},
+    cli::words::counted,
+    client::{Item, Operator, Refused, Sale, Tagged, terms_body},
+    domain::{Patch, Refusal, Rules, SaleId, Terms},
     import::StockFile,
 };
 
@@ -31,9 +33,14 @@ pub(super) struct Flags {
     /// Up to 64 of A-Z a-z 0-9 . _ -
     name: SaleId,
 
-    /// Print what would be put, and change nothing. It needs no server
+    /// Print the terms that the sale would have and each changed total, and change nothing. It
+    /// needs no server
     #[arg(long)]
     dry_run: bool,
+
+    /// Let the stock file lower totals although units are held or sold, without asking
+    #[arg(long, short)]
+    yes: bool,
 
     #[command(flatten)]
     file: stock_file::Flags,
@@ -44,30 +51,17 @@ pub(super) struct Flags {
 
 pub(super) async fn run(flags: &Flags, operator: Result<Operator>, output: &Output) -> Result<()> {
     // A mistake in the flags or the file is told before any server is asked.
-    let mut given = Terms::default();
-    flags.edits.apply_to_rules(&mut given, output.time_zone.as_ref(), Timestamp::now())?;
-    if given.starts_at.is_some_and(|start| start < Timestamp::now()) {
+    let given =
+        flags.edits.rules(&Rules::default(), output.time_zone.as_ref(), Timestamp::now())?;
+    if given.starts_at.apply(None).is_some_and(|start| start < Timestamp::now()) {
         remark("--starts-at has passed, so the sale does not wait for it");
     }
     let (name, file) = (&flags.name, flags.file.read().await?);
     if flags.dry_run {
-        let current = match async { current(&operator?, name).await }.await {
-            Err(error) if !error.is::<Refused>() => {
-                remark(format_args!(
-                    "showing {name} as a new sale, with no server to ask ({error:#})"
-                ));
-                None
-            }
-            answer => answer?,
-        };
-        let terms =
-            flags.terms(current.map(|current| current.sale), file, output, Timestamp::now())?;
-        return output
-            .print(terms, |terms| Ok(tables::draft(name.as_str(), &terms, &output.zone())));
+        return dry_run(flags, file, operator, output).await;
     }
     let operator = operator?;
-    let (sale, tag) =
-        current(&operator, name).await?.map(|Tagged { sale, tag }| (sale, tag)).unzip();
+    let (sale, tag) = current(&operator, name).await?.unzip();
     ensure!(
         sale.is_some() || flags.edits.starts_at.is_some(),
         "{name} would be a new sale, and needs --starts-at: a time, or now"
@@ -77,38 +71,119 @@ pub(super) async fn run(flags: &Flags, operator: Result<Operator>, output: &Outp
         Some(_) if flags.edits.ends_now() => operator.activity(name).await?.time,
         _ => Timestamp::now(),
     };
-    let put = operator.put(name, &flags.terms(sale, file, output, now)?, tag).await;
+    let edit = Edit::new(flags, sale, file, output, now)?;
+    let changes = edit.changes();
+    if flags.file.is_given() && !changes.is_empty() {
+        remark(tables::changes(&changes));
+    }
+    if let Some(doubt) = edit.doubt(flags, &changes) {
+        ensure!(
+            question::has_someone_to_ask(),
+            "{doubt}. Nothing was changed; to lower all the same, pass --yes"
+        );
+        ensure!(
+            question::is_agreed(&format!("{doubt}.\nLower all the same?"))?,
+            "nothing was changed"
+        );
+    }
+    let sent = match tag {
+        Some(tag) => operator.patch(name, &edit.patch, tag).await,
+        None => operator.create(name, &edit.new).await,
+    };
     ensure!(
-        !put.as_ref().is_err_and(|error| Refused::is(error, &Refusal::TermsChanged)),
+        !sent.as_ref().is_err_and(|error| Refused::is(error, &Refusal::TermsChanged)),
         "someone else has just changed {name}, so nothing was put; look at it, and try again"
     );
-    output.sale(put?)
+    output.sale(sent?)
 }
 
-async fn current(operator: &Operator, name: &SaleId) -> Result<Option<Tagged>> {
+async fn dry_run(
+    flags: &Flags,
+    file: Option<StockFile>,
+    operator: Result<Operator>,
+    output: &Output,
+) -> Result<()> {
+    let name = &flags.name;
+    let current = match async { current(&operator?, name).await }.await {
+        Err(error) if !error.is::<Refused>() => {
+            remark(format_args!("showing {name} as a new sale, with no server to ask ({error:#})"));
+            None
+        }
+        answer => answer?,
+    };
+    let edit = Edit::new(flags, current.map(|(sale, _)| sale), file, output, Timestamp::now())?;
+    let changes = edit.changes();
+    output.print(terms_body(&edit.new), |_| {
+        Ok(tables::draft(name.as_str(), &edit.new, &changes, &output.zone()))
+    })?;
+    if let Some(doubt) = edit.doubt(flags, &changes) {
+        remark(format_args!("{doubt}. To lower all the same, pass --yes"));
+    }
+    Ok(())
+}
+
+async fn current(operator: &Operator, name: &SaleId) -> Result<Option<(Sale, HeaderValue)>> {
     match operator.sale(name).await {
+        Ok(Tagged { sale, tag }) => Ok(Some((serde_json::from_value(sale)?, tag))),
         Err(error) if Refused::is(&error, &Refusal::UnknownSale) => Ok(None),
-        found => found.map(Some),
+        Err(error) => Err(error),
     }
 }
 
-impl Flags {
-    fn terms(
-        &self,
-        sale: Option<serde_json::Value>,
+/// The patch that the flags and the file make, and the terms that the server will make of it.
+struct Edit {
+    sale: Option<Sale>,
+    old: Terms,
+    patch: Patch,
+    new: Terms,
+}
+
+impl Edit {
+    fn new(
+        flags: &Flags,
+        sale: Option<Sale>,
         file: Option<StockFile>,
         output: &Output,
         now: Timestamp,
-    ) -> Result<Terms> {
-        let sale = sale.map(serde_json::from_value::<Sale>).transpose()?;
-        let mut terms = sale.map(Sale::into_terms).unwrap_or_default();
-        self.edits.apply_to_rules(&mut terms, output.time_zone.as_ref(), now)?;
-        let mut offers = terms.items.into_iter().map(|offer| (offer.sku.clone(), offer)).collect();
-        if let Some(file) = file {
-            self.file.apply(file, &mut offers);
-        }
-        self.edits.apply_to_items(&mut offers)?;
-        ensure!(!offers.is_empty(), "a sale needs items; give --stock-file or --item");
-        Ok(Terms { items: offers.into_values().collect(), ..terms })
+    ) -> Result<Self> {
+        ensure!(
+            sale.as_ref().is_none_or(|sale| sale.closed_at.is_none()),
+            "{0} ({1})",
+            Refusal::SaleClosed,
+            Refusal::SaleClosed.code()
+        );
+        let old = sale.as_ref().map(Sale::terms).transpose()?.unwrap_or_default();
+        let mut patch =
+            file.map(|file| flags.file.patch(file, &old)).transpose()?.unwrap_or_default();
+        patch.rules = flags.edits.rules(&old.rules, output.time_zone.as_ref(), now)?;
+        flags.edits.add_items(&mut patch, &old)?;
+        let keeps_any = old.offers.keys().any(|sku| !patch.removed_items.contains(sku));
+        ensure!(
+            keeps_any || !patch.items.is_empty(),
+            "a sale needs items; give --stock-file or --item"
+        );
+        Ok(Self { new: patch.apply(&old)?, sale, old, patch })
+    }
+
+    /// None for a new sale.
+    fn changes(&self) -> Vec<TotalChange<'_>> {
+        let of_sale = |sale| TotalChange::list(sale, &self.old, &self.new);
+        self.sale.as_ref().map(of_sale).unwrap_or_default()
+    }
+
+    /// Why the operator must say yes first. In mid-sale, a shop's export counts only what is left.
+    fn doubt(&self, flags: &Flags, changes: &[TotalChange<'_>]) -> Option<String> {
+        let committed = self.sale.as_ref()?.total(Item::committed);
+        let by_file = |change: &&TotalChange<'_>| {
+            change.is_lowered() && !flags.edits.sets_total_of(change.sku)
+        };
+        let lowered = changes.iter().filter(by_file).count();
+        (committed > 0 && lowered > 0 && !flags.yes).then(|| {
+            format!(
+                "the file would lower {} in mid-sale. A count must be the total on offer, \
+                 with the units that are held or sold, and not what is left",
+                counted(lowered, "total")
+            )
+        })
     }
 }

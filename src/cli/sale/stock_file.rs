@@ -1,4 +1,4 @@
-//! The flags of a stock file, and what it does to the items that are there.
+//! The flags of a stock file, and the patch that it makes.
 
 use std::{
     fs::File,
@@ -8,13 +8,11 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 
-use super::{
-    edits::{ITEMS, Offers, offer_of},
-    remark,
-};
+use super::{edits::ITEMS, remark};
 use crate::{
     cli::progress,
     cli::words::{counted, harmless},
+    domain::{Change, OfferPatch, Patch, Sku, Terms, Units},
     import::{self, BadFile, MAX_FILE_MIB, Setting, Settings, StockFile},
 };
 
@@ -86,22 +84,33 @@ impl Flags {
     }
 
     /// An item that stays keeps its limit, and its name if the file has none.
-    pub fn apply(&self, file: StockFile, offers: &mut Offers) {
-        let mut before = if self.keep_other_items { Offers::new() } else { std::mem::take(offers) };
-        for item in file.items {
-            offers.extend(before.swap_remove_entry(&item.sku));
-            let offer = offer_of(offers, &item.sku);
-            offer.stock = item.stock;
-            offer.name = item.name.or(offer.name.take());
-        }
-        if !before.is_empty() {
-            let skus: Vec<_> = before.keys().take(REMOVED_NAMED).map(String::as_str).collect();
-            let more = if before.len() > REMOVED_NAMED { ", …" } else { "" };
-            let (items, skus) = (counted(before.len(), "item"), skus.join(", "));
+    pub fn patch(&self, file: StockFile, old: &Terms) -> Result<Patch> {
+        let items = file.items.into_iter().map(|item| {
+            let name = item.name.map_or(Change::LeftOut, Change::Set);
+            let offer =
+                OfferPatch { name, stock: Some(Units(item.stock)), ..OfferPatch::default() };
+            Ok((item.sku.parse()?, offer))
+        });
+        let patch = Patch {
+            items: items.collect::<Result<_>>()?,
+            removes_other_items: !self.keep_other_items,
+            ..Patch::default()
+        };
+        let others = old.offers.keys().filter(|sku| !patch.items.contains_key(*sku));
+        let others: Vec<_> = others.map(Sku::as_str).collect();
+        if patch.removes_other_items && !others.is_empty() {
+            let more = if others.len() > REMOVED_NAMED { ", …" } else { "" };
+            let skus = others[..others.len().min(REMOVED_NAMED)].join(", ");
             remark(format_args!(
-                "leaving out {items} for which the file has no count: {skus}{more} (--keep-other-items keeps them)"
+                "leaving out {} for which the file has no count: {skus}{more} (--keep-other-items keeps them)",
+                counted(others.len(), "item")
             ));
         }
+        Ok(patch)
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.stock_file.is_some()
     }
 }
 

@@ -88,8 +88,8 @@ impl FromStr for Seconds {
     }
 }
 
-pub(super) fn length(seconds: i64) -> String {
-    format!("{:#}", SignedDuration::from_secs(seconds))
+pub(super) fn length(length: SignedDuration) -> String {
+    format!("{length:#}")
 }
 
 pub(super) fn moment(time: Timestamp, zone: &TimeZone) -> String {

@@ -6,7 +6,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use crate::{
-    domain::{BuyerId, MAX_NAME_CHARS, MAX_SALE_ID_CHARS, OrderId, Sku, Status},
+    domain::{BuyerId, Change, MAX_NAME_CHARS, MAX_SALE_ID_CHARS, OrderId, Sku, Status},
     http::{
         fields::{List, Moment, Notes, Text, Whole},
         query::Switch,
@@ -47,6 +47,7 @@ schemas! {
     [] Notes: |_| {
         json!({"type": ["object", "array"], "maxItems": 0, "description": "The shop's own, up to 1 KiB"})
     };
+    [T: JsonSchema] Change<T>: |generator| Option::<T>::json_schema(generator).to_value();
     [T: JsonSchema] List<T>: |generator| {
         json!({"type": "array", "minItems": 1, "items": generator.subschema_for::<T>()})
     };

@@ -16,7 +16,7 @@ const BETWEEN_STEPS: Duration = Duration::from_millis(20);
 const ROUND: Duration = Duration::from_secs(1);
 
 /// Each table, and the last column of its primary key.
-const TABLES: [(&str, &str); 13] = [
+const TABLES: [(&str, &str); 15] = [
     ("stockgate_webhook_failures", "seq"),
     ("stockgate_webhook_cursors", "sale"),
     ("stockgate_tickets", "number"),
@@ -30,6 +30,8 @@ const TABLES: [(&str, &str); 13] = [
     ("stockgate_items", "sku"),
     ("stockgate_cooldowns", "sale"),
     ("stockgate_origins", "sale"),
+    ("stockgate_unsold", "sku"),
+    ("stockgate_closings", "sale"),
 ];
 
 pub(super) async fn run(database: Arc<Database>) {

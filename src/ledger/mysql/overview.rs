@@ -17,7 +17,7 @@ pub(super) async fn read(mut link: Link) -> Result<Overview> {
     let sales = script.add(format_args!(
         "SELECT UTC_TIMESTAMP(6), s.id, {SALE}, {}
          FROM stockgate_sales s FORCE INDEX (PRIMARY) {REST_OF_SALE}
-         WHERE s.id IS NOT NULL AND (s.ends_at IS NULL
+         WHERE s.id IS NOT NULL AND x.closed_at IS NULL AND (s.ends_at IS NULL
              OR s.ends_at > TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)))
          ORDER BY s.sale DESC LIMIT {}",
         ["i.stock - i.held - i.sold", "i.held", "i.sold"].map(total).join(", "),

@@ -11,16 +11,19 @@ use super::{
 };
 use crate::{
     domain::{Basket, Item, Offer, Order, Revision, Rules, Sale, Sku, Units},
-    ledger::{baskets, reasons::Reason, tickets::Entry},
+    ledger::{baskets, pauses, reasons::Reason, tickets::Entry},
 };
 
 /// Of `stockgate_sales s`, joined to [`REST_OF_SALE`].
 pub(super) const SALE: &str = "s.sale, s.version, s.starts_at, s.ends_at, s.limit_per_buyer, \
-    s.hold_seconds, c.seconds, c.since, s.revision, s.paused, s.last_seq, g.created_at";
+    s.hold_seconds, c.seconds, c.since, s.revision, s.paused, s.last_seq, g.created_at, \
+    x.closed_at";
 pub(super) const REST_OF_SALE: &str = "LEFT JOIN stockgate_cooldowns c ON c.sale = s.sale \
-    LEFT JOIN stockgate_origins g ON g.sale = s.sale";
+    LEFT JOIN stockgate_origins g ON g.sale = s.sale \
+    LEFT JOIN stockgate_closings x ON x.sale = s.sale";
 /// Of `stockgate_items i`.
-pub(super) const ITEM: &str = "i.sku, i.name, i.stock, i.limit_per_buyer, i.held, i.sold";
+pub(super) const ITEM: &str = "i.sku, i.name, i.stock, i.limit_per_buyer, i.held, i.sold, \
+    (SELECT u.units FROM stockgate_unsold u WHERE u.sale = i.sale AND u.sku = i.sku)";
 /// Of `stockgate_orders o`.
 pub(super) const ORDER: &str = "o.number, o.id, o.buyer, o.items, o.created_at, \
     o.status, COALESCE(IF(o.status = 'rejected', (SELECT r.reason FROM stockgate_reasons r \
@@ -82,9 +85,10 @@ impl Cells {
             rules,
             cooldown_since: self.optional()?.map(Revision).unwrap_or_default(),
             revision: Revision(self.value()?),
-            paused: self.value::<i8>()? != 0,
+            pause: pauses::from_number(self.value()?).map_err(Fault::damaged)?,
             last_seq: self.value()?,
             created_at: self.microseconds()?.unwrap_or_default(),
+            closed_at: self.microseconds()?,
             ..Sale::default()
         };
         Ok((row, sale))
@@ -93,7 +97,8 @@ impl Cells {
     pub fn item(&mut self) -> Result<(Sku, Item)> {
         let (sku, name, stock) = (self.value()?, self.optional()?, Units(self.value()?));
         let offer = Offer { name, stock, limit_per_buyer: self.optional()?.map(Units) };
-        Ok((sku, Item { offer, held: Units(self.value()?), sold: Units(self.value()?) }))
+        let (held, sold) = (Units(self.value()?), Units(self.value()?));
+        Ok((sku, Item { offer, held, sold, unsold: self.optional()?.map(Units) }))
     }
 
     pub fn order(&mut self) -> Result<Order> {

@@ -11,7 +11,10 @@ use super::{
     script::Script,
     tickets,
 };
-use crate::domain::{Cooldown, Decision, Facts, Sale, SaleId};
+use crate::{
+    domain::{Cooldown, Decision, Facts, Sale, SaleId},
+    ledger::pauses,
+};
 
 /// What is left to send of a transaction that holds the lock on a sale's row.
 pub(super) struct Writes {
@@ -31,7 +34,8 @@ pub(super) fn sale_row(SaleRow { key, version }: SaleRow, decision: &Decision) -
 }
 
 fn sale_columns(sale: &Sale) -> String {
-    let Sale { rules, revision, paused, last_seq, .. } = sale;
+    let Sale { rules, revision, pause, last_seq, .. } = sale;
+    let paused = pauses::to_number(*pause);
     format!(
         "last_seq = {last_seq}, revision = {}, paused = {paused}, starts_at = {}, ends_at = {},
          limit_per_buyer = {}, hold_seconds = {}",
@@ -64,6 +68,7 @@ pub(super) async fn whole(
     if decision.changes.every_item {
         replace_cooldown(&mut script, row.key, sale);
         replace_items(&mut script, row.key, sale);
+        add_closing(&mut script, row.key, sale);
     } else {
         counts::add(&mut script, row.key, &before.facts, decision, |_, _| "TRUE".into());
     }
@@ -107,4 +112,13 @@ fn replace_items(script: &mut Script, key: i64, sale: &Sale) {
         format!("({key},{sku},{position},{name},{stock},{limit},{},{})", item.held, item.sold)
     });
     script.add_list("INSERT INTO stockgate_items VALUES ", rows, "");
+}
+
+/// A closed sale takes no further edit, so these rows are written once.
+fn add_closing(script: &mut Script, key: i64, sale: &Sale) {
+    let Some(closed_at) = sale.closed_at.map(jiff::Timestamp::as_microsecond) else { return };
+    script.add(format_args!("INSERT INTO stockgate_closings VALUES ({key},{closed_at})"));
+    let rows = (sale.items.iter())
+        .filter_map(|(sku, item)| Some(format!("({key},{},{})", Text(sku.as_str()), item.unsold?)));
+    script.add_list("INSERT INTO stockgate_unsold VALUES ", rows, "");
 }

@@ -8,11 +8,12 @@ use super::{
 };
 
 /// Each takes the tables from the format before it to its own. A released one never changes.
-const MIGRATIONS: [(u32, &str); 4] = [
+const MIGRATIONS: [(u32, &str); 5] = [
     (1, include_str!("migrations/1.sql")),
     (2, include_str!("migrations/2.sql")),
     (3, include_str!("migrations/3.sql")),
     (4, include_str!("migrations/4.sql")),
+    (5, include_str!("migrations/5.sql")),
 ];
 
 /// Made before any other table, so that it marks them all as ours.

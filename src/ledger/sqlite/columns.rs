@@ -7,9 +7,9 @@ use rusqlite::{
 };
 
 use crate::{
-    domain::{Basket, BuyerId, Metadata, OrderId, Refusal, SaleId, Sku, Status, Units},
+    domain::{Basket, BuyerId, Metadata, OrderId, Pause, Refusal, SaleId, Sku, Status, Units},
     ledger::{
-        baskets,
+        baskets, pauses,
         reasons::{self, Reason},
     },
 };
@@ -52,6 +52,9 @@ column!(SaleKey, |key| key.0, |number| number.as_i64().map(Self));
 column!(Units, |units| units.0, |number| number.as_i64().map(Self));
 column!(Micros, |time| time.0.as_microsecond(), |number| {
     Timestamp::from_microsecond(number.as_i64()?).map(Self).map_err(FromSqlError::other)
+});
+column!(Pause, |pause| pauses::to_number(*pause), |number| {
+    pauses::from_number(number.as_i64()?).map_err(FromSqlError::other)
 });
 column!(Refusal, |reason| reasons::to_text(reason), |text| {
     text.as_str()?.parse().map(|Reason(reason)| reason).map_err(FromSqlError::other)

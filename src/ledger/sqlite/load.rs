@@ -107,7 +107,7 @@ pub(super) fn facts(
         sale = whole(db, key, sale)?;
     } else {
         let mut item = db.prepare_cached(
-            "SELECT sku, name, stock, limit_per_buyer, held, sold
+            "SELECT sku, name, stock, limit_per_buyer, held, sold, unsold
              FROM stockgate_items WHERE sale = ? AND sku = ?",
         )?;
         for sku in &needs.skus {
@@ -122,7 +122,7 @@ pub(super) fn facts(
 pub(super) fn sale(db: &Connection, id: &SaleId) -> Result<Option<(SaleKey, Sale)>> {
     let mut select = db.prepare_cached(
         "SELECT sale, starts_at, ends_at, limit_per_buyer, hold_seconds, cooldown_seconds,
-                cooldown_since, revision, paused, last_seq, created_at
+                cooldown_since, revision, paused, last_seq, created_at, closed_at
          FROM stockgate_sales WHERE id = ?",
     )?;
     let sale_from = |row: &Row<'_>| {
@@ -137,9 +137,10 @@ pub(super) fn sale(db: &Connection, id: &SaleId) -> Result<Option<(SaleKey, Sale
             rules,
             cooldown_since: Revision(row.get(6)?),
             revision: Revision(row.get(7)?),
-            paused: row.get(8)?,
+            pause: row.get(8)?,
             last_seq: row.get(9)?,
             created_at: row.get::<_, Micros>(10)?.0,
+            closed_at: time(row, 11)?,
             ..Sale::default()
         };
         Ok((row.get(0)?, sale))
@@ -150,7 +151,7 @@ pub(super) fn sale(db: &Connection, id: &SaleId) -> Result<Option<(SaleKey, Sale
 /// The sale with every item, in the shop's order.
 pub(super) fn whole(db: &Connection, key: SaleKey, mut sale: Sale) -> Result<Sale> {
     let mut select = db.prepare_cached(
-        "SELECT sku, name, stock, limit_per_buyer, held, sold
+        "SELECT sku, name, stock, limit_per_buyer, held, sold, unsold
          FROM stockgate_items WHERE sale = ? ORDER BY position",
     )?;
     sale.items = select.query_map([key], item_from)?.collect::<Result<_>>()?;
@@ -212,8 +213,8 @@ pub(super) fn order_from(row: &Row<'_>) -> Result<Order> {
 }
 
 fn item_from(row: &Row<'_>) -> Result<(Sku, Item)> {
-    let (sku, name, stock, limit_per_buyer, held, sold) = row.try_into()?;
-    Ok((sku, Item { offer: Offer { name, stock, limit_per_buyer }, held, sold }))
+    let (sku, name, stock, limit_per_buyer, held, sold, unsold) = row.try_into()?;
+    Ok((sku, Item { offer: Offer { name, stock, limit_per_buyer }, held, sold, unsold }))
 }
 
 pub(super) fn time(row: &Row<'_>, column: usize) -> Result<Option<Timestamp>> {

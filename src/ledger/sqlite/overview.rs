@@ -12,7 +12,8 @@ use crate::{
 pub(super) fn read(db: &Connection, now: Timestamp) -> Result<Overview> {
     let mut newest = db.prepare_cached(
         "SELECT id FROM stockgate_sales
-         WHERE +id IS NOT NULL AND (ends_at IS NULL OR ends_at > ?) ORDER BY sale DESC",
+         WHERE +id IS NOT NULL AND closed_at IS NULL AND (ends_at IS NULL OR ends_at > ?)
+         ORDER BY sale DESC",
     )?;
     let mut totals = db.prepare_cached(
         "SELECT sum(stock - held - sold), sum(held), sum(sold) FROM stockgate_items WHERE sale = ?",

@@ -67,7 +67,7 @@ mod tests {
                  INSERT INTO stockgate_buyers SELECT 1, number, '', '' FROM stockgate_names;
                  INSERT INTO stockgate_events
                      SELECT 1, number, 0, '', NULL, 0, NULL, '' FROM stockgate_names;
-                 INSERT INTO stockgate_items SELECT 1, number, 0, NULL, 0, NULL, 0, 0 FROM stockgate_names;"
+                 INSERT INTO stockgate_items SELECT 1, number, 0, NULL, 0, NULL, 0, 0, NULL FROM stockgate_names;"
             ))
             .unwrap();
             TABLES.map(|(table, key)| {

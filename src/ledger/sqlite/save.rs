@@ -30,7 +30,7 @@ pub(super) fn decision(
             db.prepare_cached(
                 "UPDATE stockgate_sales SET paused = ?, last_seq = ? WHERE sale = ?",
             )?
-            .execute((sale.paused, sale.last_seq, key))?;
+            .execute((sale.pause, sale.last_seq, key))?;
             key
         }
         key => sale_row(db, key, id, sale)?,
@@ -91,11 +91,11 @@ fn sale_row(db: &Connection, key: Option<SaleKey>, id: &SaleId, sale: &Sale) -> 
     let mut upsert = db.prepare_cached(
         "INSERT INTO stockgate_sales (sale, id, starts_at, ends_at, limit_per_buyer, hold_seconds,
                                       revision, paused, last_seq, cooldown_seconds, cooldown_since,
-                                      created_at)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
+                                      created_at, closed_at)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
          ON CONFLICT (sale) DO UPDATE SET starts_at = ?3, ends_at = ?4, limit_per_buyer = ?5,
              hold_seconds = ?6, revision = ?7, paused = ?8, last_seq = ?9, cooldown_seconds = ?10,
-             cooldown_since = ?11",
+             cooldown_since = ?11, closed_at = ?13",
     )?;
     let rules = sale.rules;
     upsert.execute((
@@ -106,11 +106,12 @@ fn sale_row(db: &Connection, key: Option<SaleKey>, id: &SaleId, sale: &Sale) -> 
         rules.limit_per_buyer,
         rules.hold.map(|hold| hold.as_secs()),
         sale.revision.0,
-        sale.paused,
+        sale.pause,
         sale.last_seq,
         rules.cooldown.map(|cooldown| cooldown.as_secs()),
         sale.cooldown_since.0,
         Micros(sale.created_at),
+        sale.closed_at.map(Micros),
     ))?;
     Ok(key.unwrap_or_else(|| SaleKey(db.last_insert_rowid())))
 }
@@ -118,11 +119,21 @@ fn sale_row(db: &Connection, key: Option<SaleKey>, id: &SaleId, sale: &Sale) -> 
 fn replace_items(db: &Connection, key: SaleKey, sale: &Sale) -> Result<()> {
     db.execute("DELETE FROM stockgate_items WHERE sale = ?", [key])?;
     let mut insert =
-        db.prepare_cached("INSERT INTO stockgate_items VALUES (?, ?, ?, ?, ?, ?, ?, ?)")?;
+        db.prepare_cached("INSERT INTO stockgate_items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
     for ((sku, item), position) in sale.items.iter().zip(0_i64..) {
         let offer = &item.offer;
         let (name, stock, limit) = (&offer.name, offer.stock, offer.limit_per_buyer);
-        insert.execute((key, sku, position, name, stock, limit, item.held, item.sold))?;
+        insert.execute((
+            key,
+            sku,
+            position,
+            name,
+            stock,
+            limit,
+            item.held,
+            item.sold,
+            item.unsold,
+        ))?;
     }
     Ok(())
 }

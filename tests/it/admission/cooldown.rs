@@ -79,7 +79,7 @@ fn what_is_no_attempt_starts_no_cooldown() {
     let later = with(terms(9, 600), json!({"starts_at": "2999-01-01T00:00:00Z"}));
     on_every_setup(&later, |here, there| {
         there.buy("1", "x").refused(409, "not_started");
-        here.put("", &terms(9, 600)).expect(200);
+        here.patch(&json!({"starts_at": null})).expect(200);
         there.order(&cart("2", "x", &["a", "nope"])).refused(422, "unknown_sku");
         // The other node learns of the pause only as it commits.
         here.post("/pause").expect(200);
@@ -122,10 +122,10 @@ fn a_restock_keeps_the_running_cooldowns_and_a_new_length_or_sale_ends_them() {
         here.put("", &terms(99, 500)).expect(200);
         there.buy("2", "x").expect(201);
         here.post("/pause").expect(200);
-        here.send("DELETE", "", "").expect(204);
+        here.delete(2).expect(204);
         here.put("", &terms(99, 500)).expect(201);
         there.buy("3", "x").expect(201);
-        here.put("", &stock(99)).expect(200);
+        here.patch(&json!({"cooldown_seconds": null})).expect(200);
         there.buy("4", "x").expect(201);
         // The other node learns of this one only as it commits.
         here.put("", &terms(99, 500)).expect(200);

@@ -200,7 +200,9 @@ fn the_gate_changes_no_answer(setup: Setup) {
     let shop = Shop::new(setup, "put a=1");
     let verdict = TestRunner::new(seeded(8)).run(&batches(), |batches| {
         shop.ask(0, "pause");
-        shop.ask(1, "delete");
+        if let Some(sold) = shop.ask(1, "delete").strip_prefix("sale_has_orders ") {
+            shop.ask(1, &format!("delete sold={sold}"));
+        }
         let mut model = Facts::default();
         for (n, text) in batches.concat().iter().enumerate() {
             let words: Vec<_> = text

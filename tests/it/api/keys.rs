@@ -24,8 +24,10 @@ fn each_route_takes_its_roles_and_no_others() {
         ("POST", "/drop/webhooks/retry", "", false),
         ("DELETE", "/drop/webhooks", "", false),
         ("PUT", "/drop", &stock(9).to_string(), false),
+        ("PATCH", "/drop", "{}", false),
         ("POST", "/drop/resume", "", false),
         ("POST", "/drop/pause", "", false),
+        ("POST", "/drop/close", "", false),
         ("DELETE", "/drop", "", false),
     ] {
         let admin = sale.under("/v1/sales");

@@ -102,7 +102,7 @@ fn a_hold_expires_by_itself_and_a_late_payment_takes_only_what_is_left() {
     eventually(|| sale.levels() == [2, 0, 0]);
     assert!(time(&sale.get("/orders/late").expect(200)["updated_at"]) >= due[0]);
 
-    sale.put("", &stock(2)).expect(200);
+    sale.patch(&json!({"hold_seconds": null})).expect(200);
     sale.buy("next", "y").expect(201);
     assert_eq!(sale.post("/orders/late/confirm").expect(200)["status"], "confirmed");
     let says_refund =
@@ -141,5 +141,17 @@ fn any_id_can_be_named_in_a_path_and_any_buyer_in_a_query() {
     assert_eq!(sale.order_ids("status=&limit=").len(), 2);
     for missing in ["/orders/nope", "/orders/%FF", "/orders/%20"] {
         sale.get(missing).refused(404, "unknown_order");
+    }
+}
+
+#[test]
+fn an_id_that_a_path_would_lose_is_refused() {
+    let server = Server::start();
+    let sale = server.sale(&stock(9));
+    for id in [".", "..", "../../x", "a/./b", "a/.."] {
+        sale.buy(id, "x").invalid("id: must not be `.` or `..`");
+    }
+    for id in ["...", "a.b/c", "..a"] {
+        sale.buy(id, "x").expect(201);
     }
 }

@@ -114,7 +114,7 @@ fn an_edit_that_meets_another_loses_neither() {
     console.wait_for("#limit");
     console.fill("#limit", "4");
     console.fill("[name=name]", "Red cap");
-    let items = json!([{"sku": "a", "stock": 50, "name": " Cap "}, {"sku": "c", "stock": 1}]);
+    let items = json!([{"sku": "a", "stock": 50, "name": " Cap ", "limit_per_buyer": null}, {"sku": "c", "stock": 1}]);
     let theirs = with(exact_terms(), json!({"items": items, "hold_seconds": 120}));
     let theirs = sale.put("", &theirs).expect(200);
     console.push("#save");

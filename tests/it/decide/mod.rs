@@ -1,2 +1,3 @@
+mod ends;
 mod properties;
 mod tables;

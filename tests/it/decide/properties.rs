@@ -65,6 +65,19 @@ proptest! {
     }
 
     #[test]
+    fn what_a_close_gives_back_is_never_sold(batches in batches()) {
+        one_by_one(&batches, |before, _, Decision { facts, .. }| {
+            let closed = before.sale.as_ref().filter(|sale| sale.closed_at.is_some());
+            let Some((old, new)) = closed.zip(facts.sale.as_ref()) else { return };
+            assert_eq!((old.closed_at, old.terms()), (new.closed_at, new.terms()));
+            for (old, new) in old.items.values().zip(new.items.values()) {
+                assert!(new.held == Units::ZERO && new.sold <= old.sold && new.unsold == old.unsold);
+                assert!(new.sold + new.unsold.unwrap() <= new.offer.stock);
+            }
+        });
+    }
+
+    #[test]
     fn a_yes_means_that_the_order_has_its_units(batches in batches()) {
         one_by_one(&batches, |_, command, Decision { facts, answers, .. }| {
             if let (Command::Place(_) | Command::Confirm { .. }, Ok(outcome)) = (command, &answers[0]) {

@@ -5,10 +5,11 @@ use stockgate::domain::{Changes, Facts, Metadata, Sku, decide};
 
 use crate::support::commands::{command, told};
 
-/// Each line is `COMMAND => ANSWER`, `at SECONDS`, or `levels SKU => AVAILABLE HELD SOLD`.
+/// Each line is `COMMAND => ANSWER`, `at SECONDS`, `levels SKU => AVAILABLE HELD SOLD`
+/// (then `UNSOLD`, in a closed sale), or `terms => ITEMS AND RULES`, in the words of a put.
 /// A command that changes nothing has `==` in place of `=>`.
 #[track_caller]
-fn play(script: &str) {
+pub(super) fn play(script: &str) {
     let mut facts = Facts::default();
     for line in script.lines().map(str::trim).filter(|line| !line.is_empty()) {
         if let Some(seconds) = line.strip_prefix("at ") {
@@ -18,11 +19,18 @@ fn play(script: &str) {
         let (said, expected) = line.split_once(" => ").or(line.split_once(" == ")).unwrap();
         if let Some(sku) = said.trim().strip_prefix("levels ") {
             let item = &facts.sale.as_ref().unwrap().items[&sku.parse::<Sku>().unwrap()];
+            let unsold = item.unsold.map(|units| format!(" {units}")).unwrap_or_default();
             assert_eq!(
-                format!("{} {} {}", item.available(), item.held, item.sold),
+                format!("{} {} {}{unsold}", item.available(), item.held, item.sold),
                 expected,
                 "{line}"
             );
+            continue;
+        }
+        if said.trim() == "terms" {
+            let fresh = decide(Facts::default(), &[command(&format!("put {expected}"))]).facts;
+            let [had, wanted] = [&facts, &fresh].map(|facts| facts.sale.as_ref().unwrap().terms());
+            assert!(had == wanted && had.offers.keys().eq(wanted.offers.keys()), "{line}: {had:?}");
             continue;
         }
         let decision = decide(facts.clone(), &[command(said)]);
@@ -241,7 +249,10 @@ fn a_sale_is_deleted_only_when_nobody_depends_on_it() {
          pause          => paused
          delete         == sale_has_holds
          confirm 1      => confirmed
-         delete         => deleted
+         delete         == sale_has_orders 1
+         delete sold=0  == sale_has_orders 1
+         delete sold=2  == sale_has_orders 1
+         delete sold=1  => deleted
          put a=1        => new open
          buy 1 y a      => new confirmed",
     );
@@ -272,10 +283,8 @@ fn a_ticket_is_decided_once_and_its_refusal_is_kept_whole() {
          confirm 2                        == order_rejected
          refund 2                         == order_rejected
          levels a                         => 1 0 0
-         pause                            => paused
-         redeem 4 y a / 5 y b             => paused, unknown_sku
-         resume                           => open
-         redeem 4 y a / 6 y a / 6 y a     => paused, new held, held",
+         redeem 5 y b                     => unknown_sku
+         redeem 5 y b / 6 y a / 6 y a     => unknown_sku, new held, held",
     );
 }
 
@@ -313,13 +322,13 @@ fn a_ticket_for_a_deleted_sale_wins_nothing_in_its_successor() {
 #[test]
 fn a_sale_is_not_deleted_before_its_last_event_is_delivered() {
     play(
-        "put a=2   => new open
-         buy 1 x a => new confirmed
-         pause     => paused
-         delete 0  == sale_has_webhooks
-         refund 1  => cancelled
-         delete 1  == sale_has_webhooks
-         delete 2  => deleted",
+        "put a=2            => new open
+         buy 1 x a          => new confirmed
+         pause              => paused
+         delete delivered=0 == sale_has_webhooks
+         refund 1           => cancelled
+         delete delivered=1 == sale_has_webhooks
+         delete delivered=2 => deleted",
     );
 }
 

@@ -263,7 +263,7 @@ async fn a_deleted_sale_is_purged_from_every_table() {
     let file = format_1();
     let (ledger, db) = (file.open(), file.connect());
     commit(&*ledger, "other", &["put a=1", "buy 1 x a"]).await;
-    commit(&*ledger, "drop", &["cancel 订单", "pause", "delete"]).await;
+    commit(&*ledger, "drop", &["cancel 订单", "close", "delete sold=1"]).await;
     eventually(|| count(&db, "SELECT count(*) FROM stockgate_sales") == 1);
 
     let tables =

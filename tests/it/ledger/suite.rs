@@ -37,6 +37,8 @@ macro_rules! ledger_suite {
             a_batch_larger_than_any_packet_is_stored_whole,
             due_holds_are_found_and_expire_in_bounded_batches,
             a_deleted_sale_leaves_nothing_to_its_successor,
+            a_close_and_each_kind_of_pause_outlast_a_restart,
+            the_audit_finds_a_unit_that_is_sold_after_the_close,
             the_audit_finds_each_kind_of_damage
         );
 
@@ -260,11 +262,40 @@ pub async fn due_holds_are_found_and_expire_in_bounded_batches(backend: impl Bac
 pub async fn a_deleted_sale_leaves_nothing_to_its_successor(backend: impl Backend) {
     let ledger = backend.open();
     commit(&*ledger, "s", &["put a=1 limit=1", "buy 1 x a", "buy 2 y a", "pause"]).await;
-    assert_eq!(commit(&*ledger, "s", &["delete"]).await, ["deleted"]);
+    assert_eq!(commit(&*ledger, "s", &["delete sold=1"]).await, ["deleted"]);
     assert_eq!(ledger.sales(EVERYTHING).await.unwrap().entries, []);
     commit(&*ledger, "s", &["put a=2 limit=1"]).await;
     assert_eq!(commit(&*ledger, "s", &["buy 1 y a", "buy 2 x a"]).await, ["new confirmed"; 2]);
     assert_books_add_up(&*ledger, "s").await;
+}
+
+pub async fn a_close_and_each_kind_of_pause_outlast_a_restart(backend: impl Backend) {
+    let stories: [&[&str]; 4] = [
+        &["put a=5 b=2", "buy 1 x a=2", "buy 2 y a", "close", "refund 1"],
+        &["put a=1", "pause"],
+        &["put a=1 ends=1", "pause"],
+        &["put a=1", "pause", "patch ends=1", "resume"],
+    ];
+    let (ledger, mut decided) = (backend.open(), Vec::new());
+    for (n, story) in stories.iter().enumerate() {
+        let decision = try_commit(&*ledger, &format!("s{n}"), commands(story)).await.unwrap();
+        decided.extend(decision.facts.sale);
+    }
+    ledger.close().await;
+    let ledger = backend.open();
+    let stored = ledger.sales(EVERYTHING).await.unwrap().entries;
+    assert_eq!(stored.into_iter().map(|(_, report)| report.sale).collect::<Vec<_>>(), decided);
+    assert_books_add_up(&*ledger, "s0").await;
+    let unfinished = ledger.overview().await.unwrap().sales;
+    assert_eq!(unfinished.iter().map(|(id, ..)| id.as_str()).collect::<Vec<_>>(), ["s1"]);
+}
+
+pub async fn the_audit_finds_a_unit_that_is_sold_after_the_close(backend: impl Backend) {
+    let ledger = backend.open();
+    commit(&*ledger, "s", &["put a=2 hold=0", "buy late x a", "expire", "close"]).await;
+    backend.tamper("UPDATE stockgate_orders SET status = 'confirmed'");
+    let finding = "`a` is oversold: 1 are sold and the close gave back 2, of 2".to_owned();
+    assert!(problems(&*ledger, "s").await.contains(&finding));
 }
 
 pub async fn the_audit_finds_each_kind_of_damage<B: Backend>(_: B) {

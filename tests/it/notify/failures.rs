@@ -78,7 +78,7 @@ fn a_muted_sale_owes_nothing_and_sends_nothing(setup: Setup) {
     assert_eq!(sale.get("/webhooks").expect(200)["muted"], true);
     assert!(node.api.get("/metrics").text.contains("undelivered{state=\"waiting\"} 0\n"));
     sale.post("/pause").expect(200);
-    sale.send("DELETE", "", "").expect(204);
+    sale.delete(2).expect(204);
     sale.post("/webhooks/mute").refused(404, "unknown_sale");
 }
 
@@ -104,7 +104,7 @@ fn a_sale_outlives_its_undelivered_events_unless_they_are_discarded(setup: Setup
     sale.send("DELETE", "/webhooks", "").expect(204);
     assert_eq!((owed(&sale), feed(&sale).len()), ([0, 0, 0], 41));
     sale.post("/pause").expect(200);
-    sale.send("DELETE", "", "").expect(204);
+    sale.delete(41).expect(204);
     eventually(|| database.count("stockgate_sales") == 0);
     assert_eq!(
         database.count("stockgate_webhook_cursors") + database.count("stockgate_webhook_failures"),

@@ -78,7 +78,7 @@ fn a_stream_and_a_long_poll_follow_the_orders_of_every_node(setup: Setup) {
     );
 
     sale.post("/pause").expect(200);
-    sale.send("DELETE", "", "").expect(204);
+    sale.delete(201).expect(204);
     sale.put("", &stock(1)).expect(201);
     assert_eq!(stream.next(), None);
 }

@@ -140,7 +140,7 @@ fn the_page_follows_a_hold_that_runs_out_is_paid_late_or_is_given_up_and_obeys_a
     sale.post(&format!("{late}/cancel?force=true")).expect(200);
     browser.sees(&["Your order was cancelled", "1 left"]);
 
-    let two = json!([{"sku": "a", "stock": 1}, {"sku": "b", "stock": 7}]);
+    let two = json!([{"sku": "a", "stock": 1, "name": null}, {"sku": "b", "stock": 7}]);
     sale.put("", &with(runners(1), json!({"items": two, "cooldown_seconds": 3600}))).expect(200);
     browser.sees(&["7 left"]);
     browser.click(".item");

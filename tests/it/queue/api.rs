@@ -22,6 +22,8 @@ under!([sqlite, mysql, redis]:
     a_resend_that_waits_does_not_wait_for_the_backlog,
     a_likely_loser_is_answered_at_once_and_not_stored,
     a_ticket_that_came_in_time_wins_after_the_end,
+    a_pause_keeps_the_line_and_gives_no_ticket_on_any_node,
+    a_sale_that_ends_in_a_pause_rejects_its_line_and_can_then_be_closed,
     a_full_line_answers_503_and_loses_nothing,
     a_ticket_is_an_attempt_and_its_resend_is_not,
     a_rejected_ticket_is_an_attempt_and_its_resend_is_not,
@@ -126,7 +128,7 @@ fn an_id_has_one_ticket_and_is_never_refused_while_it_waits(setup: Setup) {
     assert_served_in_order(&sale, &ids, 2);
     shop.sale(0).buy("o1", "o1").expect(200);
     sale.post("/pause").expect(200);
-    eventually(|| sale.send("DELETE", "", "").status == 204);
+    eventually(|| sale.delete(2).status == 204);
 }
 
 fn a_resend_that_waits_does_not_wait_for_the_backlog(setup: Setup) {
@@ -169,6 +171,38 @@ fn a_ticket_that_came_in_time_wins_after_the_end(setup: Setup) {
     shop.database.flow();
     assert_served_in_order(&sale, &ids, 1);
     sale.buy("o1", "o1").refused(409, "ended");
+}
+
+fn a_pause_keeps_the_line_and_gives_no_ticket_on_any_node(setup: Setup) {
+    let mut shop = Shop::open(setup, &stock(20));
+    shop.database.dam();
+    let ids = shop.line_up(30);
+    insist(|| shop.sale(0).post("/pause")).expect(200);
+    for sale in [hurried(&shop.sale(1)), shop.sale(1), shop.sale(0)] {
+        assert_eq!(sale.buy("late", "x").refused(409, "paused").get("rejected"), None);
+    }
+    shop.database.flow();
+    shop.nodes[0].restart();
+    assert_eq!(shop.sale(0).get("/orders/o0?wait=2").expect(200)["position"], 1);
+    assert_eq!(hurried(&shop.sale(1)).buy("o29", "o29").expect(202)["position"], 30);
+    shop.sale(0).post("/close").refused(409, "sale_has_tickets");
+
+    shop.sale(1).post("/resume").expect(200);
+    assert_served_in_order(&shop.sale(0), &ids, 20);
+}
+
+fn a_sale_that_ends_in_a_pause_rejects_its_line_and_can_then_be_closed(setup: Setup) {
+    let shop = Shop::open(setup, &stock(9));
+    shop.database.dam();
+    let (ids, sale) = (shop.line_up(3), shop.sale(0));
+    insist(|| sale.post("/pause")).expect(200);
+    shop.database.flow();
+    let now = sale.get("/activity").expect(200)["time"].take();
+    sale.patch(&json!({"ends_at": now})).expect(200);
+    assert_served_in_order(&sale, &ids, 0);
+    assert_eq!(outcome(&sale, "o0")["reason"], "ended");
+    eventually(|| sale.post("/close").status == 200);
+    assert_eq!(hurried(&shop.sale(1)).buy("late", "x").refused(409, "ended").get("rejected"), None);
 }
 
 fn a_full_line_answers_503_and_loses_nothing(setup: Setup) {

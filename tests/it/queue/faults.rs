@@ -62,7 +62,7 @@ fn a_worker_that_dies_at_any_step_loses_and_doubles_nothing(setup: Setup) {
         let sale = heir.the_sale();
         assert_served_in_order(&sale, &ids, 20);
         sale.post("/pause").expect(200);
-        eventually(|| sale.send("DELETE", "", "").status == 204);
+        eventually(|| sale.delete(20).status == 204);
     }
 }
 

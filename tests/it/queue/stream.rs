@@ -112,11 +112,9 @@ fn a_lost_ticket_that_is_waited_for_is_refused_only_in_its_turn(setup: Setup) {
         redis.run_everywhere("FLUSHALL");
         eventually(|| is_known() || patient.is_finished());
         shop.database.flow();
+        insist(|| sale.post("/resume")).expect(200);
         let reply = patient.join().unwrap();
-        assert!(
-            reply.status == 202 || reply.refused(409, "paused")["rejected"] == true,
-            "{reply:?}"
-        );
+        assert!([201, 202].contains(&reply.status), "{reply:?}");
     });
 }
 
@@ -170,7 +168,7 @@ fn a_click_before_the_start_gets_no_ticket_even_while_the_database_is_stalled() 
     daemon.signal("STOP");
     sale.buy("early", "x").refused(503, "unavailable");
     daemon.signal("CONT");
-    insist(|| sale.put("", &stock(9))).expect(200);
+    insist(|| sale.patch(&json!({"starts_at": null}))).expect(200);
     shop.sale(0).buy("early", "x").expect(201);
 }
 
@@ -220,5 +218,5 @@ fn a_node_with_no_queue_in_redis_does_not_fail_with_it() {
     sale.buy("1", "x").expect(201);
     sale.get("/orders/2").refused(404, "unknown_order");
     sale.post("/pause").expect(200);
-    sale.send("DELETE", "", "").expect(204);
+    sale.delete(1).expect(204);
 }

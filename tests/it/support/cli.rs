@@ -1,11 +1,13 @@
 //! The real binary's other commands.
 
 use std::{
+    fs::File,
     io::Write,
     path::Path,
-    process::{Command, Stdio},
+    process::{Command, Output, Stdio},
 };
 
+use rustix::pty::{self, OpenptFlags};
 use serde_json::Value;
 
 use super::{
@@ -51,10 +53,24 @@ impl Cli {
         let piped = self.0.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut process = piped.spawn().unwrap();
         let _may_not_read_it = process.stdin.take().unwrap().write_all(input);
-        let output = process.wait_with_output().unwrap();
-        let [out, err] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Said { has_succeeded: output.status.success(), out, err }
+        process.wait_with_output().unwrap().into()
+    }
+
+    /// With a terminal for its standard input, at which this is typed.
+    pub fn run_at_terminal(mut self, typed: &str) -> Said {
+        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+        let mut keyboard = File::from(pty::openpt(flags).unwrap());
+        pty::unlockpt(&keyboard).unwrap();
+        let terminal = pty::ioctl_tiocgptpeer(&keyboard, flags).unwrap();
+        keyboard.write_all(typed.as_bytes()).unwrap();
+        self.0.stdin(terminal).output().unwrap().into()
+    }
+}
+
+impl From<Output> for Said {
+    fn from(Output { status, stdout, stderr }: Output) -> Self {
+        let [out, err] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { has_succeeded: status.success(), out, err }
     }
 }
 

@@ -4,21 +4,31 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use stockgate::domain::{
-    Answer, Basket, Command, Metadata, Offer, OrderRequest, Outcome, Precondition, Refusal,
-    Revision, Rules, Terms, Ticket, Units,
+    Answer, Basket, Change, Command, Metadata, OfferPatch, OrderRequest, Outcome, Patch,
+    Precondition, Refusal, Revision, RulesPatch, Ticket, Units,
 };
 
 /// Reads one of:
 ///
-/// - `put a=5 b=3/1 limit=2 hold=60 cooldown=5 starts=10 ends=20 if=7`: `b` has a limit of 1 for each buyer
+/// - `put a=5 b=3/1 limit=2 hold=60 cooldown=5 starts=10 ends=20 if=7`: `b` has a limit of 1 for each buyer.
+///   It sends null for the terms that it does not name, and `bare-put` leaves them out
+/// - `patch a=7 b=/2 c=/none -d hold=none`: `b` keeps its stock, and `d` is removed. `only` removes the other items
 /// - `buy ID BUYER a b=2`, or `BUYER!` for an order by token
 /// - `redeem ID BUYER a / ID BUYER b @5`: two tickets, of which the second arrived at second 5
 /// - `confirm ID`, `confirm ID {"json":1}`, `cancel ID`, `refund ID`
-/// - `expire`, `pause`, `resume`, `delete`, or `delete 3` once webhooks are delivered through event 3
+/// - `expire`, `pause`, `resume`, `close`
+/// - `delete`, or `delete sold=2 delivered=3` once webhooks are delivered through event 3
 pub fn command(text: &str) -> Command {
     let id = |id: &str| id.parse().unwrap();
     match *text.split_whitespace().collect::<Vec<_>>() {
-        ["put", ref words @ ..] => put(words),
+        [verb @ ("put" | "bare-put"), ref words @ ..] => {
+            let (terms, precondition) = patch(words, verb == "put");
+            Command::Put { terms, precondition }
+        }
+        ["patch", ref words @ ..] => {
+            let (patch, precondition) = patch(words, false);
+            Command::Patch { patch, precondition }
+        }
         ["buy", ref words @ ..] => Command::Place(request(&words.join(" "))),
         ["redeem", ref words @ ..] => {
             let tickets = words.split(|&word| word == "/").zip(1..).map(|(words, number)| {
@@ -38,11 +48,16 @@ pub fn command(text: &str) -> Command {
         }
         ["expire"] => Command::ExpireHolds,
         [verb @ ("pause" | "resume")] => Command::SetPaused(verb == "pause"),
-        ["delete", ref delivered @ ..] => Command::Delete {
-            precondition: Precondition::None,
-            has_tickets: false,
-            delivered_through: delivered.first().map(|seq| seq.parse().unwrap()),
-        },
+        ["close"] => Command::Close { has_tickets: false },
+        ["delete", ref words @ ..] => {
+            let given = |name| words.iter().find_map(|word| word.strip_prefix(name));
+            Command::Delete {
+                precondition: Precondition::None,
+                sold: given("sold=").map(units),
+                has_tickets: false,
+                delivered_through: given("delivered=").map(|seq| seq.parse().unwrap()),
+            }
+        }
         _ => panic!("not a command: {text}"),
     }
 }
@@ -76,27 +91,44 @@ fn units(text: &str) -> Units {
     Units(text.parse().unwrap())
 }
 
-fn put(words: &[&str]) -> Command {
-    let (mut rules, mut items, mut precondition) = (Rules::default(), vec![], Precondition::None);
-    for word in words {
-        let (name, value) = word.split_once('=').unwrap();
-        let number = || value.parse().unwrap();
-        match name {
-            "limit" => rules.limit_per_buyer = Some(units(value)),
-            "hold" => rules.hold = Some(SignedDuration::from_secs(number())),
-            "cooldown" => rules.cooldown = Some(SignedDuration::from_secs(number())),
-            "starts" => rules.starts_at = Some(Timestamp::from_second(number()).unwrap()),
-            "ends" => rules.ends_at = Some(Timestamp::from_second(number()).unwrap()),
-            "if" if value == "*" => precondition = Precondition::Exists,
-            "if" => precondition = Precondition::OneOf(vec![Revision(number())]),
-            sku => {
-                let mut numbers = value.split('/').map(units);
-                let (stock, limit_per_buyer) = (numbers.next().unwrap(), numbers.next());
-                items.push((sku.parse().unwrap(), Offer { name: None, stock, limit_per_buyer }));
-            }
+fn patch(words: &[&str], sends_nulls: bool) -> (Box<Patch>, Precondition) {
+    let change = |value: Option<&str>| match value {
+        None if !sends_nulls => Change::LeftOut,
+        None | Some("none") => Change::Remove,
+        Some(number) => Change::Set(number.parse::<i64>().unwrap()),
+    };
+    let mut pairs: Vec<_> =
+        words.iter().map(|word| word.split_once('=').unwrap_or((word, ""))).collect();
+    let mut take = |name| pairs.extract_if(.., |pair| pair.0 == name).next().map(|pair| pair.1);
+    let time = |second| Timestamp::from_second(second).unwrap();
+    let rules = RulesPatch {
+        starts_at: change(take("starts")).map(time),
+        ends_at: change(take("ends")).map(time),
+        limit_per_buyer: change(take("limit")).map(Units),
+        hold: change(take("hold")).map(SignedDuration::from_secs),
+        cooldown: change(take("cooldown")).map(SignedDuration::from_secs),
+    };
+    let precondition = match take("if") {
+        None => Precondition::None,
+        Some("*") => Precondition::Exists,
+        Some(revision) => Precondition::OneOf(vec![Revision(revision.parse().unwrap())]),
+    };
+    let mut patch =
+        Patch { rules, removes_other_items: take("only").is_some(), ..Patch::default() };
+    for (sku, value) in pairs {
+        if let Some(sku) = sku.strip_prefix('-') {
+            patch.removed_items.insert(sku.parse().unwrap());
+            continue;
         }
+        let mut numbers = value.split('/');
+        let stock = numbers.next().filter(|stock| !stock.is_empty()).map(units);
+        let limit_per_buyer = change(numbers.next()).map(Units);
+        patch.items.insert(
+            sku.parse().unwrap(),
+            OfferPatch { stock, limit_per_buyer, name: Change::LeftOut },
+        );
     }
-    Command::Put { terms: Box::new(Terms::new(rules, items).unwrap()), precondition }
+    (Box::new(patch), precondition)
 }
 
 /// An answer in a few words, such as `new held` or `sold_out a held=1`.
@@ -111,6 +143,8 @@ pub fn told(answer: &Answer) -> String {
         Ok(Outcome::HoldsExpired(count)) => format!("{count} expired"),
         Ok(Outcome::Deleted) => "deleted".into(),
         Err(Refusal::SoldOut { sku, held }) => format!("sold_out {sku} held={held}"),
+        Err(Refusal::SaleHasOrders { sold }) => format!("sale_has_orders {sold}"),
+        Err(Refusal::TermLeftOut { terms, .. }) => format!("term_left_out {}", terms.join(" ")),
         Err(Refusal::Stored(cause)) => told(&Err(Refusal::clone(cause))),
         Err(refusal) => refusal.code().into(),
     }

@@ -34,12 +34,18 @@ pub fn crowds() -> impl Strategy<Value = Vec<Vec<String>>> {
     let batch = prop_oneof![
         6 => vec(command.clone(), 16..20),
         2 => vec(command, 1..150),
-        1 => Just(["pause", "delete", "put a=99 limit=1"].map(String::from).to_vec()),
+        1 => Just(start_afresh()),
     ];
     (text("put a=[1-9]9 limit=[12]"), vec(batch, 4..12)).prop_map(|(put, mut batches)| {
         batches[0].insert(0, put);
         batches
     })
+}
+
+/// One of the deletes names what is sold.
+fn start_afresh() -> Vec<String> {
+    let deletes = (0..100).map(|sold| format!("delete sold={sold}"));
+    ["pause".into()].into_iter().chain(deletes).chain(["put a=99 limit=1".into()]).collect()
 }
 
 fn put() -> impl Strategy<Value = String> {
@@ -55,7 +61,8 @@ fn command() -> impl Strategy<Value = String> {
         4 => text("(cancel|refund) o[0-9a-f]"),
         3 => text("expire"),
         2 => put(),
-        2 => text("pause|resume|resume|resume|delete"),
+        1 => text("patch( a=[2-9]?(/(2|none))?)?( b=[0-6]| -b)?( limit=(2|none))?( ends=(1|none|none))?"),
+        3 => text("(pause|resume|resume|resume|delete sold=[0-3]|delete sold=[0-3])|(resume|pause|close)"),
     ]
 }
 

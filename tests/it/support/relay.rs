@@ -21,7 +21,7 @@ pub struct Relay {
     address: SocketAddr,
     node: Arc<Mutex<Option<SocketAddr>>>,
     loses_next_change: Arc<AtomicBool>,
-    before_next_put: Arc<Mutex<Option<Deed>>>,
+    before_next_edit: Arc<Mutex<Option<Deed>>>,
 }
 
 impl Relay {
@@ -32,7 +32,7 @@ impl Relay {
             address,
             node: Arc::default(),
             loses_next_change: Arc::default(),
-            before_next_put: Arc::default(),
+            before_next_edit: Arc::default(),
         };
         relay.turn_to(Some(node));
         let serving = relay.clone();
@@ -53,8 +53,8 @@ impl Relay {
         format!("{}/console{fragment}", self.url())
     }
 
-    pub fn before_next_put(&self, deed: impl FnOnce() + Send + 'static) {
-        *self.before_next_put.lock() = Some(Box::new(deed));
+    pub fn before_next_edit(&self, deed: impl FnOnce() + Send + 'static) {
+        *self.before_next_edit.lock() = Some(Box::new(deed));
     }
 
     /// With none, it hangs up on every request.
@@ -75,7 +75,9 @@ impl Relay {
         else {
             return Ok(());
         };
-        if let Some(deed) = self.before_next_put.lock().take_if(|_| method == "PUT") {
+        if let Some(deed) =
+            self.before_next_edit.lock().take_if(|_| matches!(method, "PUT" | "PATCH"))
+        {
             deed();
         }
         let plain = head.to_lowercase();

@@ -233,6 +233,14 @@ impl Api {
         self.send("PUT", path, body.to_string())
     }
 
+    pub fn patch(&self, body: &Value) -> Reply {
+        self.send("PATCH", "", body.to_string())
+    }
+
+    pub fn delete(&self, sold: u64) -> Reply {
+        self.send("DELETE", &format!("?sold={sold}"), "")
+    }
+
     pub fn post(&self, path: &str) -> Reply {
         self.send("POST", path, "")
     }

@@ -21,6 +21,7 @@ use crate::{
             script::Script,
             transaction,
         },
+        pauses,
     },
 };
 
@@ -39,7 +40,8 @@ pub(super) async fn draft(link: &mut Link, rolls: &Rolls, batch: &Batch) -> Resu
     let raised = script.add(format_args!(
         "UPDATE stockgate_sales SET version = version + 1, last_seq = last_seq + {events}
          WHERE sale = {key} AND id IS NOT NULL AND revision = {} AND paused = {}",
-        sale.revision.0, sale.paused
+        sale.revision.0,
+        pauses::to_number(sale.pause)
     ));
     script.require(raised, 1);
     let needed = most_taken(&before.facts, &decision);

@@ -31,7 +31,7 @@ const STORY: [[&str; 2]; 6] = [
     ["buy 1 x a, buy 2 y a, buy 3 z a", "new held, new held, sold_out a held=2"],
     ["confirm 1, refund 1, buy 3 z a", "confirmed, cancelled, new held"],
     ["cancel 2, confirm 3, pause", "cancelled, confirmed, paused"],
-    ["delete", "deleted"],
+    ["delete sold=1", "deleted"],
     ["put a=1, buy 1 x a", "new open, new confirmed"],
 ];
 

@@ -22,6 +22,7 @@ use crate::{
 const WRITE: &str = "UPDATE stockgate_sales";
 const READ: &str = "START TRANSACTION READ ONLY";
 const LOCK: &str = "FOR UPDATE";
+const EDITS: [&str; 4] = ["put", "patch", "close", "delete"];
 
 /// The history, our batch, the rival's that overtakes it, and our answers.
 const RACES: &[[&str; 4]] = &[
@@ -35,8 +36,8 @@ const RACES: &[[&str; 4]] = &[
     ["put a=9", "buy 1 x a", "pause", "paused"],
     ["put a=9", "buy 1 x a", "put a=9 hold=99", "new held"],
     ["put a=9", "buy 1 x a", "put b=9", "unknown_sku"],
-    ["put a=9, buy 1 x a, pause", "refund 1", "delete", "unknown_sale"],
-    ["put a=9, buy 1 x a, pause", "refund 1", "delete, put a=9, pause", "unknown_order"],
+    ["put a=9, buy 1 x a, pause", "refund 1", "delete sold=1", "unknown_sale"],
+    ["put a=9, buy 1 x a, pause", "refund 1", "delete sold=1, put a=9, pause", "unknown_order"],
     ["put a=9 hold=99, buy 1 x a, buy 2 y a", "confirm 1", "cancel 1", "order_cancelled"],
     ["put a=9 hold=99, buy 1 x a, buy 2 y a", "cancel 1", "confirm 1", "order_confirmed"],
     ["put a=9 hold=99, buy 1 x a, buy 2 y a", "confirm 1", "confirm 1", "confirmed"],
@@ -47,6 +48,10 @@ const RACES: &[[&str; 4]] = &[
     ["put a=2, buy 1 x a", "buy 2 y a, buy 3 z a", "refund 1", "new confirmed, new confirmed"],
     ["put a=1 hold=0, buy 1 x a, expire, buy 2 y a", "confirm 1", "cancel 2", "confirmed"],
     ["put a=1 hold=0, buy 1 x a, expire", "confirm 1", "buy 2 y a", "hold_expired"],
+    ["put a=1 hold=0, buy 1 x a, expire", "confirm 1", "close", "hold_expired"],
+    ["put a=9", "buy 1 x a", "close", "ended"],
+    ["put a=9 hold=99", "close", "buy 1 x a", "sale_has_holds"],
+    ["put a=9 hold=0, buy 1 x a, expire, pause", "delete", "confirm 1", "sale_has_orders 1"],
     ["put a=2", "put a=1", "buy 1 x a=2", "stock_below_committed"],
 ];
 
@@ -188,8 +193,9 @@ fn all_guards_at_once_keep_the_stock_and_the_limit_at_every_event() {
         thread::scope(|scope| {
             for (node, batches) in nodes.iter().zip(work) {
                 let commands = batches.concat().into_iter();
-                let commands: Vec<_> =
-                    commands.filter(|text| !text.starts_with("put") && text != "delete").collect();
+                let commands: Vec<_> = commands
+                    .filter(|text| !EDITS.iter().any(|edit| text.starts_with(edit)))
+                    .collect();
                 scope.spawn(move || {
                     commands.chunks(2).for_each(|two| drop(ask(node, &two.join(", "))));
                 });

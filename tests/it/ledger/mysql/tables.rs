@@ -28,7 +28,7 @@ fn nodes_that_start_together_migrate_once_and_leave_the_shops_tables_alone() {
     let mut shop = database.root();
     shop.run("CREATE TABLE orders (id INT); CREATE TABLE stockgate_notes (id INT)");
     let nodes = crowd(8, |_| database.ledger(Guard::default()));
-    assert_eq!(shop.run("SELECT format FROM stockgate_formats"), ["1", "2", "3", "4"]);
+    assert_eq!(shop.run("SELECT format FROM stockgate_formats"), ["1", "2", "3", "4", "5"]);
     let others = shop.run("SHOW TABLES").into_iter().filter(|name| !name.starts_with("stockgate_"));
     assert_eq!(others.collect::<Vec<_>>(), ["orders"]);
     assert!(nodes.iter().all(|node| node.id() == nodes[0].id()));
@@ -47,6 +47,7 @@ fn a_migration_resumes_from_wherever_it_stopped() {
         include_str!("../../../../src/ledger/mysql/migrations/2.sql"),
         include_str!("../../../../src/ledger/mysql/migrations/3.sql"),
         include_str!("../../../../src/ledger/mysql/migrations/4.sql"),
+        include_str!("../../../../src/ledger/mysql/migrations/5.sql"),
     ];
     let steps: Vec<_> = migrations.iter().flat_map(|sql| sql.split_inclusive(";\n")).collect();
     for done in 0..=steps.len() {
@@ -160,11 +161,15 @@ fn deleted_sales_and_old_receipts_are_purged_and_nothing_else() {
     let database = Mysql::default();
     let (node, mut shop) = (database.ledger(Guard::default()), database.root());
     ask(&node, &format!("put a=9999 cooldown=1, {}, refund 0, pause", crowd_of(0..1500)));
-    ask(&node, "delete, put a=9, buy 1 x a, buy 2 x a, refund 2, buy 3 x a");
+    ask(&node, "close, delete sold=1499, put a=9, buy 1 x a, buy 2 x a, refund 2, buy 3 x a");
     shop.run("INSERT INTO stockgate_receipts VALUES ('2020-01-01', '0123456789abcdef')");
     eventually(|| shop.count("stockgate_sales") == 1);
-    let left = ["items", "orders", "buyers", "events", "receipts", "cooldowns"];
-    assert_eq!(left.map(|table| shop.count(&format!("stockgate_{table}"))), [1, 3, 1, 2, 3, 0]);
+    let left =
+        ["items", "orders", "buyers", "events", "receipts", "cooldowns", "closings", "unsold"];
+    assert_eq!(
+        left.map(|table| shop.count(&format!("stockgate_{table}"))),
+        [1, 3, 1, 2, 3, 0, 0, 0]
+    );
     assert_books_add_up(&node);
 }
 
