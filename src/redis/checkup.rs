@@ -8,7 +8,7 @@ use super::{
     connection::Connection,
     fault::{Fault, Result},
 };
-use crate::plumbing::ServerUrl;
+use crate::plumbing::{ServerUrl, version_numbers};
 
 /// The first fault that waiting will not cure, or else the first of any kind.
 pub(super) async fn find_fault(address: &Address) -> Option<Fault> {
@@ -39,8 +39,9 @@ async fn check(address: &Address, host: &(String, u16)) -> Result<()> {
 /// By INFO, since hosted servers often take CONFIG away.
 async fn check_keeps_tickets(connection: &mut Connection) -> Result<()> {
     let mut ask = redis::pipe();
-    ask.cmd("INFO").arg("persistence").cmd("INFO").arg("memory");
-    let (persistence, memory): (InfoDict, InfoDict) = connection.query(&ask).await?;
+    ask.cmd("INFO").arg("persistence").cmd("INFO").arg("memory").cmd("INFO").arg("server");
+    let (persistence, memory, server): (InfoDict, InfoDict, InfoDict) =
+        connection.query(&ask).await?;
     // While it loads its data, it says that it has no append-only file.
     if persistence.get("loading") == Some(1_u8) {
         return Err(Fault::Refused {
@@ -49,6 +50,14 @@ async fn check_keeps_tickets(connection: &mut Connection) -> Result<()> {
         });
     }
     let mut unfit = Vec::new();
+    // An older one takes tickets, and lacks the XTRIM MINID that removes them.
+    if let Some(version) =
+        server.get::<String>("redis_version").filter(|version| version_numbers(version).lt([6, 2]))
+    {
+        unfit.push(format!(
+            "its version is {version}, and a queue needs Redis 6.2 or later; upgrade it, or use --queue sql"
+        ));
+    }
     if persistence.get("aof_enabled") != Some(1_u8) {
         unfit.push(
             "it has no append-only file, so a restart would lose queued orders; set appendonly yes"

@@ -1,8 +1,11 @@
 //! Starting on MySQL, and refusing to.
 
-use std::net::TcpListener;
+use std::{net::TcpListener, thread};
+
+use stockgate::ledger::mysql::Guard;
 
 use crate::support::{
+    crowd,
     daemon::Daemon,
     mysql::{Mysql, PASSWORD},
     server::{Server, assert_start_refused, stock},
@@ -88,6 +91,44 @@ fn a_server_that_could_lose_or_refuse_orders_is_refused() {
     strict.the_sale().put("", &stock(2)).refused(503, "unavailable");
     assert!(strict.log().contains("innodb_flush_log_at_trx_commit is 2"));
     root.run("SET GLOBAL innodb_flush_log_at_trx_commit = 1");
+}
+
+#[test]
+fn a_server_that_calls_itself_tidb_is_refused_by_name() {
+    let daemon = Daemon::start_as(None, &[], &["--version=8.0.11-TiDB-v8.5.0"]);
+    assert_refused(&Mysql::on(&daemon).url(), "it is TiDB");
+}
+
+#[test]
+fn a_read_only_server_sells_nothing_even_to_a_privileged_user() {
+    let daemon = Daemon::start(&[]);
+    let (database, mut root) = (Mysql::on(&daemon), daemon.root());
+    root.run(&format!("GRANT ALL ON *.* TO {}; SET GLOBAL read_only = ON", database.name));
+    assert_refused(&database.url(), "the server is read-only");
+    assert_eq!(database.root().run("SHOW TABLES"), [""; 0]);
+
+    root.run("SET GLOBAL read_only = OFF");
+    let (proxied, proxy) = database.proxied();
+    let caught_out = proxied.node(Guard::default());
+    let nodes = Guard::ALL.map(|guard| database.node(guard));
+    let (sale, trap) = (caught_out.sale(&stock(9)), proxy.trap("COMMIT;"));
+    thread::scope(|scope| {
+        let under_way = scope.spawn(|| sale.buy("under-way", "x"));
+        let commit = trap.wait();
+        root.run("SET GLOBAL read_only = ON");
+        commit.pass();
+        crowd(nodes.len(), |n| {
+            nodes[n].the_sale().buy("new", "x").refused(503, "unavailable");
+            nodes[n].api.get("/readyz").refused(503, "unavailable");
+        });
+        under_way.join().unwrap().refused(503, "unavailable");
+    });
+    assert_eq!(database.root().count("stockgate_orders WHERE id = 'new'"), 0);
+    assert!(nodes[0].log().contains("the server is read-only"));
+
+    root.run("SET GLOBAL read_only = OFF");
+    sale.buy("under-way", "x").expect(200);
+    sale.buy("new", "x").expect(201);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::{
 
 use tokio::time::{sleep, sleep_until};
 
-use super::{Database, fault::Result, link::Link, receipts};
+use super::{Database, fault::Result, link::Link, receipts, transaction::write_alone};
 
 const ROWS_A_STEP: u64 = 1000;
 /// Leaves the server to the sales that are live.
@@ -49,7 +49,7 @@ pub(super) async fn run(database: Arc<Database>) {
 
 /// Returns whether there may be more to do.
 async fn purge_step(mut link: Link) -> Result<bool> {
-    if link.query(receipts::delete_old(ROWS_A_STEP)).await?.matched == ROWS_A_STEP {
+    if write_alone(&mut link, receipts::delete_old(ROWS_A_STEP)).await? == ROWS_A_STEP {
         return Ok(true);
     }
     let deleted = "SELECT MIN(sale) FROM stockgate_sales WHERE id IS NULL";
@@ -57,10 +57,10 @@ async fn purge_step(mut link: Link) -> Result<bool> {
     for (table, column) in TABLES {
         let delete =
             format!("DELETE FROM {table} WHERE sale = {key} ORDER BY {column} LIMIT {ROWS_A_STEP}");
-        if link.query(delete).await?.matched > 0 {
+        if write_alone(&mut link, delete).await? > 0 {
             return Ok(true);
         }
     }
-    link.query(format!("DELETE FROM stockgate_sales WHERE sale = {key}")).await?;
+    write_alone(&mut link, format!("DELETE FROM stockgate_sales WHERE sale = {key}")).await?;
     Ok(true)
 }

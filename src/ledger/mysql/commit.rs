@@ -28,7 +28,6 @@ enum Attempt {
     InDoubt {
         decision: Decision,
         receipt: Receipt,
-        row: SaleRow,
         fault: Fault,
     },
     TooLate,
@@ -43,15 +42,16 @@ pub(super) async fn commit(database: &Database, batch: &Batch) -> ledger::Result
             Ok(Attempt::Done(decision)) => return Ok(database.commits.succeed(decision)),
             Ok(Attempt::TooLate) => return Err(LedgerError::TooSlow),
             // Deciding again would take our own write for a rival's, and might refuse it.
-            Ok(Attempt::InDoubt { decision, receipt, row, fault }) => {
-                if has_committed(database, receipt, row).await? {
+            Ok(Attempt::InDoubt { decision, receipt, fault }) => {
+                if has_committed(database, receipt).await? {
                     return Ok(database.commits.succeed(decision));
                 }
                 fault
             }
             Err(fault) => fault,
         };
-        // Under the lock only the making of a sale can conflict, unless the tables are damaged.
+        // Under the lock only the making of a sale or another Galera member can conflict, unless
+        // the tables are damaged.
         if fault.is_conflict() && conflicts < 2 * LOCK_FREE_TRIES {
             conflicts += 1;
             METRICS.guard_conflicts.inc();
@@ -86,7 +86,7 @@ async fn attempt(database: &Database, guard: Guard, batch: &Batch) -> Result<Att
                     return Ok(Attempt::Done(decision));
                 }
                 Err(fault) if fault.is_conflict() => fault,
-                Err(fault) => return Ok(Attempt::InDoubt { decision, receipt, row, fault }),
+                Err(fault) => return Ok(Attempt::InDoubt { decision, receipt, fault }),
             }
         }
         Err(fault) => fault,
@@ -106,12 +106,8 @@ impl Database {
 }
 
 /// Never `TooSlow`, which would tell the engine that nothing was stored.
-pub(super) async fn has_committed(
-    database: &Database,
-    receipt: Receipt,
-    row: SaleRow,
-) -> ledger::Result<bool> {
+pub(super) async fn has_committed(database: &Database, receipt: Receipt) -> ledger::Result<bool> {
     let tries = database.reads.try_until(Instant::now() + PATIENCE);
-    let answer = database.pool.persist(tries, |link| receipt.is_stored(link, row)).await;
+    let answer = database.pool.persist(tries, |link| receipt.settle(link)).await;
     answer.map_err(|_| LedgerError::Failed("the outcome of a commit is unknown".into()))
 }

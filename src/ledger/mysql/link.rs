@@ -16,12 +16,17 @@ use super::{
 const SILENCE: Duration = Duration::from_secs(5);
 
 /// Connections that are in no transaction, the longest idle first.
-pub(super) type Spares = Arc<Mutex<VecDeque<Conn>>>;
+pub(super) type Spares = Arc<Mutex<VecDeque<Connection>>>;
+
+pub(super) struct Connection {
+    pub conn: Conn,
+    is_to_galera: bool,
+}
 
 /// When dropped it joins the spares, unless it has failed or is in a transaction. Then it closes,
 /// and the server rolls back.
 pub(super) struct Link {
-    conn: Option<Conn>,
+    connection: Option<Connection>,
     spares: Spares,
     reusable: bool,
     /// It may hold a named lock, which only closing it is sure to free.
@@ -36,17 +41,23 @@ enum Part {
 impl Link {
     pub async fn connect(opts: Opts, spares: Spares) -> Result<Self> {
         Ok(Self {
-            conn: Some(in_time(Conn::new(opts)).await?),
+            connection: Some(Connection {
+                conn: in_time(Conn::new(opts)).await?,
+                is_to_galera: false,
+            }),
             spares,
             reusable: false,
             may_hold_lock: false,
         })
     }
 
-    pub fn spare(spares: &Spares, pick: fn(&mut VecDeque<Conn>) -> Option<Conn>) -> Option<Self> {
-        let conn = pick(&mut spares.lock())?;
+    pub fn spare(
+        spares: &Spares,
+        pick: fn(&mut VecDeque<Connection>) -> Option<Connection>,
+    ) -> Option<Self> {
+        let connection = pick(&mut spares.lock())?;
         Some(Self {
-            conn: Some(conn),
+            connection: Some(connection),
             spares: spares.clone(),
             reusable: true,
             may_hold_lock: false,
@@ -58,9 +69,15 @@ impl Link {
         self.reusable = false;
     }
 
+    /// From now on each statement travels alone. `galera` says why.
+    pub fn adapt_to_galera(&mut self) {
+        self.connection.as_mut().expect("it is there until the drop").is_to_galera = true;
+    }
+
     pub async fn run(&mut self, script: Script) -> Result<Replies> {
         let (mut replies, mut rows) = (Replies::default(), Vec::new());
-        for packet in script.packets() {
+        let is_to_galera = self.connection.as_ref().is_some_and(|it| it.is_to_galera);
+        for packet in if is_to_galera { script.statements() } else { script.packets() } {
             let collect = |part| {
                 match part {
                     Part::Row(row) => rows.push(row),
@@ -96,7 +113,8 @@ impl Link {
         mut take: impl FnMut(Part) -> Result<()>,
     ) -> Result<()> {
         self.reusable = false;
-        let conn = self.conn.as_mut().expect("it is there until the drop");
+        let Connection { conn, is_to_galera } =
+            self.connection.as_mut().expect("it is there until the drop");
         let exchange = async {
             let mut results = in_time(conn.query_iter(statements)).await?;
             // `is_empty` would hide the last statement's reply, and a failed statement's error.
@@ -111,9 +129,13 @@ impl Link {
             }
             in_time(results.drop_result()).await
         };
-        let outcome: Result<()> = exchange.await;
-        if outcome.as_ref().is_err_and(Fault::is_lost_connection) {
-            // What broke this one has likely broken them all.
+        let mut outcome: Result<()> = exchange.await;
+        if *is_to_galera {
+            outcome = outcome.map_err(Fault::on_galera);
+        }
+        if outcome.as_ref().is_err_and(|fault| fault.is_lost_connection() || fault.is_read_only()) {
+            // What broke this one has likely broken them all. And after a switch of primary, only a
+            // new connection finds the server that has the latest orders.
             self.spares.lock().clear();
         }
         let in_transaction = StatusFlags::SERVER_STATUS_IN_TRANS;
@@ -126,7 +148,7 @@ impl Link {
 impl Drop for Link {
     fn drop(&mut self) {
         if self.reusable && !self.may_hold_lock {
-            self.spares.lock().extend(self.conn.take());
+            self.spares.lock().extend(self.connection.take());
         }
     }
 }

@@ -69,8 +69,8 @@ impl Pool {
     /// Says goodbye, so that the server logs no aborted connections.
     pub async fn close(&self) {
         let spares = std::mem::take(&mut *self.spares.lock());
-        for conn in spares {
-            let _already_gone = conn.disconnect().await;
+        for spare in spares {
+            let _already_gone = spare.conn.disconnect().await;
         }
     }
 }

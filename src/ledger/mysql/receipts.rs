@@ -7,14 +7,14 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use uuid::Uuid;
 
-use super::{fault::Result, link::Link, literals::Time, rows::SaleRow, script::Script};
+use super::{fault::Result, link::Link, literals::Time, rows::SaleRow, transaction::write_alone};
 
 /// Far longer than any node goes on asking for one.
 const KEPT_MINUTES: u32 = 5;
 /// Forgetting them all costs each sale one sync.
 const MAX_SALES: usize = 65_536;
 
-/// Stored with a transaction, so that it is there exactly if the transaction committed.
+/// Stored with a transaction, so that a node can learn whether that committed.
 #[derive(Clone, Copy)]
 pub(super) struct Receipt {
     issued_at: Time,
@@ -30,30 +30,39 @@ impl Receipt {
         insert(self.issued_at, self.token)
     }
 
-    /// The transaction held the sale's lock when its COMMIT was sent. Once that lock is free, the
-    /// COMMIT has either happened or never will.
-    pub async fn is_stored(self, mut link: Link, sale: SaleRow) -> Result<bool> {
-        let mut script = Script::default();
-        script.add(format_args!(
-            "SELECT 1 FROM stockgate_sales WHERE sale = {} FOR UPDATE",
-            sale.key
-        ));
-        let found = script.add(format_args!(
+    /// Whether its transaction committed. If it has not, then after this it never can.
+    ///
+    /// The receipt is stored here in the transaction's place, together with a mark that it is void.
+    /// The primary key lets only one of the two have it, also across the members of a Galera
+    /// cluster, where a lock would not be seen. The mark makes it safe to ask again.
+    pub async fn settle(self, mut link: Link) -> Result<bool> {
+        let void_mark = Uuid::from_u128(!self.token.as_u128());
+        let void = format!("{},{}", self.insert(), row(self.issued_at, void_mark));
+        match write_alone(&mut link, void).await {
+            Ok(_) => return Ok(false),
+            Err(fault) if fault.is_duplicate_key() => {}
+            Err(fault) => return Err(fault),
+        }
+        let marks = format!(
             "SELECT 1 FROM stockgate_receipts
              WHERE issued_at = CAST({} AS DATETIME(6)) AND token = x'{}'",
             self.issued_at,
-            self.token.simple()
-        ));
-        let is_stored = link.run(script).await?.rows(found).next().is_some();
-        if is_stored {
+            void_mark.simple()
+        );
+        let has_committed = link.query(marks).await?.rows.is_empty();
+        if has_committed {
             sync(&mut link).await?;
         }
-        Ok(is_stored)
+        Ok(has_committed)
     }
 }
 
 fn insert(issued_at: impl Display, token: Uuid) -> String {
-    format!("INSERT INTO stockgate_receipts VALUES ({issued_at}, x'{}')", token.simple())
+    format!("INSERT INTO stockgate_receipts VALUES {}", row(issued_at, token))
+}
+
+fn row(issued_at: impl Display, token: Uuid) -> String {
+    format!("({issued_at}, x'{}')", token.simple())
 }
 
 /// Deletes up to `limit` old receipts.
@@ -67,7 +76,7 @@ pub(super) fn delete_old(limit: u64) -> String {
 
 /// InnoDB has one log, so a commit of our own puts all earlier ones on disk. It locks no sale.
 pub(super) async fn sync(link: &mut Link) -> Result<()> {
-    link.query(insert("UTC_TIMESTAMP(6)", Uuid::new_v4())).await.map(drop)
+    write_alone(link, insert("UTC_TIMESTAMP(6)", Uuid::new_v4())).await.map(drop)
 }
 
 /// The latest version of each sale that this node knows to be on disk.

@@ -5,6 +5,7 @@ use super::{
     link::Link,
     named_lock::lock_name,
     rows::Cells,
+    transaction::CHECK_WRITABLE,
 };
 
 /// Each takes the tables from the format before it to its own. A released one never changes.
@@ -62,8 +63,12 @@ async fn migrate_alone(link: &mut Link) -> Result<()> {
             tracing::info!("waiting for another node to migrate the tables");
         }
     }
+    link.query(CHECK_WRITABLE).await?;
     for (format, statements) in pending(link).await? {
-        let done = format!("INSERT INTO stockgate_formats VALUES ({format})");
+        // The lock does not hold across the members of a Galera cluster.
+        let done = format!(
+            "INSERT INTO stockgate_formats VALUES ({format}) ON DUPLICATE KEY UPDATE format = format"
+        );
         for step in [FORMATS, statements.trim_end(), &done] {
             link.query(step).await.map_err(|fault| {
                 Fault::Unfit(format!("cannot migrate its tables to format {format}: {fault}"))

@@ -18,7 +18,8 @@ const PACKET_BYTES: usize = 1 << 20;
 #[derive(Default)]
 pub(super) struct Script {
     packets: Vec<String>,
-    statements: usize,
+    /// Of each statement: its packet, and its offset there.
+    starts: Vec<(usize, usize)>,
     conditions: Vec<(Step, usize)>,
     /// The head of the last statement and its number of rows, if more rows may join it.
     open_insert: Option<(&'static str, usize)>,
@@ -38,7 +39,7 @@ impl Script {
 
     pub fn add(&mut self, statement: impl Display) -> Step {
         append(self.next_statement(), statement);
-        Step(self.statements - 1..self.statements)
+        Step(self.starts.len() - 1..self.starts.len())
     }
 
     /// `head`, the entries with commas between, and `tail`: as many times as it takes, or not at all.
@@ -86,7 +87,7 @@ impl Script {
         between: &str,
         tail: impl Display,
     ) -> Step {
-        let (first, mut entries) = (self.statements, entries.into_iter());
+        let (first, mut entries) = (self.starts.len(), entries.into_iter());
         while let Some(entry) = entries.next() {
             let packet = self.next_statement();
             append(packet, format_args!("{head}{entry}"));
@@ -97,7 +98,7 @@ impl Script {
             }
             append(packet, &tail);
         }
-        Step(first..self.statements)
+        Step(first..self.starts.len())
     }
 
     /// Running the script is a conflict unless this step matches just so many rows.
@@ -109,26 +110,33 @@ impl Script {
         !self.conditions.is_empty()
     }
 
-    pub fn packets(&self) -> &[String] {
-        &self.packets
+    pub fn packets(&self) -> Vec<&str> {
+        self.packets.iter().map(String::as_str).collect()
+    }
+
+    pub fn statements(&self) -> Vec<&str> {
+        let statement = |(at, &(packet, start)): (usize, &(usize, usize))| {
+            let next = self.starts.get(at + 1).filter(|next| next.0 == packet);
+            let text = &self.packets[packet];
+            &text[start..next.map_or(text.len(), |next| next.1 - ";".len())]
+        };
+        self.starts.iter().enumerate().map(statement).collect()
     }
 
     pub fn check(&self, replies: &Replies) -> Result<()> {
-        let holds = |(step, rows): &(Step, usize)| {
-            let matched: u64 = replies.0[step.0.clone()].iter().map(|reply| reply.matched).sum();
-            matched == *rows as u64
-        };
+        let holds = |(step, rows): &(Step, usize)| replies.matched(step) == *rows as u64;
         if self.conditions.iter().all(holds) { Ok(()) } else { Err(Fault::RowsChanged) }
     }
 
     fn next_statement(&mut self) -> &mut String {
-        self.statements += 1;
         self.open_insert = None;
         match self.packets.last_mut() {
             Some(packet) if packet.len() < PACKET_BYTES => packet.push(';'),
             _ => self.packets.push(String::new()),
         }
-        self.packets.last_mut().expect("there is one now")
+        let last = self.packets.len() - 1;
+        self.starts.push((last, self.packets[last].len()));
+        &mut self.packets[last]
     }
 }
 
@@ -161,6 +169,10 @@ impl Reply {
 impl Replies {
     pub fn rows(&mut self, Step(statements): Step) -> impl Iterator<Item = Cells> {
         self.0[statements].iter_mut().flat_map(|reply| std::mem::take(&mut reply.rows))
+    }
+
+    pub fn matched(&self, Step(statements): &Step) -> u64 {
+        self.0[statements.clone()].iter().map(|reply| reply.matched).sum()
     }
 
     pub fn row(&mut self, step: Step) -> Result<Cells> {

@@ -2,8 +2,11 @@
 
 use super::{
     fault::{Fault, Result},
+    galera,
     link::Link,
     script::Script,
+    server::Server,
+    transaction::CHECK_WRITABLE,
 };
 
 /// The server drops a connection that is silent for this long, which frees a stalled node's locks.
@@ -17,9 +20,12 @@ const MIN_PACKET_BYTES: u64 = 16 << 20;
 ///
 /// Checked on every new connection, since a restart or a failover can bring another server.
 pub(super) async fn prepare(link: &mut Link, allow_unsynced_commits: bool) -> Result<()> {
-    let version: String = link.query("SELECT VERSION()").await?.row()?.value()?;
-    check_version(&version)?;
-    let other_timeouts = if is_mariadb(&version) {
+    let server = Server::behind(link).await?;
+    server.check_is_supported()?;
+    if server.is_galera() {
+        galera::prepare(link).await?;
+    }
+    let other_timeouts = if server.is_mariadb() {
         // In a transaction, any of these would take the place of wait_timeout.
         "idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0,
          idle_write_transaction_timeout = 0, max_statement_time = 0"
@@ -57,25 +63,11 @@ pub(super) async fn prepare(link: &mut Link, allow_unsynced_commits: bool) -> Re
 /// It costs no sync, and fails all the same on a read-only server or for a missing privilege.
 pub(super) async fn check_writable(mut link: Link) -> Result<()> {
     let no_changes = [
+        CHECK_WRITABLE,
         "UPDATE stockgate_sales SET version = version WHERE FALSE",
         "DELETE FROM stockgate_receipts WHERE FALSE",
     ];
     link.run(Script::of(no_changes)).await.map(drop)
-}
-
-fn is_mariadb(version: &str) -> bool {
-    version.contains("MariaDB")
-}
-
-fn check_version(version: &str) -> Result<()> {
-    let oldest = if is_mariadb(version) { [10, 6, 0] } else { [8, 0, 16] };
-    let numbers = version.split(['.', '-']).take(3).map_while(|number| number.parse::<u32>().ok());
-    if numbers.ge(oldest) {
-        return Ok(());
-    }
-    Err(Fault::Unfit(format!(
-        "its version is {version}, and stockgate needs MariaDB 10.6 or MySQL 8.0.16, or later"
-    )))
 }
 
 fn check_durability(flush_log: u8, has_binlog: bool, sync_binlog: u32) -> Result<()> {
@@ -92,29 +84,4 @@ fn check_durability(flush_log: u8, has_binlog: bool, sync_binlog: u32) -> Result
         "its {setting} is {value}, so a crash could lose orders that were told yes; \
          set {setting} = 1, or accept that with --allow-unsynced-commits"
     )))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn servers_that_are_too_old_are_refused() {
-        for (version, is_fit) in [
-            ("10.6.0-MariaDB", true),
-            ("10.11.19-MariaDB-0+deb12u1-log", true),
-            ("11.4.2-MariaDB", true),
-            ("10.5.27-MariaDB", false),
-            ("8.0.16", true),
-            ("8.0.36-28", true),
-            ("8.4.0-commercial", true),
-            ("9.6.0", true),
-            ("8.0.9-rc-log", false),
-            ("8.0.15", false),
-            ("5.7.44-log", false),
-            ("unknown", false),
-        ] {
-            assert_eq!(check_version(version).is_ok(), is_fit, "{version}");
-        }
-    }
 }

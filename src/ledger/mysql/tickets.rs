@@ -140,7 +140,8 @@ pub(super) async fn front(
     let entries: Vec<_> = link.query(select).await?.read(Cells::ticket)?;
     if entries.is_empty() {
         // In case they were deleted by hand.
-        link.query(raise_head(&format!("VALUES ({key}, {issued})"), issued)).await?;
+        transaction::write_alone(link, raise_head(&format!("VALUES ({key}, {issued})"), issued))
+            .await?;
     }
     Ok(entries)
 }

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use super::fault::Fault;
+use super::{fault::Fault, galera};
 use crate::{
     ledger::{self, LedgerError},
     plumbing::Backoff,
@@ -44,6 +44,9 @@ impl Health {
     }
 
     fn note_failure(&self, fault: &Fault) {
+        if matches!(fault, Fault::GaleraConflict) {
+            return galera::note_conflict();
+        }
         let (mut causes, cause) = (self.causes.lock(), fault.to_string());
         if causes.len() < MAX_CAUSES && !causes.contains(&cause) {
             tracing::error!("{} fail: {cause}", self.work);

@@ -6,7 +6,7 @@ use crate::support::{
     crowd, eventually,
     mysql::Mysql,
     redis::Shape,
-    server::{Api, Server, stock, with},
+    server::{Api, Server, with},
     sqlite::write_lock,
 };
 

@@ -1,11 +1,14 @@
 //! Starting with a queue, and refusing to.
 
-use std::fs;
+use std::{fs, process::Command};
+
+use redis::InfoDict;
 
 use crate::support::{
-    eventually,
+    assert_succeeds, eventually,
+    kept::{Folder, installed},
     mysql::Mysql,
-    redis::{Servers, Shape},
+    redis::{SINGLE, Servers, Shape, Shard},
     server::{Server, assert_start_refused, stock},
     shop::{Setup, Shop, assert_served_in_order, queue_in},
 };
@@ -40,6 +43,30 @@ fn a_redis_that_could_drop_tickets_is_refused_with_the_setting_to_change() {
         }
         Server::start_after(&export).sale(&stock(1)).buy("1", "x").expect(201);
     }
+}
+
+/// The installed server, with another version written into a copy of it.
+#[test]
+fn a_redis_that_is_too_old_for_a_queue_is_refused() {
+    let info: InfoDict = SINGLE.shards[0].run("INFO server");
+    let version: String = info.get("redis_version").unwrap();
+    let older = format!("5{}", &version[1..]);
+    let (folder, mut program) =
+        (Folder::new("stockgate-old-"), fs::read(installed("redis-server")).unwrap());
+    for at in 0..program.len() {
+        if program[at..].starts_with(version.as_bytes()) {
+            program[at] = b'5';
+        }
+    }
+    let [patched, copy] = ["patched", "redis-server"].map(|name| folder.path.join(name));
+    fs::write(&patched, program).unwrap();
+    // A child that another test forks meanwhile would keep our own copy busy.
+    assert_succeeds(Command::new("install").args([&patched, &copy]));
+
+    let old = Shard::start_program(copy, Shape::Single, None, "--appendonly yes");
+    let export = format!("export STOCKGATE_REDIS={}", Shape::Single.url(old.port));
+    let cause = format!("its version is {older}, and a queue needs Redis 6.2 or later");
+    assert_start_refused(&export, "--queue=redis", &cause);
 }
 
 #[test]

@@ -18,13 +18,18 @@ pub struct Daemon {
 
 impl Daemon {
     pub fn start(options: &[&str]) -> Self {
+        Self::start_as(env::var_os("TEST_MYSQLD").map(PathBuf::from), &[], options)
+    }
+
+    /// With no `mysqld`, it is MariaDB. `variables` are for its environment, as `NAME=VALUE`.
+    pub fn start_as(mysqld: Option<PathBuf>, variables: &[String], options: &[&str]) -> Self {
         let folder = Folder::new("stockgate-mysql-");
         let mut common =
             vec!["--no-defaults".into(), format!("--datadir={}/data", folder.path.display())];
         // A server that starts removes every temporary table that it finds, also another's.
         common.push(format!("--tmpdir={}", folder.path.display()));
         common.extend(rustix::process::geteuid().is_root().then(|| "--user=root".into()));
-        let mut install = match env::var_os("TEST_MYSQLD") {
+        let mut install = match &mysqld {
             Some(mysqld) => (Command::new(mysqld), &["--initialize-insecure"][..]),
             None => (
                 Command::new(installed("mariadb-install-db")),
@@ -41,9 +46,9 @@ impl Daemon {
         ]);
         let settings = ["--bind-address=127.0.0.1", "--max-connections=1000", "--loose-mysqlx=OFF"];
         common.extend(settings.iter().chain(options).map(|&option| option.into()));
-        let server =
-            env::var_os("TEST_MYSQLD").map_or_else(|| installed("mariadbd"), PathBuf::from);
-        let daemon = Self { port, process: Kept::start(server, common, folder) };
+        let server = mysqld.unwrap_or_else(|| installed("mariadbd"));
+        let words = [variables, &[server.display().to_string()], &common].concat();
+        let daemon = Self { port, process: Kept::start(installed("env"), words, folder) };
         daemon.wait_until_up();
         daemon
     }

@@ -2,6 +2,7 @@ pub mod browser;
 pub mod cli;
 pub mod commands;
 pub mod daemon;
+pub mod galera;
 pub mod kept;
 pub mod mysql;
 pub mod proxy;

@@ -51,6 +51,12 @@ impl Mysql {
         (Self { port: proxy.port, ..self.clone() }, proxy)
     }
 
+    /// The same database, on another member of its cluster.
+    pub fn through(&self, member: &Daemon) -> Self {
+        member.root().run("SET wsrep_sync_wait = 1; SELECT 1");
+        Self { name: self.name.clone(), port: member.port, server_port: member.port }
+    }
+
     pub fn url(&self) -> String {
         format!("mysql://{0}:{PASSWORD}@127.0.0.1:{1}/{0}", self.name, self.port)
     }

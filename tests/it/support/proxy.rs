@@ -5,7 +5,7 @@ use std::{
     net::{Shutdown, TcpListener, TcpStream},
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicU16, Ordering},
         mpsc::{self, Receiver, Sender},
     },
     thread,
@@ -19,6 +19,7 @@ type Traps = Arc<Mutex<Vec<(&'static str, Sender<Caught>)>>>;
 
 pub struct Proxy {
     pub port: u16,
+    server_port: Arc<AtomicU16>,
     traps: Traps,
 }
 
@@ -37,15 +38,22 @@ pub struct Caught {
 impl Proxy {
     pub fn to(server_port: u16) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let proxy = Self { port: listener.local_addr().unwrap().port(), traps: Traps::default() };
-        let traps = proxy.traps.clone();
+        let (port, server_port) =
+            (listener.local_addr().unwrap().port(), Arc::new(server_port.into()));
+        let proxy = Self { port, server_port, traps: Traps::default() };
+        let (traps, server_port) = (proxy.traps.clone(), proxy.server_port.clone());
         thread::spawn(move || {
             for node in listener.incoming().flatten() {
-                let traps = traps.clone();
+                let (traps, server_port) = (traps.clone(), server_port.load(Ordering::SeqCst));
                 thread::spawn(move || relay(node, server_port, &traps));
             }
         });
         proxy
+    }
+
+    /// As a load balancer does: connections that are open stay with their server.
+    pub fn turn_to(&self, server_port: u16) {
+        self.server_port.store(server_port, Ordering::SeqCst);
     }
 
     /// For the next request that has `words` in it. Each statement ends in `;`.

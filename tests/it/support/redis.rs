@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     io::{self, Read, Write},
     net::{TcpListener, TcpStream},
+    path::PathBuf,
     sync::{LazyLock, mpsc},
     thread,
     time::{Duration, Instant},
@@ -63,6 +64,15 @@ pub struct Shard {
 impl Shard {
     /// With no `settings`, it stores nothing unless it is told to `SAVE`.
     fn start(shape: Shape, tls: Option<&Certificates>, settings: &str) -> Self {
+        Self::start_program(installed("redis-server"), shape, tls, settings)
+    }
+
+    pub fn start_program(
+        program: PathBuf,
+        shape: Shape,
+        tls: Option<&Certificates>,
+        settings: &str,
+    ) -> Self {
         let (folder, port) = (Folder::new("stockgate-redis-"), free_port());
         let mut options = vec![
             format!("--dir {}", folder.path.display()),
@@ -81,8 +91,7 @@ impl Shard {
         });
         let options =
             options.iter().flat_map(|words| words.split_whitespace()).chain(["--save", ""]);
-        let process =
-            Kept::start(installed("redis-server"), options.map(Into::into).collect(), folder);
+        let process = Kept::start(program, options.map(Into::into).collect(), folder);
 
         let client = match tls {
             None => Client::open(("127.0.0.1", port)),

@@ -89,7 +89,10 @@ async fn share(database: &Database, riders: &mut Vec<Rider<Commit>>) -> Option<(
         Ok(()) => database.shared_commits.succeed(Ok(())),
         Err(fault) => {
             database.shared_commits.note_unless_broken(&fault);
-            match commit::has_committed(database, receipt, first.row).await {
+            if fault.is_conflict() {
+                return None;
+            }
+            match commit::has_committed(database, receipt).await {
                 Ok(has_committed) => has_committed.then_some(Ok(()))?,
                 Err(unknown) => Err(unknown),
             }

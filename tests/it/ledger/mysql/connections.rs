@@ -20,7 +20,7 @@ use crate::{
 enum Cut {
     Before,
     During,
-    /// The COMMIT arrives only when the node has begun to ask what became of it.
+    /// The COMMIT arrives only when the node has asked what became of it.
     Overtaken,
     After,
 }
@@ -51,14 +51,8 @@ fn a_cut_around_the_commit_changes_no_answer_and_stores_the_batch_once() {
                     Cut::During => commit.deliver(),
                     Cut::Overtaken => {
                         commit.hang_up_on_node();
-                        let user = &database.name;
-                        let waiting = format!(
-                            "information_schema.processlist
-                             WHERE user = '{user}' AND info LIKE '%FOR UPDATE%'"
-                        );
-                        eventually(|| shop.count(&waiting) > 0);
-                        commit.deliver();
                         eventually(|| shop.count("stockgate_receipts") > receipts);
+                        commit.deliver();
                     }
                     Cut::After => {
                         commit.deliver();
@@ -114,6 +108,25 @@ fn an_outcome_that_cannot_be_learned_is_a_failure_and_a_resend_finds_the_order()
     });
     shop.run("UNLOCK TABLES");
     assert_eq!(ask(&node, "buy 1 x a"), "confirmed");
+}
+
+#[test]
+fn a_node_that_must_ask_twice_does_not_take_its_own_void_receipt_for_a_commit() {
+    let (database, proxy) = Mysql::default().proxied();
+    let (node, mut shop) = (database.ledger(Guard::default()), database.root());
+    ask(&node, "put a=1");
+    let receipts = shop.count("stockgate_receipts");
+    let (trap, asking) = (proxy.trap("COMMIT;"), ask_meanwhile(&node, "buy 1 x a"));
+    let (never_delivered, trap) = (trap.wait(), proxy.trap("INSERT INTO stockgate_receipts"));
+    never_delivered.hang_up_on_node();
+    drop(never_delivered);
+    let question = trap.wait();
+    question.mute();
+    question.deliver();
+    eventually(|| shop.count("stockgate_receipts") > receipts);
+    question.hang_up_on_node();
+    assert_eq!(asking.join().unwrap(), "new confirmed");
+    assert_eq!(shop.count("stockgate_orders"), 1);
 }
 
 #[test]

@@ -1,0 +1,83 @@
+//! Nodes on a real Galera cluster.
+
+use std::{sync::LazyLock, thread};
+
+use serde_json::json;
+use stockgate::ledger::mysql::Guard;
+
+use crate::support::{
+    crowd,
+    daemon::Daemon,
+    galera::start_cluster,
+    mysql::Mysql,
+    rush::{rush_through, rush_through_queue},
+    server::{Server, stock, with},
+    shop::insist,
+};
+
+static CLUSTER: LazyLock<[Daemon; 2]> = LazyLock::new(start_cluster);
+
+fn on_each_member() -> [Mysql; 2] {
+    let database = Mysql::on(&CLUSTER[0]);
+    [database.through(&CLUSTER[0]), database.through(&CLUSTER[1])]
+}
+
+#[test]
+fn orders_on_one_galera_member_and_payments_on_another_lose_nothing() {
+    for guard in Guard::ALL {
+        let nodes = on_each_member().map(|database| database.node(guard));
+        let front = nodes[0].sale(&with(stock(300), json!({"hold_seconds": 600})));
+        let back = nodes[1].the_sale();
+        let winners = crowd(320, |n| {
+            let id = n.to_string();
+            let has_won = insist(|| front.buy(&id, &id)).status != 409;
+            has_won.then(|| insist(|| back.post(&format!("/orders/{id}/confirm"))).expect(200))
+        });
+        assert_eq!(winners.iter().flatten().count(), 300);
+        assert_eq!([front.levels(), back.levels()], [[0, 0, 300]; 2]);
+        assert_eq!(front.order_ids("limit=1000&status=confirmed").len(), 300);
+    }
+}
+
+#[test]
+fn a_rush_through_two_galera_members_sells_exactly_the_stock() {
+    let plain = on_each_member().map(|database| database.node_with(""));
+    rush_through(&plain.each_ref().map(Server::the_sale), || {});
+    let queued = on_each_member().map(|database| database.node_with("STOCKGATE_QUEUE=sql"));
+    rush_through_queue(&queued.each_ref().map(Server::the_sale), || {});
+}
+
+#[test]
+fn a_commit_in_doubt_on_one_galera_member_is_settled_on_the_other() {
+    for arrives_in_time in [true, false] {
+        let [first, second] = on_each_member();
+        let (database, proxy) = first.proxied();
+        let node = database.node(Guard::default());
+        let (sale, trap) = (node.sale(&stock(2)), proxy.trap("COMMIT;"));
+        thread::scope(|scope| {
+            let buying = scope.spawn(|| sale.buy("1", "x"));
+            let commit = trap.wait();
+            assert_eq!(&commit.sql[1..], "COMMIT;", "each statement travels alone");
+            commit.mute();
+            proxy.turn_to(second.port);
+            if arrives_in_time {
+                commit.deliver();
+            }
+            commit.hang_up_on_node();
+            buying.join().unwrap().expect(201);
+            commit.deliver();
+        });
+        assert_eq!((sale.levels(), sale.order_ids("")), ([1, 0, 1], vec!["1".into()]));
+    }
+}
+
+#[test]
+fn a_galera_member_that_dies_in_mid_rush_loses_no_yes() {
+    let [mut first, second] = start_cluster();
+    let (database, proxy) = Mysql::on(&first).proxied();
+    let nodes = Guard::ALL.map(|guard| database.node(guard));
+    rush_through(&nodes.each_ref().map(Server::the_sale), || {
+        proxy.turn_to(second.port);
+        first.kill();
+    });
+}
