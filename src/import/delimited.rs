@@ -10,13 +10,13 @@ use super::{
     BadFile, Setting, Settings, StockFile,
     count::Commas,
     fault::quoted,
-    header::Header,
+    header::{Header, SKU, STOCK},
     items,
     row::{Cell, Row, Rows, trimmed},
+    stray_quotes::{LINE_ENDS, Shape},
 };
 
 const SEPARATORS: [u8; 4] = *b"|\t;,";
-const LINE_ENDS: [char; 2] = ['\r', '\n'];
 const USUAL_ENCODINGS: [&str; 10] = [
     "UTF-8",
     "GBK",
@@ -38,13 +38,21 @@ pub(super) fn read(bytes: &[u8], settings: &Settings) -> Result<StockFile, BadFi
     let (text, encoding) = decode(bytes, settings.encoding.as_deref())?;
     // Titles and descriptions mislead a count of separators. Only the right one shows a header.
     let fit = |&separator: &u8| {
-        Header::find(&mut rows(&text, separator), settings).ok().map(|header| header.fit())
+        Header::find(&mut rows(&text, separator, None), settings).ok().map(|header| header.fit())
     };
     let separator = SEPARATORS.into_iter().max_by_key(fit).expect("there are some");
     let text = without_padding(&text, separator);
 
-    let mut rows = rows(&text, separator);
-    let header = Header::find(&mut rows, settings)?;
+    let header = Header::find(&mut rows(&text, separator, None), settings)?;
+    let shape = Shape {
+        separator: separator.into(),
+        fields: header.fields,
+        sku_column: header.column(&SKU, settings.sku_column.as_deref())?.at,
+        stock_column: header.column(&STOCK, settings.stock_column.as_deref())?.at,
+    };
+    // From the top again, since the header may have a stray quote too.
+    let rows = rows(&text, separator, Some(shape))
+        .skip_while(|row| row.as_ref().is_ok_and(|row| row.number <= header.row));
     let commas = if separator == b',' { Commas::Thousands } else { Commas::MayBeDecimal };
     let mut file = items::read(&header, rows, commas, settings)?;
     if settings.encoding.is_none() && ![UTF_8, UTF_16LE, UTF_16BE].contains(&encoding) {
@@ -91,7 +99,7 @@ fn without_padding(text: &str, separator: u8) -> Cow<'_, str> {
     }
 }
 
-fn rows(text: &str, separator: u8) -> impl Rows<'static> {
+fn rows(text: &str, separator: u8, shape: Option<Shape>) -> impl Rows<'static> {
     let mut reader = ReaderBuilder::new();
     reader.has_headers(false).flexible(true).delimiter(separator);
     let (mut reader, mut record) = (reader.from_reader(text.as_bytes()), StringRecord::new());
@@ -105,18 +113,24 @@ fn rows(text: &str, separator: u8) -> impl Rows<'static> {
         let gap = &with_gap[..with_gap.len() - source.len()];
         number += gap.len() - gap.matches("\r\n").count();
         read_to += with_gap.len();
-        Some(row(number.try_into().expect("a file has fewer bytes"), &record, source))
+        Some(row(number.try_into().expect("a file has fewer bytes"), &record, source, shape))
     });
     all.filter(|row| !row.as_ref().is_ok_and(|row| row.cells.is_empty()))
 }
 
-fn row(number: u32, record: &StringRecord, source: &str) -> Result<Row<'static>, BadFile> {
+fn row(
+    number: u32,
+    record: &StringRecord,
+    source: &str,
+    shape: Option<Shape>,
+) -> Result<Row<'static>, BadFile> {
     if record.len() > MAX_COLUMNS {
         return Err(BadFile::new(format!("row {number} has more than {MAX_COLUMNS} cells")));
     }
     if !are_quotes_closed(record, source) {
         return Err(BadFile::new(format!("row {number} opens a quote (\") and does not close it")));
     }
+    shape.map_or(Ok(()), |shape| shape.check(number, record))?;
     let filled = record.iter().enumerate().filter(|(_, text)| !trimmed(text).is_empty());
     let cells = filled.map(|(column, text)| (column, Cell::Text(text.to_owned().into())));
     Ok(Row { number, cells: cells.collect(), fields: record.len() })

@@ -84,6 +84,9 @@ pub(super) const NAME: Role = Role {
     ],
 };
 
+/// The column that is the same in all rows of one Shopify product.
+pub(super) const PRODUCT: &[&str] = &["handle", "urlhandle"];
+
 pub(super) struct Header {
     pub row: u32,
     pub fields: usize,
@@ -153,10 +156,13 @@ impl Header {
         self.columns.iter().map(|column| column.name.clone()).collect()
     }
 
+    pub fn first_among(&self, names: &[&str]) -> Option<&Column> {
+        self.columns.iter().find(|column| column.is_among(names))
+    }
+
     /// Beside `Committed`, as Shopify has it, `Available` is a count.
     pub fn may_be_flags(&self, column: &Column) -> bool {
-        column.is_among(&["available"])
-            && !self.columns.iter().any(|other| other.is_among(&["committed"]))
+        column.is_among(&["available"]) && self.first_among(&["committed"]).is_none()
     }
 
     /// The best columns for a role, which are equally good.

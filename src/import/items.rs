@@ -7,7 +7,9 @@ use super::{
     count::{self, Commas},
     fault::quoted,
     header::{Column, Header, SKU, STOCK},
+    listing::Listings,
     names::Names,
+    parents::Parents,
     row::{Row, Rows},
     row_list::RowList,
     sku,
@@ -28,8 +30,11 @@ pub(super) fn read<'a>(
         sku: header.column(&SKU, settings.sku_column.as_deref())?,
         stock: header.column(&STOCK, settings.stock_column.as_deref())?,
         names: Names::new(header, settings.name_column.as_deref())?,
+        listings: Listings::new(header),
+        parents: Parents::new(header),
         commas,
         largest_count: Units::ZERO,
+        has_unsellable_rows: false,
         found: IndexMap::new(),
         faults: IndexMap::new(),
         notes: IndexMap::new(),
@@ -43,6 +48,7 @@ pub(super) fn read<'a>(
             )));
         }
     }
+    tally.skip_parents();
     tally.check_rows()?;
     if settings.stock_column.is_none() {
         tally.check_flags()?;
@@ -58,8 +64,12 @@ struct Tally<'h> {
     sku: &'h Column,
     stock: &'h Column,
     names: Names<'h>,
+    listings: Listings,
+    parents: Parents,
     commas: Commas,
     largest_count: Units,
+    /// Rows that have a SKU and a count, and are skipped all the same.
+    has_unsellable_rows: bool,
     found: IndexMap<Sku, Found>,
     /// By their cause.
     faults: IndexMap<String, RowList>,
@@ -70,6 +80,9 @@ struct Tally<'h> {
 struct Found {
     stock: Units,
     name: Option<String>,
+    first_row: u32,
+    /// The shop's own, by which a variation may name it.
+    id: String,
     rows_with_units: RowList,
 }
 
@@ -79,13 +92,25 @@ const NO_COUNT: &str = "skipped, for having no count";
 
 impl Tally<'_> {
     fn add(&mut self, row: &Row<'_>) {
-        let name = self.names.of(row);
+        let (name, listing) = (self.names.of(row), self.listings.of(row));
         let Some((sku, count)) = self.sku_and_count(row) else { return };
+        self.parents.note_parent_of(row, &sku);
+        if let Some(listing) = listing {
+            self.note(listing.note(), row);
+            if listing.is_skipped() {
+                self.has_unsellable_rows = true;
+                return;
+            }
+        }
         if count < Units::ZERO {
             self.note("read as 0, for having a negative count", row);
         }
         self.largest_count = self.largest_count.max(count);
-        let found = self.found.entry(sku).or_default();
+        let found = self.found.entry(sku).or_insert_with(|| Found {
+            first_row: row.number,
+            id: self.parents.id_of(row),
+            ..Found::default()
+        });
         if found.name.is_none() || (found.stock == Units::ZERO && count > Units::ZERO) {
             found.name = name.or(found.name.take());
         }
@@ -134,6 +159,20 @@ impl Tally<'_> {
         None
     }
 
+    fn skip_parents(&mut self) {
+        for (_, parent) in
+            self.found.extract_if(.., |sku, found| self.parents.include(sku, &found.id))
+        {
+            let note = "skipped, for being a parent whose variations have counts of their own";
+            self.notes.entry(note).or_default().add(parent.first_row);
+            self.has_unsellable_rows = true;
+        }
+    }
+
+    fn notes(&self) -> Vec<String> {
+        self.notes.iter().map(|(note, rows)| format!("{}: {note}", rows.as_rows())).collect()
+    }
+
     fn check_rows(&self) -> Result<(), BadFile> {
         let empty = |column: &Column, setting| {
             BadFile::new(format!("the column {} is empty in every row", quoted(&column.name)))
@@ -153,6 +192,8 @@ impl Tally<'_> {
             })
         } else if !self.found.is_empty() {
             Ok(())
+        } else if self.has_unsellable_rows {
+            Err(BadFile::new(format!("no item is left to sell: {}", self.notes().join("; "))))
         } else if self.notes.contains_key(NO_COUNT) {
             Err(empty(self.stock, Setting::StockColumn))
         } else if self.notes.contains_key(NO_SKU) {
@@ -200,8 +241,7 @@ impl Tally<'_> {
                 Units::MAX
             )));
         }
-        let mut notes: Vec<_> =
-            self.notes.iter().map(|(note, rows)| format!("{}: {note}", rows.as_rows())).collect();
+        let mut notes = self.notes();
         if self.stock.is_on_hand() {
             notes.push(format!(
                 "{} includes units that are promised already",

@@ -8,10 +8,13 @@ mod delimited;
 mod fault;
 mod header;
 mod items;
+mod listing;
 mod names;
+mod parents;
 mod row;
 mod row_list;
 mod sku;
+mod stray_quotes;
 mod workbook;
 
 pub use fault::{BadFile, Remedy, Setting};

@@ -2,7 +2,7 @@
 
 use super::{
     BadFile,
-    header::{Column, Header, NAME},
+    header::{Column, Header, NAME, PRODUCT},
     row::Row,
 };
 
@@ -24,7 +24,6 @@ const VARIANTS: &[&str] = &[
 ];
 /// What Shopify, Square and PrestaShop call the only variant.
 const NO_VARIANT: [&str; 4] = ["", "Default Title", "Regular", "N/A"];
-const PRODUCT: &[&str] = &["handle", "urlhandle"];
 
 pub(super) struct Names<'h> {
     pub column: Option<&'h Column>,

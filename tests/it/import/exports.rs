@@ -119,3 +119,54 @@ fn western_files_are_not_taken_for_chinese_and_a_guess_can_be_overruled() {
     assert!(told("utf-8").unwrap_err().detail.contains("neither xlsx nor text in UTF-8"));
     assert!(told("klingon").unwrap_err().detail.contains("not a known encoding"));
 }
+
+#[test]
+fn a_parent_is_skipped_if_its_variations_have_counts() {
+    let file = assert_reads(
+        "ID,Type,SKU,Stock,Parent\n\
+         1,variable,coat,9,\n\
+         2,variation,coat-s,4,coat\n\
+         3,variation,coat-m,parent,coat\n\
+         4,variation,hat-red,2,id:5\n\
+         5,variable,hat,2,\n\
+         6,variable,sock,7,\n\
+         7,variation,sock-s,parent,sock\n",
+        "coat-s=4 hat-red=2 sock=7",
+    );
+    let note =
+        "rows 2 and 6: skipped, for being a parent whose variations have counts of their own";
+    assert_eq!(file.notes[1], note);
+    assert_reads("Parent SKU,SKU,Stock\n'007,007,5\n'007,007-s,5\nmug,mug,3\n", "007-s=5 mug=3");
+    assert_reads("id;parent_id;sku;stock\nf1;;tee;8\nf2;f1;tee-s;8\n;;cap;1\n", "tee-s=8 cap=1");
+}
+
+#[test]
+fn archived_and_untracked_products_are_skipped_and_drafts_are_kept() {
+    let header =
+        "Handle,Title,Variant SKU,Variant Inventory Tracker,Variant Inventory Qty,Status\n";
+    let file = assert_reads(
+        format!(
+            "{header}fan,Fan,fan-s,shopify,3,Archived\n\
+             fan,,fan-l,shopify,4,\n\
+             kite,Kite,kite-red,shopify,30,draft\n\
+             kite,,kite-custom,,0,\n\
+             kite,,kite-blue,shopify,20,\n\
+             pen,Pen,pen,shopify,6,\n"
+        ),
+        "kite-red=30 kite-blue=20 pen=6",
+    );
+    assert_eq!(
+        file.notes,
+        [
+            "rows 2 and 3: skipped, for being archived",
+            "rows 4 and 6: kept, although the shop has it as a draft or does not show it",
+            "row 5: skipped, since the shop does not track its stock",
+        ]
+    );
+    assert_refused(
+        format!("{header}pie,Pie,pie,,5,active\n"),
+        "no item is left to sell: row 2: skipped, since the shop does not track its stock",
+    );
+    assert_reads("SKU,Archived,Current Quantity Quay\njam,N,6\nfig,Y,2\n", "jam=6");
+    assert_eq!(assert_reads("SKU,Published,Stock\na,1,1\nb,-1,2\n", "a=1 b=2").notes.len(), 1);
+}

@@ -153,3 +153,30 @@ fn flags_are_not_taken_for_counts() {
     assert_reads("SKU,Committed,Available,On hand\na,2,1,3\n", "a=1");
     assert_reads("SKU,Stock\na,1\nb,0\n", "a=1 b=0");
 }
+
+#[test]
+fn rows_between_two_stray_quotes_are_not_taken_for_one_cell() {
+    for (csv, row) in [
+        ("SKU,Name,Stock\njug,\"Tall jug,3\nhat,Hat,9\nrod,Rod 12\",2\nink,Ink,5\n", 2),
+        ("SKU,Name,Stock\r\nink,Ink,5\r\njug,\"Tall, red jug,3\r\nrod,Rod 12\",2\r\n", 3),
+        ("SKU,Name,Stock\njug,\"Tall jug,\nhat,Hat,9\nrod,Rod 12\",2\n", 2),
+        ("SKU;Stock;Name\njug;3;\"Tall jug\nrod;2;Rod 12\"\nink;5;Ink\n", 2),
+        ("SKU,Name,Stock,Note\njug,\"Tall jug,3,\nrod,Rod,2,12\"\nink,Ink,5,\n", 2),
+        ("SKU,Name,Stock,Note\njug,\"Tall jug,3\nrod,Rod 12\",2\n", 2),
+        ("SKU,Stock,\"Name\njug,3,Jug\nrod,2,Rod 12\"\nink,5,Ink\n", 1),
+    ] {
+        assert_refused(csv, &format!("row {row} opens a quote (\") that only a later line closes"));
+    }
+}
+
+#[test]
+fn a_description_of_several_lines_is_one_cell_whatever_numbers_it_has() {
+    for csv in [
+        "SKU,Name,Stock\njug,\"Tall, red jug\nwith a lid, 300 ml\",3\n",
+        "SKU,Name,Stock\njug,\"Sizes:\nS,height,20\nM,height,25\",3\n",
+        "SKU,Stock,Description\njug,3,\"Sizes:\nS,20\nM,25\"\n",
+        "SKU,Stock,Description\njug,3,\"Red, tall, and light.\nWash it, dry it, keep it.\"\n",
+    ] {
+        assert_reads(csv, "jug=3");
+    }
+}
