@@ -46,6 +46,7 @@ pub fn pages() -> Router {
         "console/dom.js",
         "console/draft.js",
         "console/editor.js",
+        "console/ending.js",
         "console/format.js",
         "console/history.js",
         "console/items-form.js",

@@ -6,11 +6,12 @@ import { learnRoughTime, learnTime } from "./clock.js";
  * @typedef {"scheduled" | "open" | "paused" | "ended"} State
  * @typedef {{ available: number, held: number, sold: number }} Levels
  * @typedef {{ sku: string, name: string | null, stock: number, limit_per_buyer: number | null }} Offer
- * @typedef {Offer & Levels} Item
+ * @typedef {Offer & Levels & { unsold?: number }} Item
  * @typedef {{ starts_at: string | null, ends_at: string | null, limit_per_buyer: number | null,
  *   hold_seconds: number | null, cooldown_seconds: number | null }} Rules
  * @typedef {Rules & { items: Offer[] }} Terms
- * @typedef {Rules & { id: string, state: State, items: Item[] }} Sale
+ * @typedef {Partial<Rules> & { items?: Partial<Offer>[], remove_other_items?: boolean }} Patch
+ * @typedef {Rules & { id: string, state: State, closed_at?: string, items: Item[] }} Sale
  * @typedef {{ sale: Sale, tag: string }} Reading
  * @typedef {Levels & { time: string, state: State, stock: number, node: string,
  *   queue: { tickets: number, oldest_seconds: number | null } | null,
@@ -37,14 +38,16 @@ export const session = {
 export class Problem extends Error {
   /**
    * @param {string} detail
-   * @param {{ status?: number, code?: string, option?: string, choices?: string[] }} facts The status is 0 if no answer came.
+   * @param {{ status?: number, code?: string, option?: string, choices?: string[], sold?: number }} facts The status is 0
+   *   if no answer came.
    */
-  constructor(detail, { status, code, option, choices } = {}) {
+  constructor(detail, { status, code, option, choices, sold } = {}) {
     super(detail);
     this.status = status;
     this.code = code;
     this.option = option;
     this.choices = choices ?? [];
+    this.sold = sold;
     /** The server may or may not have done it. */
     this.isUnknown = status === 0 || Number(status) >= 500;
   }
@@ -105,31 +108,41 @@ function exactly(_key, value, parsed) {
 }
 
 /**
- * @param {Response} answer
+ * @param {string} id
  * @returns {Promise<Reading>}
  */
-async function readingOf(answer) {
-  return { sale: await answer.json(), tag: answer.headers.get("ETag") ?? "" };
+export function readSale(id) {
+  return send("GET", `sales/${id}`, {}, async (answer) => ({ sale: await answer.json(), tag: answer.headers.get("ETag") ?? "" }));
 }
 
-/** @param {string} id */
-export function readSale(id) {
-  return send("GET", `sales/${id}`, {}, readingOf);
+/**
+ * Fails if there is a sale of that name.
+ * @param {string} id
+ * @param {Terms} terms
+ * @returns {Promise<Sale>}
+ */
+export function createSale(id, terms) {
+  // Without the nulls, which could take a large sale past the limit of a body.
+  const body = JSON.stringify(terms, (_, value) => value ?? undefined);
+  return call("PUT", `sales/${id}`, { body, headers: { "If-None-Match": "*" } });
 }
 
 /**
  * @param {string} id
- * @param {Terms} terms
- * @param {string} [tag] Of the terms that these replace. Without it, the sale must be new.
+ * @param {Patch} patch
+ * @param {string} tag Of the terms that the operator has seen.
+ * @returns {Promise<Sale>}
  */
-export function putSale(id, terms, tag) {
-  const { starts_at, ends_at, limit_per_buyer, hold_seconds, cooldown_seconds } = terms;
-  // Without the counts and the nulls, which could take a large sale past the limit of a body.
-  const items = terms.items.map(({ sku, name, stock, limit_per_buyer }) => ({ sku, name, stock, limit_per_buyer }));
-  const whole = { items, starts_at, ends_at, limit_per_buyer, hold_seconds, cooldown_seconds };
-  const body = JSON.stringify(whole, (_, value) => value ?? undefined);
-  const headers = { [tag === undefined ? "If-None-Match" : "If-Match"]: tag ?? "*" };
-  return send("PUT", `sales/${id}`, { body, headers }, readingOf);
+export function patchSale(id, patch, tag) {
+  return call("PATCH", `sales/${id}`, { body: JSON.stringify(patch), headers: { "If-Match": tag } });
+}
+
+/**
+ * The API gives a closed sale's state as `ended`.
+ * @param {Pick<Sale, "state" | "closed_at">} sale
+ */
+export function stateName({ state, closed_at }) {
+  return closed_at ? "closed" : state;
 }
 
 /**

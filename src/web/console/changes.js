@@ -1,7 +1,7 @@
 // What saving would change in a sale's items.
 
 import { h, show } from "./dom.js";
-import { PARTS, bySku } from "./draft.js";
+import { PARTS, bySku, totalOf } from "./draft.js";
 import { count, number } from "./format.js";
 import { badge, card, itemName } from "./parts.js";
 import { Table } from "./table.js";
@@ -56,12 +56,14 @@ export class Changes {
    * @param {Change} change
    */
   obstacle({ line, after }) {
-    const item = this.items.get(line.sku);
-    const out = item ? item.held + item.sold : 0;
-    return (
-      Number(after?.stock ?? 0) < out &&
-      `With ${count(out, "unit")} held or sold, it cannot ${after ? "go lower than that" : "be removed"}.`
-    );
+    const out = this.committed(line);
+    return totalOf(after) < out && `With ${count(out, "unit")} held or sold, it cannot ${after ? "go lower than that" : "be removed"}.`;
+  }
+
+  /** @param {import("./draft.js").Line} line */
+  committed({ sku }) {
+    const item = this.items.get(sku);
+    return item ? item.held + item.sold : 0;
   }
 
   /** @param {Change} change */
@@ -73,6 +75,8 @@ export class Changes {
             (part) => `${LABELS[part]} ${before[part] || "none"} → ${after[part] || "none"}`,
           )
         : [`Total ${line.stock}`];
+    const left = totalOf(after) - this.committed(line);
+    if (before && after && before.stock !== after.stock && left >= 0) lines[0] += `, which leaves ${number(left)} to sell`;
     return h("div", "", ...lines.map((text) => h("p", "", text)), h("p", "fault", this.obstacle(change)));
   }
 }

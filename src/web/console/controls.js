@@ -114,10 +114,11 @@ export function choice(attributes, label) {
 
 /**
  * Stays open, with the failure in it, until the work succeeds or the operator backs out.
- * @param {{ title: string, verb: string, back?: string, isSafe?: boolean, work: () => Promise<unknown> }} question
+ * @param {{ title: string, verb: string, back?: string, isSafe?: boolean, work: () => Promise<unknown>,
+ *   closed?: () => void }} question
  * @param {Child[]} body
  */
-export function ask({ title, verb, back = "Back", isSafe, work }, ...body) {
+export function ask({ title, verb, back = "Back", isSafe, work, closed }, ...body) {
   const [alert, heading] = [alertBox(), h("h2", { id: newId() }, title)];
   const yes = h("button", { id: "yes", class: isSafe ? "primary" : "primary danger" }, verb);
   // The second click of a double click would answer a warning that nobody has read.
@@ -133,8 +134,21 @@ export function ask({ title, verb, back = "Back", isSafe, work }, ...body) {
     form({}, submit, heading, ...body, alert, h("footer", "", no, yes)),
   );
   dialog.addEventListener("cancel", (event) => isBusy() && event.preventDefault());
-  dialog.addEventListener("close", () => dialog.remove());
+  dialog.addEventListener("close", () => {
+    dialog.remove();
+    closed?.();
+  });
   document.body.append(dialog);
   dialog.showModal();
   return yes;
+}
+
+/**
+ * Whether the operator says yes. For a step of some work whose failures are shown elsewhere.
+ * @param {{ title: string, verb: string }} question
+ * @param {Child[]} body
+ * @returns {Promise<boolean>}
+ */
+export function isAgreed(question, ...body) {
+  return new Promise((answer) => ask({ ...question, work: async () => answer(true), closed: () => answer(false) }, ...body));
 }

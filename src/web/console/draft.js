@@ -82,3 +82,27 @@ export function rebase(old, mine, fresh) {
   });
   return [...merged, ...fresh.filter(({ sku }) => !had.has(sku) && !kept.has(sku)).map((line) => ({ ...line }))];
 }
+
+/**
+ * What a PATCH must say to turn the `old` items into these.
+ * @param {Offer[]} old
+ * @param {Offer[]} offers
+ * @returns {import("./api.js").Patch}
+ */
+export function itemsPatch(old, offers) {
+  const had = bySku(old);
+  const items = offers.map((offer) => {
+    const before = /** @type {Record<string, unknown>} */ (had.get(offer.sku) ?? {});
+    return { sku: offer.sku, ...Object.fromEntries(Object.entries(offer).filter(([term, value]) => value !== (before[term] ?? null))) };
+  });
+  const keepsList = old.every(({ sku }, at) => offers[at]?.sku === sku);
+  return keepsList ? { items: items.filter((item) => Object.keys(item).length > 1) } : { items, remove_other_items: true };
+}
+
+/**
+ * The total that a line gives, or NaN while it is no number. An item that is removed has none.
+ * @param {Line} [line]
+ */
+export function totalOf(line) {
+  return Number(line?.stock.replaceAll(",", "") ?? 0);
+}

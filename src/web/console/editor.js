@@ -1,15 +1,15 @@
 // Makes a sale, or edits one.
 
-import { Problem, SALE_NAME, asProblem, putSale, readSale } from "./api.js";
+import { Problem, SALE_NAME, asProblem, createSale, patchSale, readSale } from "./api.js";
 import { Changes, tally } from "./changes.js";
 import { now } from "./clock.js";
-import { action, alertBox, fault, field, input } from "./controls.js";
+import { action, alertBox, fault, field, input, isAgreed } from "./controls.js";
 import { h, show } from "./dom.js";
-import { changesOf, isBlank, lineOf, rebase, withFile } from "./draft.js";
+import { bySku, changesOf, isBlank, itemsPatch, lineOf, rebase, totalOf, withFile } from "./draft.js";
 import { count, date, sum } from "./format.js";
 import { histories } from "./history.js";
 import { ItemsForm } from "./items-form.js";
-import { card, countdown, toast } from "./parts.js";
+import { card, countdown, empty, toast } from "./parts.js";
 import { poll } from "./poll.js";
 import { RULES, RULE_NAMES, RulesForm } from "./rules-form.js";
 import { Upload } from "./upload.js";
@@ -26,6 +26,10 @@ const drafts = new Map();
 /** @param {string} id */
 export function forgetDraft(id) {
   drafts.delete(id);
+}
+
+export function hasUnsavedDraft() {
+  return [...drafts.values()].some((editor) => editor.isTouched());
 }
 
 export function newSaleView() {
@@ -45,13 +49,17 @@ export function editView(watch, signal) {
     drafts.set(watch.id, editor);
     node.replaceChildren(editor.node);
     loading.abort();
+    watch.follow(signal, () => watch.sale && editor.count(watch.sale.items));
   };
   const draft = drafts.get(watch.id);
   if (draft?.isTouched()) open(draft);
   signal.addEventListener("abort", () => loading.abort());
   poll(loading.signal, async () => {
     const reading = await readSale(watch.id);
-    if (!signal.aborted) open(new Editor(reading));
+    if (reading.sale.closed_at) {
+      node.replaceChildren(h("div", "card", empty("This sale is closed", "Its terms are fixed. To sell more, make a new sale.")));
+      loading.abort();
+    } else if (!signal.aborted) open(new Editor(reading));
     return 0;
   });
   return node;
@@ -62,6 +70,8 @@ class Editor {
   constructor(base) {
     this.base = base;
     this.old = base?.sale.items.map(lineOf) ?? [];
+    /** With the latest counts. */
+    this.counted = base?.sale.items ?? [];
     /** The items before any file, and as its last reading left them. @type {Record<"before" | "after", Line[]> | undefined} */
     this.aroundFile = undefined;
     this.mayHaveSaved = false;
@@ -98,6 +108,13 @@ class Editor {
     this.items.set(this.old.map((line) => ({ ...line })));
   }
 
+  /** @param {import("./api.js").Item[]} items */
+  count(items) {
+    if (items === this.counted) return;
+    this.counted = items;
+    this.draw();
+  }
+
   isTouched() {
     return RULES.some((name) => this.rules.isTouched(name)) || changesOf(this.old, this.items.lines()).length > 0;
   }
@@ -122,7 +139,7 @@ class Editor {
     const { base, rules } = this;
     const lines = this.items.lines().filter((line) => !isBlank(line));
     const size = `${count(lines.length, "item")}, ${count(
-      sum(lines, ({ stock }) => Number(stock.replaceAll(",", "")) || 0),
+      sum(lines, (line) => totalOf(line) || 0),
       "unit",
     )}`;
     const [start, end] = [rules.peek("starts_at"), rules.peek("ends_at")];
@@ -136,7 +153,7 @@ class Editor {
       start && Date.parse(start) > now()
         ? [`Opens ${date(start, rules.zone.value)} (${rules.zone.value}), in `, countdown(start)]
         : [opensNow ? "Opens as soon as you save" : start === undefined ? "No valid start yet" : "Has started"];
-    this.changes.set(changes, base?.sale.items ?? []);
+    this.changes.set(changes, this.counted);
     show(
       this.summary,
       h("strong", "", !base ? size : edits.length > 0 ? `To save: ${edits.join(" · ")}` : "No changes yet"),
@@ -152,12 +169,46 @@ class Editor {
     if (this.upload.isReading) throw new Problem("The file is still being read.");
     if (this.upload.isRefused()) throw new Problem("The file cannot be used. Mend it, or remove it.");
     const terms = { items: this.items.read(this.base?.sale.items ?? []), ...this.rules.read() };
-    const { sale } = await putSale(id, terms, this.base?.tag).catch((error) => this.recover(id, terms, asProblem(error)));
+    if (!(await this.mayLowerTotals(id))) return;
+    const sale = await this.send(id, terms).catch((error) => this.recover(id, terms, asProblem(error)));
     forgetDraft(this.base ? id : "");
     if (!this.base) histories.delete(id);
     this.saved(sale);
     toast(`${this.base ? "Saved" : "Created"} ${id}.`);
     if (this.node.isConnected) location.hash = `#/sales/${id}`;
+  }
+
+  /**
+   * @param {string} id
+   * @param {Terms} terms
+   */
+  send(id, terms) {
+    if (!this.base) return createSale(id, terms);
+    const rules = RULES.filter((name) => this.rules.isTouched(name)).map((name) => [name, terms[name]]);
+    return patchSale(id, { ...Object.fromEntries(rules), ...itemsPatch(this.base.sale.items, terms.items) }, this.base.tag);
+  }
+
+  /**
+   * In mid-sale a shop's export counts only what is left, so a file lowers no total without a yes.
+   * @param {string} id
+   */
+  async mayLowerTotals(id) {
+    if (!this.base || !this.aroundFile) return true;
+    const fromFile = bySku(this.aroundFile.after);
+    const lowered = changesOf(this.old, this.items.lines()).filter(
+      ({ before, after, line }) => totalOf(after) < totalOf(before) && totalOf(after) === totalOf(fromFile.get(line.sku)),
+    );
+    if (lowered.length === 0) return true;
+    this.count((await readSale(id)).sale.items);
+    // The server refuses an obstacle, so there would be nothing to agree to.
+    if (!this.counted.some(({ held, sold }) => held + sold > 0) || lowered.some((change) => this.changes.obstacle(change))) return true;
+    const list = new Changes();
+    list.set(lowered, this.counted);
+    return isAgreed(
+      { title: `Lower ${count(lowered.length, "total")} in mid-sale?`, verb: "Lower and save" },
+      h("p", "", "A count in the file becomes the total on offer, with the units that are held or sold. A fresh export from the shop usually counts only what is left."),
+      list.table.node,
+    );
   }
 
   /** @param {string} words */
@@ -176,9 +227,10 @@ class Editor {
   async recover(id, terms, problem) {
     this.mayHaveSaved ||= problem.isUnknown;
     if (problem.isUnknown) throw new Problem(`It may or may not be saved, and it is safe to save again. ${problem.message}`);
-    if (problem.code !== "terms_changed") throw problem;
+    const isTaken = !this.base && problem.code === "sale_closed";
+    if (problem.code !== "terms_changed" && !isTaken) throw problem;
     const fresh = await readSale(id);
-    if ((this.base || this.mayHaveSaved) && differences(terms, fresh.sale).length === 0) return fresh;
+    if ((this.base || this.mayHaveSaved) && differences(terms, fresh.sale).length === 0) return fresh.sale;
     if (!this.base && this.mayHaveSaved) {
       const made = `Your earlier try has probably made ${id}, without your changes since, and it is ${fresh.sale.state}.`;
       throw new Problem(`${made} Find it under Sales, and edit it there.`);

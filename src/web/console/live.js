@@ -33,21 +33,28 @@ export function liveView(watch, signal) {
   const [tiles, rules, unit, codes, alert] = [h("div", "tiles"), h("p", "soft"), h("span", "soft"), h("p", "code"), alertBox()];
   const stock = new Chart("Stock over time", "area", LEVELS);
   const outcomes = new Chart("Answers by outcome", "bars", OUTCOMES);
-  const items = itemsTable(watch, alert);
+  const itemsCard = h("div");
+  /** @type {{ isClosed: boolean, table: Table<import("./api.js").Item> } | undefined} */
+  let items;
 
   const draw = () => {
     const { sale, activity, history } = watch;
     const all = history.answers();
     const span = spanOf(range, all, now() / 1000);
     const answers = all.filter(({ second }) => second >= span.from && second < span.to);
-    if (activity) show(tiles, ...tilesOf(activity, all));
+    if (activity) show(tiles, ...tilesOf(activity, all, sale));
     stock.draw(stockPlot(history.samples, span));
     outcomes.draw(answersPlot(answers, span));
     show(unit, span.step === 1 ? "Per second" : `Per ${span.step} seconds`);
     show(codes, byCode(answers) || "None in this time.");
     if (!sale) return;
     show(rules, rulesOf(sale));
-    if (items.rows !== sale.items) items.set(sale.items);
+    const isClosed = Boolean(sale.closed_at);
+    if (items?.isClosed !== isClosed) {
+      items = { isClosed, table: itemsTable(watch, alert, isClosed) };
+      itemsCard.replaceChildren(card("Items", items.table.filter, alert, items.table.node));
+    }
+    if (items.table.rows !== sale.items) items.table.set(sale.items);
   };
   const ranges = RANGES.map(([value, label]) => {
     const onchange = () => {
@@ -75,21 +82,24 @@ export function liveView(watch, signal) {
         card("Answers to buyers", unit, outcomes.node, h("details", "figures", h("summary", "", "By the API's codes"), codes)),
       ),
     ),
-    card("Items", items.filter, alert, items.node),
+    itemsCard,
   );
 }
 
 /**
  * @param {import("./api.js").Activity} activity
  * @param {Answers} answers
+ * @param {import("./api.js").Sale} [sale]
  */
-function tilesOf({ time, stock, available, held, sold, queue }, answers) {
+function tilesOf({ time, stock, available, held, sold, queue }, answers, sale) {
   // The current second is still growing.
   const end = Math.floor(Date.parse(time) / 1000);
   const rate = sum(answers, ({ second, times }) => (second >= end - RATE_SECONDS && second < end ? times : 0)) / RATE_SECONDS;
   const waiting = queue?.tickets ? `The oldest has waited ${(queue.oldest_seconds ?? 0).toFixed(1)} s` : "Nobody is in line";
   return [
-    tile("Available", number(available), `of ${count(stock, "unit")} on offer`, swatch("pale")),
+    sale?.closed_at
+      ? tile("Unsold", number(sum(sale.items, ({ unsold }) => unsold ?? 0)), "To return to the shop", swatch("pale"))
+      : tile("Available", number(available), `of ${count(stock, "unit")} on offer`, swatch("pale")),
     tile("Held", number(held), "Waiting for payment", swatch("rising")),
     tile("Sold", number(sold), `${Math.floor((100 * sold) / (stock || 1))}% of the stock`, swatch("solid")),
     tile(
@@ -126,28 +136,32 @@ function rulesOf({ limit_per_buyer, hold_seconds, cooldown_seconds }) {
 /**
  * @param {Watch} watch
  * @param {HTMLElement} alert
+ * @param {boolean} isClosed
  * @returns {Table<import("./api.js").Item>}
  */
-function itemsTable(watch, alert) {
+function itemsTable(watch, alert, isClosed) {
   const restock = (/** @type {string} */ sku) =>
     action("Restock", { class: "small restock", "aria-label": `Restock ${sku}` }, alert, () => askToRestock(watch, sku));
+  /** @type {Record<string, import("./table.js").Column<import("./api.js").Item>>} */
+  const { item, total, available, held, sold, unsold, progress, actions } = {
+    item: { title: "Item", kind: "lead", cell: (item) => itemName(item) },
+    total: { title: "Total", kind: "number figures", cell: ({ stock }) => number(stock) },
+    available: {
+      title: "Available",
+      kind: "number figures",
+      cell: ({ available }) => (available > 0 ? number(available) : h("strong", "out", "0")),
+    },
+    held: { title: "Held", kind: "number figures", cell: ({ held }) => number(held) },
+    sold: { title: "Sold", kind: "number figures", cell: ({ sold }) => number(sold) },
+    unsold: { title: "Unsold at the close", kind: "number figures", cell: ({ unsold }) => number(unsold ?? 0) },
+    progress: { title: "Progress", kind: "progress figures", cell: (item) => meter(item) },
+    actions: { title: "Actions", kind: "actions", cell: ({ sku }) => restock(sku) },
+  };
   return new Table({
     label: "Items",
     key: ({ sku }) => sku,
     words: ({ sku, name }) => `${sku} ${name ?? ""}`,
     none: h("p"),
-    columns: [
-      { title: "Item", kind: "lead", cell: (item) => itemName(item) },
-      { title: "Total", kind: "number figures", cell: ({ stock }) => number(stock) },
-      {
-        title: "Available",
-        kind: "number figures",
-        cell: ({ available }) => (available > 0 ? number(available) : h("strong", "out", "0")),
-      },
-      { title: "Held", kind: "number figures", cell: ({ held }) => number(held) },
-      { title: "Sold", kind: "number figures", cell: ({ sold }) => number(sold) },
-      { title: "Progress", kind: "progress figures", cell: (item) => meter(item) },
-      { title: "Actions", kind: "actions", cell: ({ sku }) => restock(sku) },
-    ],
+    columns: isClosed ? [item, total, sold, unsold, progress] : [item, total, available, held, sold, progress, actions],
   });
 }

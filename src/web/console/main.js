@@ -2,7 +2,7 @@
 
 import { SALE_NAME, session } from "./api.js";
 import { element, h } from "./dom.js";
-import { newSaleView } from "./editor.js";
+import { hasUnsavedDraft, newSaleView } from "./editor.js";
 import { saveHistories } from "./history.js";
 import { empty, tickCountdowns } from "./parts.js";
 import { SaleFrame } from "./sale.js";
@@ -53,6 +53,8 @@ element("sign-out").addEventListener("click", () => {
   location.reload();
 });
 addEventListener("hashchange", () => route());
+// The browser then asks before a reload or a closed tab loses what was typed.
+addEventListener("beforeunload", (event) => session.key() && hasUnsavedDraft() && event.preventDefault());
 addEventListener("pagehide", () => session.key() && saveHistories());
 setInterval(tickCountdowns, TICK_MS);
 route();

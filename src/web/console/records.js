@@ -55,23 +55,33 @@ function exportCard(id) {
   const [status, zone] = [select({ id: "export-status" }, STATUSES), zoneSelect()];
   const download = action("Download CSV", { id: "export", class: "primary" }, alert, async () => {
     show(result, h("p", "soft", "Exporting…"));
-    const name = `${id}-${status.value || "orders"}.csv`;
-    const options = { query: { status: status.value, time_zone: zone.value }, patienceMs: LONG_PATIENCE_MS };
-    // A link cannot carry the key. Reading it all first also means that a broken export is never saved.
-    const file = await send("GET", `sales/${id}/export`, options, (answer) => answer.blob()).finally(() => show(result));
-    const href = URL.createObjectURL(file);
-    h("a", { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    const name = await downloadOrders(id, status.value, zone.value).finally(() => show(result));
     show(result, h("div", "notice good", `Downloaded ${name}.`));
   });
   return card(
     "Export orders",
     null,
     h("p", "soft", "A CSV file that opens in Excel, with a row for each line of an order."),
-    h("p", "soft", "To pack and ship, choose Confirmed, once no unit is held: a held order can still be paid."),
+    h("p", "soft", "To pack and ship, close the sale, and choose Confirmed. Until it is closed, a late payment can add an order."),
     h("div", "fields", field("Status", status), field("Time zone", zone)),
     h("div", "buttons", download),
     alert,
     result,
   );
+}
+
+/**
+ * Gives the file's name.
+ * @param {string} id
+ * @param {string} status Empty for all.
+ * @param {string} timeZone
+ */
+export async function downloadOrders(id, status, timeZone) {
+  const name = `${id}-${status || "orders"}.csv`;
+  const options = { query: { status, time_zone: timeZone }, patienceMs: LONG_PATIENCE_MS };
+  // A link cannot carry the key. Reading it all first also means that a broken export is never saved.
+  const href = URL.createObjectURL(await send("GET", `sales/${id}/export`, options, (answer) => answer.blob()));
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  return name;
 }

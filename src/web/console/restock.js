@@ -1,6 +1,6 @@
 // Changes one item's total. What is sent is always a total, under the tag it was worked out from, so no resend adds twice.
 
-import { Problem, asProblem, putSale, readSale } from "./api.js";
+import { Problem, asProblem, patchSale, readSale } from "./api.js";
 import { ask, choice, field, input } from "./controls.js";
 import { h, show } from "./dom.js";
 import { MOST_UNITS, count, number, parseWhole } from "./format.js";
@@ -51,9 +51,8 @@ export async function askToRestock(watch, sku) {
 
   const work = async () => {
     const stock = total();
-    const items = reading.sale.items.map((other) => (other.sku === sku ? { ...other, stock } : other));
     try {
-      reading = await putSale(watch.id, { ...reading.sale, items }, reading.tag);
+      reading.sale = await patchSale(watch.id, { items: [{ sku, stock }] }, reading.tag);
     } catch (error) {
       const { code, isUnknown, message } = asProblem(error);
       mayHaveSaved ||= isUnknown;

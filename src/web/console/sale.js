@@ -1,14 +1,14 @@
 // A sale's heading, its buttons and its tabs.
 
-import { call, putSale, readActivity, readSale } from "./api.js";
-import { action, alertBox, ask } from "./controls.js";
+import { call, stateName } from "./api.js";
+import { action, alertBox } from "./controls.js";
 import { h, show } from "./dom.js";
-import { editView, forgetDraft } from "./editor.js";
-import { count, number, sum } from "./format.js";
-import { histories } from "./history.js";
+import { editView } from "./editor.js";
+import { askToClose, askToDelete, askToEnd } from "./ending.js";
+import { number } from "./format.js";
 import { liveView } from "./live.js";
 import { ordersView } from "./orders.js";
-import { badge, empty, toast } from "./parts.js";
+import { badge, empty } from "./parts.js";
 import { recordsView } from "./records.js";
 import { timing } from "./sales.js";
 import { Watch } from "./watch.js";
@@ -41,12 +41,14 @@ export class SaleFrame {
     this.timing = h("p", "soft");
     this.pause = action("Pause", { id: "pause", class: "primary" }, alert, () => togglePause(watch));
     this.end = action("End now", { id: "end" }, alert, async () => askToEnd(watch));
+    this.close = action("Close for good", { id: "close", class: "primary" }, alert, async () => askToClose(watch));
     this.buttons = h(
       "div",
       "buttons",
-      action("Delete", { id: "delete" }, alert, () => askToDelete(id)),
+      action("Delete", { id: "delete" }, alert, () => askToDelete(watch)),
       this.end,
       this.pause,
+      this.close,
     );
     this.failures = h("span", "tally");
     this.tabs = TABS.map(({ path, label }) =>
@@ -96,9 +98,10 @@ export class SaleFrame {
     [this.present.hidden, this.missing.hidden] = [isMissing, !isMissing];
     this.buttons.hidden = isMissing || !state;
     this.pause.hidden = this.end.hidden = state === "ended";
-    show(this.state, !isMissing && state && badge(state));
+    this.close.hidden = state !== "ended" || Boolean(sale?.closed_at);
+    show(this.state, !isMissing && state && badge(stateName({ ...sale, state })));
     show(this.pause, state === "paused" ? "Resume" : "Pause");
-    const isTimed = sale?.starts_at || sale?.ends_at;
+    const isTimed = sale?.starts_at || sale?.ends_at || sale?.closed_at;
     show(this.timing, ...(sale && state && !isMissing ? [...timing({ ...sale, state }), isTimed && ` (${zone()})`] : []));
     const behind = webhooks?.waiting ? `, ${number(webhooks.waiting)} waiting` : "";
     show(this.failures, failures > 0 && `${number(failures)} failing${behind}`);
@@ -114,43 +117,4 @@ async function togglePause(watch) {
     // The answer may be lost after a poll has shown that it worked.
     if (wasPaused === (watch.state === "paused")) throw error;
   }
-}
-
-/** @param {Watch} watch */
-function askToEnd(watch) {
-  const work = async () => {
-    const [{ sale, tag }, { time }] = await Promise.all([readSale(watch.id), readActivity(watch.id, 1)]);
-    // An end must come after the start. The server's times sort as text.
-    const starts_at = sale.starts_at && sale.starts_at < time ? sale.starts_at : null;
-    watch.changed(sale.state === "ended" ? sale : (await putSale(watch.id, { ...sale, starts_at, ends_at: time }, tag)).sale);
-  };
-  ask(
-    { title: `End ${watch.id} now?`, verb: "End the sale", work },
-    h("p", "", "It will take no new orders. Orders that are held can still be paid. To stop only for a while, pause it instead."),
-    watch.state === "scheduled" && h("p", "notice", "It has not started, so its start time is removed."),
-  );
-}
-
-/** @param {string} id */
-async function askToDelete(id) {
-  const { sale, tag } = await readSale(id);
-  const work = async () => {
-    await call("DELETE", `sales/${id}`, { headers: { "If-Match": tag }, patienceMs: 120_000 });
-    histories.delete(id);
-    forgetDraft(id);
-    toast(`Deleted ${id}.`);
-    location.hash = "#/";
-  };
-  ask(
-    { title: `Delete ${id}?`, verb: "Delete for good", work },
-    h(
-      "p",
-      "",
-      `Its orders and events go with it, including the record of ${count(
-        sum(sale.items, ({ sold }) => sold),
-        "unit",
-      )} sold. This cannot be undone, so export first.`,
-    ),
-    sale.state === "open" && h("p", "notice", "A sale that is open must be paused or ended first."),
-  );
 }

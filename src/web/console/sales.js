@@ -1,6 +1,6 @@
 // The list of sales.
 
-import { call } from "./api.js";
+import { call, stateName } from "./api.js";
 import { now } from "./clock.js";
 import { h } from "./dom.js";
 import { count, date, number, sum } from "./format.js";
@@ -15,7 +15,7 @@ import { zone } from "./zone.js";
  * @typedef {Omit<Sale, "items"> & import("./api.js").Levels & { items: number }} Summary
  */
 
-const URGENCY = ["open", "paused", "scheduled", "ended"];
+const URGENCY = ["open", "paused", "scheduled", "ended", "closed"];
 
 /** @param {AbortSignal} signal */
 export function salesView(signal) {
@@ -24,7 +24,7 @@ export function salesView(signal) {
   const table = new Table({
     label: "Sales",
     key: ({ id }) => id,
-    words: ({ id, state }) => `${id} ${state}`,
+    words: (sale) => `${sale.id} ${stateName(sale)}`,
     none: empty(
       "No sales yet",
       "Bring a spreadsheet of SKUs and stock, or type a few items, and choose when the sale starts.",
@@ -37,7 +37,7 @@ export function salesView(signal) {
         cell: ({ id, items }) =>
           h("div", "two-lines", h("a", { href: `#/sales/${id}` }, id), h("span", "soft", count(items, "item"))),
       },
-      { title: "State", kind: "figures", cell: ({ state }) => badge(state) },
+      { title: "State", kind: "figures", cell: (sale) => badge(stateName(sale)) },
       { title: "When", cell: (sale) => h("span", "soft", ...timing(sale)) },
       { title: "Available", kind: "number figures", cell: ({ available }) => number(available) },
       { title: "Held", kind: "number figures", cell: ({ held }) => number(held) },
@@ -49,7 +49,7 @@ export function salesView(signal) {
     const sales = await readAll(signal);
     for (const sale of sales) histories.get(sale.id)?.sample(now(), sale);
     // The newest first, within a state.
-    table.set(sales.reverse().sort((one, other) => URGENCY.indexOf(one.state) - URGENCY.indexOf(other.state)));
+    table.set(sales.reverse().sort((one, other) => URGENCY.indexOf(stateName(one)) - URGENCY.indexOf(stateName(other))));
     // Each reading brings every item of every sale.
     return Math.min(60_000, 2000 + sum(sales, ({ items }) => 5 + items / 2));
   });
@@ -79,8 +79,9 @@ async function readAll(signal) {
   return all;
 }
 
-/** @param {Pick<Sale, "state" | "starts_at" | "ends_at">} sale */
-export function timing({ state, starts_at, ends_at }) {
+/** @param {Pick<Sale, "state" | "starts_at" | "ends_at" | "closed_at">} sale */
+export function timing({ state, starts_at, ends_at, closed_at }) {
+  if (closed_at) return [`Closed ${date(closed_at)}`];
   if (state === "ended") return [ends_at ? `Ended ${date(ends_at)}` : ""];
   if (starts_at && (state === "scheduled" || Date.parse(starts_at) > now())) {
     return [state === "paused" ? "Due in " : "Opens in ", countdown(starts_at), ` · ${date(starts_at)}`];

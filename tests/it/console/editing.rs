@@ -102,7 +102,10 @@ fn an_edit_keeps_every_term_that_was_not_touched() {
     console.sees(&["No orders yet"]);
     console.command("/back", &json!({}));
     console.sees(&["To save: Limit per buyer"]);
+    let may_leave = || console.eval("dispatchEvent(new Event('beforeunload', {cancelable: true}))");
+    assert_eq!(may_leave(), false);
     console.save();
+    assert_eq!(may_leave(), true);
     assert_eq!(sale.get("").expect(200), with(before, json!({"limit_per_buyer": null})));
 }
 

@@ -110,3 +110,25 @@ fn what_is_typed_outlasts_another_reading_and_a_refused_file_is_not_passed_over(
     console.push("#remove-file");
     console.sees(&["No changes yet", "Drop a spreadsheet here"]);
 }
+
+#[test]
+fn a_fresh_export_lowers_no_total_in_mid_sale_without_a_yes() {
+    let node = Server::start();
+    let sale = node.sale(&json!({"items": [{"sku": "a", "stock": 8}, {"sku": "b", "stock": 1}]}));
+    let console = Console::at(&node, "#/sales/drop/edit");
+    console.give_file(&node, "export.csv", "sku,stock\nb,1\na,5\n");
+    console.sees(&["Total 8 → 5, which leaves 5 to sell"]);
+    sale.order(&json!({"buyer": "x", "items": [{"sku": "a", "quantity": 3}]})).expect(201);
+    console.push("#save");
+    console.reads("dialog", "Total 8 → 5, which leaves 2 to sell");
+    console.screenshot("console-lower");
+    console.push("#no");
+    console.push("#save");
+    assert_eq!(sale.levels(), [5, 0, 3]);
+    console.agree();
+    console.wait_for("#stock-chart");
+    assert_eq!(
+        offers(&sale.get("").expect(200)),
+        json!([["b", 1, null, null], ["a", 5, null, null]])
+    );
+}

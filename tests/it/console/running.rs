@@ -72,6 +72,22 @@ fn a_whole_drop_runs_from_upload_to_export_under_a_prefix() {
     console.agree();
     console.reads("#state", "Ended");
     sale.buy("last", "last").refused(409, "ended");
+    console.push("#close");
+    console.reads("dialog", "Still held 7");
+    console.push("#yes");
+    console.reads("dialog", "The sale has held orders");
+    for id in sale.order_ids("status=held") {
+        sale.post(&format!("/orders/{id}/cancel")).expect(200);
+    }
+    console.reads("dialog", "Sold 3 Still held 0 Unsold 15");
+    console.screenshot("console-close");
+    console.agree();
+    console.reads("#state", "Closed");
+    console.reads("table", "Unsold at the close");
+    console.reads("tbody", "Runner a 15 3 12");
+    console.screenshot("console-closed");
+    console.push("#tab-edit");
+    console.sees(&["This sale is closed"]);
     console.push("#tab-records");
     console.push("#audit");
     console.sees(&["Everything adds up"]);
@@ -184,6 +200,41 @@ fn a_sale_that_has_not_started_can_be_ended_and_deleted_but_only_on_a_yes() {
     sale.get("").refused(404, "unknown_sale");
     console.command("/back", &json!({}));
     console.sees(&["There is no such sale"]);
+}
+
+#[test]
+fn a_delete_shows_what_is_sold_now_offers_the_export_and_wants_the_name() {
+    let node = Server::start();
+    let (sale, relay) =
+        (node.sale(&with(stock(5), json!({"hold_seconds": 600}))), Relay::to(&node));
+    for id in ["1", "2", "3"] {
+        sale.buy(id, id).expect(201);
+    }
+    sale.post("/pause").expect(200);
+    let console = Console::sign_in(Browser::desktop(), &relay.console("#/sales/drop"));
+    console.push("#delete");
+    console.reads("#loss", "0 units sold");
+    sale.post("/orders/1/confirm").expect(200);
+    console.reads("#loss", "1 unit sold");
+    console.push("#yes");
+    console.reads("dialog", "Type the sale's name");
+    console.screenshot("console-delete");
+    console.push("#export-first");
+    assert_eq!(console.downloaded("drop-orders.csv").lines().count(), 4);
+
+    let payer = sale.clone();
+    relay.before_next_edit(move || {
+        for id in ["2", "3"] {
+            payer.post(&format!("/orders/{id}/confirm")).expect(200);
+        }
+    });
+    console.fill("#typed-name", &format!("drop{ENTER}"));
+    console.reads("dialog", "nothing was deleted");
+    console.reads("#loss", "3 units sold");
+    assert_eq!((sale.levels(), console.property("#typed-name", "value")), ([2, 0, 3], json!("")));
+    console.fill("#typed-name", "drop");
+    console.agree();
+    sale.get("").refused(404, "unknown_sale");
 }
 
 #[test]

@@ -76,7 +76,7 @@ impl Relay {
             return Ok(());
         };
         if let Some(deed) =
-            self.before_next_edit.lock().take_if(|_| matches!(method, "PUT" | "PATCH"))
+            self.before_next_edit.lock().take_if(|_| matches!(method, "PUT" | "PATCH" | "DELETE"))
         {
             deed();
         }
