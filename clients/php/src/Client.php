@@ -27,7 +27,7 @@ final class Client
 
     private readonly Resender $api;
 
-    /** @param string $key The shop key, or the admin key for putSale(). */
+    /** @param string $key The shop key, or the admin key for the calls that change a sale. */
     public function __construct(string $url, #[SensitiveParameter] string $key, Patience $patience = new Patience())
     {
         $secret = Secret::take($key);
@@ -41,13 +41,66 @@ final class Client
     }
 
     /**
-     * Makes the sale, or replaces all of its terms. Needs the admin key.
+     * Makes the sale, or replaces all of its terms. To restock, use patchSale().
      *
-     * @throws StockgateException
+     * @throws StockgateException With `term_left_out`, if the sale has a term that is not given, not even as null.
      */
     public function putSale(string $sale, Terms $terms): Sale
     {
         return Sale::read($this->api->send(new Request('PUT', [$sale], body: $terms))->fields());
+    }
+
+    /**
+     * Changes only the terms that are given. Items are merged by SKU, and a new SKU is added.
+     *
+     * @param array<string|int> $removeItems The SKUs to take out of the sale.
+     * @throws StockgateException
+     */
+    public function patchSale(string $sale, Terms $changes = new Terms(), array $removeItems = []): Sale
+    {
+        $body = [...$changes->jsonSerialize(), 'remove_items' => array_values($removeItems)];
+
+        return Sale::read($this->api->send(new Request('PATCH', [$sale], body: $body))->fields());
+    }
+
+    /**
+     * Stops new orders. Payments and cancels go on, and queued orders keep their places.
+     *
+     * @throws StockgateException
+     */
+    public function pauseSale(string $sale): Sale
+    {
+        return $this->actOn($sale, 'pause');
+    }
+
+    /** @throws StockgateException */
+    public function resumeSale(string $sale): Sale
+    {
+        return $this->actOn($sale, 'resume');
+    }
+
+    /**
+     * Ends the sale for good. Each item's `unsold` can then go back to the shop's own stock.
+     *
+     * @throws StockgateException With `sale_has_holds` or `sale_has_tickets`, until there are none.
+     */
+    public function closeSale(string $sale): Sale
+    {
+        return $this->actOn($sale, 'close');
+    }
+
+    /**
+     * Removes a sale that is not open, with its orders. A sale that is gone already is no error.
+     *
+     * @param int $sold How many units are sold, if any are. With another number, nothing is deleted.
+     * @throws StockgateException
+     */
+    public function deleteSale(string $sale, int $sold = 0): void
+    {
+        $response = $this->api->send(new Request('DELETE', [$sale], ['sold' => $sold]));
+        if ($response->errorCode() !== 'unknown_sale') {
+            $response->requireSuccess();
+        }
     }
 
     /**
@@ -91,7 +144,7 @@ final class Client
     }
 
     /**
-     * Records that the order has been paid.
+     * Records that the order has been paid. If the order or its sale is gone, that is a Refund.
      *
      * @param array<mixed> $metadata Added to the order's.
      * @throws StockgateException Do not refund: keep the payment, and confirm again later.
@@ -165,5 +218,10 @@ final class Client
         $request = new Request('GET', [$sale, 'events'], $query, waitSeconds: $waitSeconds);
 
         return array_map(Event::read(...), $this->api->send($request)->fields()->objects('events'));
+    }
+
+    private function actOn(string $sale, string $action): Sale
+    {
+        return Sale::read($this->api->send(new Request('POST', [$sale, $action]))->fields());
     }
 }

@@ -9,6 +9,7 @@ use Stockgate\Internal\Fields;
 /** An item of a sale, with its counts: stock = available + held + sold. */
 final class Item
 {
+    /** @param ?int $unsold Once the sale is closed: the units to give back to the shop. A refund does not change it. */
     public function __construct(
         public readonly string $sku,
         public readonly ?string $name,
@@ -17,6 +18,7 @@ final class Item
         public readonly int $available,
         public readonly int $held,
         public readonly int $sold,
+        public readonly ?int $unsold = null,
     ) {
     }
 
@@ -31,6 +33,7 @@ final class Item
             $item->int('available'),
             $item->int('held'),
             $item->int('sold'),
+            $item->has('unsold') ? $item->int('unsold') : null,
         );
     }
 }

@@ -16,4 +16,8 @@ enum Reason: string
     case HoldExpired = 'hold_expired';
     case OrderCancelled = 'order_cancelled';
     case OrderRejected = 'order_rejected';
+    /** Only in a Refund. */
+    case UnknownOrder = 'unknown_order';
+    /** Only in a Refund. */
+    case UnknownSale = 'unknown_sale';
 }

@@ -20,6 +20,7 @@ final class Sale
         public readonly ?int $limitPerBuyer,
         public readonly ?int $holdSeconds,
         public readonly ?int $cooldownSeconds,
+        public readonly ?DateTimeImmutable $closedAt = null,
     ) {
     }
 
@@ -46,6 +47,7 @@ final class Sale
             $sale->has('limit_per_buyer') ? $sale->int('limit_per_buyer') : null,
             $sale->has('hold_seconds') ? $sale->int('hold_seconds') : null,
             $sale->has('cooldown_seconds') ? $sale->int('cooldown_seconds') : null,
+            $sale->has('closed_at') ? $sale->time('closed_at') : null,
         );
     }
 }

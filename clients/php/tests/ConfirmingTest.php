@@ -4,12 +4,14 @@ declare(strict_types=1);
 
 namespace Stockgate\Tests;
 
+use Stockgate\Client;
 use Stockgate\Confirming\Confirmed;
 use Stockgate\Confirming\Refund;
 use Stockgate\Exception\ApiError;
 use Stockgate\OrderStatus;
 use Stockgate\Reason;
 use Stockgate\Tests\Support\ClientTestCase;
+use Stockgate\Tests\Support\Server;
 
 final class ConfirmingTest extends ClientTestCase
 {
@@ -60,12 +62,26 @@ final class ConfirmingTest extends ClientTestCase
         self::assertSame(OrderStatus::Cancelled, $shop->cancel('drop', 'cart-1', force: true)->status);
     }
 
-    public function testAnUnknownOrderIsAnErrorAndNotARefund(): void
+    public function testAPaymentForAnOrderOrASaleThatIsGoneIsRefunded(): void
     {
-        $shop = $this->server()->open(1);
+        $server = $this->server();
+        $shop = $server->open(1, holdSeconds: 1);
+        $shop->place('drop', 'buyer-1', ['a' => 1], 'cart-1');
+        self::awaitExpiry($shop, 'cart-1');
+        $server->admin()->closeSale('drop');
+        $server->admin()->deleteSale('drop');
+
+        self::assertEquals(new Refund(Reason::UnknownSale), $shop->confirm('drop', 'cart-1'));
+        $server->open(1);
+        self::assertEquals(new Refund(Reason::UnknownOrder), $shop->confirm('drop', 'cart-1'));
+    }
+
+    public function testAWrongUrlIsAnErrorAndNotARefund(): void
+    {
+        $shop = new Client("{$this->server()->url}/wrong", Server::SHOP_KEY);
 
         $error = self::thrown(ApiError::class, fn() => $shop->confirm('drop', 'cart-1'));
 
-        self::assertSame(['unknown_order', 'cart-1'], [$error->errorCode, $error->orderId]);
+        self::assertSame(['not_found', 'cart-1'], [$error->errorCode, $error->orderId]);
     }
 }

@@ -55,14 +55,14 @@ final class PlacingTest extends ClientTestCase
         $reason = static fn(array $items) => $shop->place('drop', 'buyer-1', $items)->reason;
         self::assertSame(Reason::NotStarted, $reason(['a' => 1]));
 
-        $server->open(5, limitPerBuyer: 1);
+        $server->open(5, startsAt: null, limitPerBuyer: 1);
         self::assertSame(Reason::LimitExceeded, $reason(['a' => 2]));
         self::assertSame(Reason::UnknownSku, $reason(['b' => 1]));
 
-        $server->pause();
+        $server->admin()->pauseSale('drop');
         self::assertSame(Reason::Paused, $reason(['a' => 1]));
 
-        $server->open(5, endsAt: new DateTimeImmutable('-1 day'));
+        $server->open(5, endsAt: new DateTimeImmutable('-1 day'), limitPerBuyer: null);
         self::assertSame(Reason::Ended, $reason(['a' => 1]));
     }
 

@@ -2,11 +2,12 @@
 
 declare(strict_types=1);
 
-// Makes the shop's tables, and puts the sale. Safe to repeat.
+// Makes the shop's tables, and the sale if there is none. Safe to repeat: it undoes no edit of the operator's.
 
 use Shop\Catalogue;
 use Shop\Services;
 use Stockgate\Client;
+use Stockgate\Exception\ApiError;
 use Stockgate\Exception\StockgateException;
 use Stockgate\Terms;
 
@@ -23,7 +24,11 @@ $terms = new Terms(
 $admin = new Client(Services::setting('STOCKGATE_URL'), Services::setting('STOCKGATE_ADMIN_KEY'));
 
 try {
-    $admin->putSale(Catalogue::SALE, $terms);
+    try {
+        $admin->sale(Catalogue::SALE);
+    } catch (ApiError $error) {
+        $error->errorCode === 'unknown_sale' ? $admin->putSale(Catalogue::SALE, $terms) : throw $error;
+    }
 } catch (StockgateException $error) {
     fwrite(STDERR, "Cannot put the sale: {$error->getMessage()}\n");
     exit(1);

@@ -61,7 +61,7 @@ final class Cashier
             $this->payments->markKept($payment);
         } elseif ($outcome instanceof Refund) {
             $this->provider->refund($payment->reference());
-            $this->payments->markRefunded($payment);
+            $this->payments->markRefunded($payment, $outcome->reason);
         }
     }
 }

@@ -17,6 +17,7 @@ enum Outcome: string
     case Cancelled = 'cancelled';
     case Rejected = 'rejected';
     case Refunded = 'refunded';
+    case PaidTooLate = 'paid_too_late';
 
     public static function of(Event $event): ?self
     {
@@ -38,7 +39,8 @@ enum Outcome: string
             self::Expired => "The time to pay for {$goods} ran out.",
             self::Cancelled => "Your order of {$goods} was cancelled.",
             self::Rejected => "Sorry, you did not get {$goods}.",
-            self::Refunded => "Your payment for {$goods} came too late, so we have refunded it.",
+            self::Refunded => "Your order of {$goods} no longer stands, so we have refunded your payment.",
+            self::PaidTooLate => "Your payment for {$goods} came too late, so we have refunded it.",
         };
     }
 }

@@ -5,6 +5,7 @@ declare(strict_types=1);
 namespace Shop;
 
 use Stockgate\Order;
+use Stockgate\Reason;
 
 /** The table of payments. Each goes from due to pending, and then to kept or refunded. */
 final class Payments
@@ -33,6 +34,16 @@ final class Payments
         return $this->where("state = 'pending'", []);
     }
 
+    /** A paid order that an operator has cancelled must be settled again, which then refunds it. */
+    public function reopenCancelled(): void
+    {
+        $this->database->write(
+            "UPDATE payments SET state = 'pending' WHERE state = 'kept'
+             AND (sale, order_id) IN (SELECT sale, id FROM orders WHERE status = 'cancelled')",
+            [],
+        );
+    }
+
     /** @return list<Payment> */
     public function pendingOf(string $buyer): array
     {
@@ -50,9 +61,9 @@ final class Payments
         $this->finish($payment, 'kept', Outcome::Confirmed);
     }
 
-    public function markRefunded(Payment $payment): void
+    public function markRefunded(Payment $payment, Reason $reason): void
     {
-        $this->finish($payment, 'refunded', Outcome::Refunded);
+        $this->finish($payment, 'refunded', $reason === Reason::HoldExpired ? Outcome::PaidTooLate : Outcome::Refunded);
     }
 
     private function finish(Payment $payment, string $state, Outcome $outcome): void

@@ -18,6 +18,7 @@ final class CheckoutTest extends TestCase
     private const CONFIRMED = 'Thank you: 1 × Runner, size 42 is paid for, and yours.';
     private const EXPIRED = 'The time to pay for 1 × Runner, size 42 ran out.';
     private const REFUNDED = 'Your payment for 1 × Runner, size 42 came too late, so we have refunded it.';
+    private const GONE = 'Your order of 1 × Runner, size 42 no longer stands, so we have refunded your payment.';
 
     public function testABuyerGoesFromSigningInToAPaidOrder(): void
     {
@@ -68,6 +69,35 @@ final class CheckoutTest extends TestCase
         Wait::untilSame(['cancelled'], $slow->statuses(...));
         self::assertSame([self::REFUNDED, self::EXPIRED], array_values(array_diff($slow->messages(), [self::HELD])));
         self::assertSame([[5900, 0], [5900, 1]], $shop->charges());
+    }
+
+    public function testAPaymentForASaleThatWasDeletedIsRefunded(): void
+    {
+        $shop = new RunningShop(['SHOP_HOLD_SECONDS' => '3']);
+        $buyer = Browser::signedIn($shop, 'buyer-1');
+        $form = $buyer->form($buyer->win());
+        Wait::untilSame(['expired'], $buyer->statuses(...));
+        $shop->admin()->closeSale(RunningShop::SALE);
+        Wait::untilSame(204, static fn() => $shop->deleteSale());
+
+        $buyer->post('/pay', $form);
+
+        self::assertSame([[5900, 1]], $shop->charges());
+        self::assertSame([], $buyer->texts('//*[@class="pending"]'));
+        self::assertContains(self::GONE, $buyer->messages());
+    }
+
+    public function testAPaidOrderThatAnOperatorCancelsIsRefunded(): void
+    {
+        $shop = new RunningShop();
+        $buyer = Browser::signedIn($shop, 'buyer-1');
+        $form = $buyer->form($buyer->win());
+        $buyer->post('/pay', $form);
+
+        $shop->stockgate()->cancel($form['sale'], $form['order'], force: true);
+
+        Wait::untilSame(self::GONE, static fn() => $buyer->messages()[0]);
+        self::assertSame([[5900, 1]], $shop->charges());
     }
 
     public function testAPaymentStaysPendingThroughAnOutageAndIsSettledAfter(): void

@@ -7,6 +7,8 @@ namespace Shop\Tests;
 use PHPUnit\Framework\TestCase;
 use Shop\Tests\Support\Browser;
 use Shop\Tests\Support\RunningShop;
+use Stockgate\Offer;
+use Stockgate\Terms;
 use Stockgate\Tests\Support\Folder;
 use Stockgate\Tests\Support\Process;
 use Stockgate\Tests\Support\Wait;
@@ -18,11 +20,14 @@ final class RunTest extends TestCase
         pcntl_signal(SIGINT, SIG_DFL); // a background job ignores it, and would hand that down
         $shop = new RunningShop();
         $checkout = Browser::signedIn($shop, 'buyer-1')->win();
+        $edit = new Terms([new Offer('runner-42', 50)], cooldownSeconds: 1);
+        $edited = $shop->admin()->patchSale(RunningShop::SALE, $edit);
         self::assertStops($shop, SIGINT);
 
         $shop = new RunningShop(data: $shop->data);
 
         self::assertSame(['Pay $59.00'], Browser::signedIn($shop, 'buyer-1')->texts('//button', $checkout));
+        self::assertEquals($edited, $shop->stockgate()->sale(RunningShop::SALE));
         self::assertStops($shop, SIGTERM);
     }
 

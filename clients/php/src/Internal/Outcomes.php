@@ -24,7 +24,8 @@ final class Outcomes
     public static function ofPlacing(string $orderId, Response $response): Won|Queued|Refused
     {
         $reason = Reason::tryFrom($response->errorCode() ?? '');
-        if ($reason === null) {
+        // To order from a sale that is not there is the shop's mistake, and no answer for a buyer.
+        if ($reason === null || $reason === Reason::UnknownSale) {
             return self::ofOrder(Order::read($response->fields()));
         }
         $problem = $response->problem();

@@ -20,7 +20,7 @@ final class Request
     public readonly ?string $body;
 
     /**
-     * @param 'GET'|'POST'|'PUT' $method
+     * @param 'GET'|'POST'|'PUT'|'PATCH'|'DELETE' $method
      * @param list<string|int> $segments The path below /v1/sales.
      * @param array<string, string|int|null> $query Nulls are left out.
      * @param array<string, mixed>|JsonSerializable|null $body

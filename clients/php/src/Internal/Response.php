@@ -45,11 +45,17 @@ final class Response
      */
     public function fields(): Fields
     {
+        $this->requireSuccess();
+
+        return Fields::parse($this->body, $this->error(...));
+    }
+
+    /** @throws ApiError */
+    public function requireSuccess(): void
+    {
         if ($this->status >= 300) {
             throw $this->error($this->detail());
         }
-
-        return Fields::parse($this->body, $this->error(...));
     }
 
     /** The body of an error. It has no fields after a success, or if it is a proxy's page. */

@@ -28,6 +28,7 @@ final class Http
     {
         $curl = curl_init($url);
         curl_setopt_array($curl, [
+            CURLOPT_CUSTOMREQUEST => $method,
             CURLOPT_HTTPHEADER => $headers,
             CURLOPT_RETURNTRANSFER => true,
             CURLOPT_PROXY => '',

@@ -65,12 +65,6 @@ final class Server
         return $this->shop();
     }
 
-    public function pause(): void
-    {
-        $answer = Http::send('POST', "{$this->url}/v1/sales/drop/pause", Http::bearer(self::ADMIN_KEY));
-        Assert::assertSame(200, $answer->status);
-    }
-
     /** While `$work` runs, the ledger takes tickets and fails to store orders, so a queue stands still. */
     public function jam(callable $work): void
     {

@@ -67,6 +67,19 @@ final class RunningShop
         return new Client($this->stockgateUrl, $this->file('shop-key'));
     }
 
+    public function admin(): Client
+    {
+        return new Client($this->stockgateUrl, $this->file('admin-key'));
+    }
+
+    /** Gives the status, which is 409 while a webhook is undelivered. */
+    public function deleteSale(): int
+    {
+        $url = "{$this->stockgateUrl}/v1/sales/" . self::SALE;
+
+        return Http::send('DELETE', $url, Http::bearer($this->file('admin-key')))->status;
+    }
+
     /** @return list<array{int, int}> The cents of each charge at the provider, and 1 if it was refunded. */
     public function charges(): array
     {
