@@ -1,6 +1,6 @@
 //! The bodies of a PUT and a PATCH of a sale.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::domain::{Change, Offer, OfferPatch, Patch, Rules, RulesPatch, Sku, Terms};
 
@@ -56,5 +56,5 @@ fn if_any(is_given: bool, value: Value) -> Change<Value> {
 fn object<const N: usize>(fields: [(&str, Change<Value>); N]) -> Value {
     let given = fields.into_iter().filter(|(_, change)| !change.is_left_out());
     let fields = given.map(|(name, change)| (name.into(), change.apply(None).unwrap_or_default()));
-    Map::from_iter(fields).into()
+    Value::Object(fields.collect())
 }

@@ -24,12 +24,17 @@ pub(super) struct Problem {
     code: &'static str,
     detail: Cow<'static, str>,
     sku: Option<Sku>,
-    held: Option<i64>,
-    sold: Option<i64>,
+    count: Option<Count>,
     limit: Option<&'static str>,
     is_rejected: bool,
     retry_after: Option<Duration>,
     remedy: Option<Box<Remedy>>,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Count {
+    Held(i64),
+    Sold(i64),
 }
 
 impl Problem {
@@ -43,8 +48,7 @@ impl Problem {
             code,
             detail: detail.into(),
             sku: None,
-            held: None,
-            sold: None,
+            count: None,
             limit: None,
             is_rejected: false,
             retry_after: None,
@@ -116,9 +120,9 @@ impl From<Refusal> for Problem {
         let problem = Self::new(status, refusal.code(), refusal.to_string());
         match refusal {
             Refusal::SoldOut { sku, held } => {
-                Self { sku: Some(sku), held: Some(held.0), ..problem }
+                Self { sku: Some(sku), count: Some(Count::Held(held.0)), ..problem }
             }
-            Refusal::SaleHasOrders { sold } => Self { sold: Some(sold.0), ..problem },
+            Refusal::SaleHasOrders { sold } => Self { count: Some(Count::Sold(sold.0)), ..problem },
             Refusal::LimitExceeded { sku, .. } | Refusal::TermLeftOut { sku, .. } => {
                 Self { sku, ..problem }
             }
@@ -204,14 +208,19 @@ pub(super) struct Code(pub &'static str);
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
+        let (held, sold) = match self.count {
+            Some(Count::Held(units)) => (Some(units), None),
+            Some(Count::Sold(units)) => (None, Some(units)),
+            None => (None, None),
+        };
         let view = ProblemView {
             title: self.status.canonical_reason(),
             status: self.status.as_u16(),
             code: self.code,
             detail: &self.detail,
             sku: self.sku.as_ref().map(Sku::as_str),
-            held: self.held,
-            sold: self.sold,
+            held,
+            sold,
             limit: self.limit,
             rejected: self.is_rejected.then_some(true),
             remedy: self.remedy.as_deref(),

@@ -121,7 +121,7 @@ impl Auditor {
         }
         match (item.unsold, item.offer.stock) {
             (None, _) => {
-                self.report(format!("the sale is closed, but `{sku}` has no unsold count"))
+                self.report(format!("the sale is closed, but `{sku}` has no unsold count"));
             }
             (Some(unsold), stock) if sold + unsold > stock => self.report(format!(
                 "`{sku}` is oversold: {sold} are sold and the close gave back {unsold}, of {stock}"
