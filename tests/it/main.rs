@@ -13,6 +13,7 @@ mod docs;
 mod engine;
 mod export;
 mod faults;
+mod formats;
 mod galera;
 mod import;
 mod layers;
