@@ -149,12 +149,14 @@ tests:
           - {labels: '{alertname="StockgateRedisDown",instance="a"}', value: 1}
           - {labels: '{alertname="StockgateRedisFlapping",instance="b"}', value: 1}
 
-  - name: a queue that stands still is one alert, from two nodes
+  - name: a queue that stands still is one alert, from two nodes, and a paused sale's is none
     interval: 5s
     input_series:
       - *up
       - {series: 'stockgate_queue_oldest_seconds{job="stockgate",instance="a",sale="drop"}', values: 0+5x12}
       - {series: 'stockgate_queue_oldest_seconds{job="stockgate",instance="b",sale="drop"}', values: 0+5x12}
+      - {series: 'stockgate_queue_oldest_seconds{job="stockgate",instance="a",sale="paused"}', values: 0+5x12}
+      - {series: 'stockgate_sale_open{job="stockgate",instance="a",sale="paused"}', values: 0x12}
     promql_expr_test:
       - {expr: *firing, eval_time: 40s}
       - expr: *firing

@@ -102,7 +102,10 @@ groups:
 
       # Every node reports the same queues and webhooks, hence max and not sum.
       - alert: StockgateQueueBehind
-        expr: max by (job, sale) (stockgate_queue_oldest_seconds) > 30
+        # Tickets wait through a pause on purpose. A sale that has ended has no stockgate_sale_open.
+        expr: >-
+          max by (job, sale) (stockgate_queue_oldest_seconds) > 30
+          unless max by (job, sale) (stockgate_sale_open) == 0
         for: 10s
         labels: {severity: critical}
         annotations:

@@ -4,22 +4,25 @@ use serde_json::{Value, json};
 
 use crate::domain::{Change, Offer, OfferPatch, Patch, Rules, RulesPatch, Sku, Terms};
 
-/// For a PUT. It leaves out the terms that there are none of.
-pub fn terms_body(Terms { rules, offers }: &Terms) -> Value {
-    fn given<T>(term: Option<T>) -> Change<T> {
-        term.map_or(Change::LeftOut, Change::Set)
+/// For a PUT over the `old` terms. Of the terms that there are none of, it names only those that go.
+pub fn terms_body(new: &Terms, old: &Terms) -> Value {
+    fn given<T>(term: Option<T>, was_set: bool) -> Change<T> {
+        if term.is_some() || was_set { term.into() } else { Change::LeftOut }
     }
-    let Rules { starts_at, ends_at, limit_per_buyer, hold, cooldown } = *rules;
+    let (Rules { starts_at, ends_at, limit_per_buyer, hold, cooldown }, had) =
+        (new.rules, old.rules);
     let rules = RulesPatch {
-        starts_at: given(starts_at),
-        ends_at: given(ends_at),
-        limit_per_buyer: given(limit_per_buyer),
-        hold: given(hold),
-        cooldown: given(cooldown),
+        starts_at: given(starts_at, had.starts_at.is_some()),
+        ends_at: given(ends_at, had.ends_at.is_some()),
+        limit_per_buyer: given(limit_per_buyer, had.limit_per_buyer.is_some()),
+        hold: given(hold, had.hold.is_some()),
+        cooldown: given(cooldown, had.cooldown.is_some()),
     };
-    let items = offers.iter().map(|(sku, offer)| {
-        let Offer { name, stock, limit_per_buyer } = offer.clone();
-        let (name, limit_per_buyer) = (given(name), given(limit_per_buyer));
+    let items = new.offers.iter().map(|(sku, offer)| {
+        let (Offer { name, stock, limit_per_buyer }, had) = (offer.clone(), old.offers.get(sku));
+        let name = given(name, had.is_some_and(|had| had.name.is_some()));
+        let limit_per_buyer =
+            given(limit_per_buyer, had.is_some_and(|had| had.limit_per_buyer.is_some()));
         (sku.clone(), OfferPatch { name, stock: Some(stock), limit_per_buyer })
     });
     patch_body(&Patch { rules, items: items.collect(), ..Patch::default() })

@@ -8,6 +8,6 @@ mod target;
 
 pub use bodies::terms_body;
 pub use connection::{Connection, Dialler};
-pub use operator::{Audit, Operator, Refused, Tagged};
+pub use operator::{Activity, Audit, Operator, Refused, Tagged};
 pub use sale::{Item, Sale};
 pub use target::Target;

@@ -127,7 +127,7 @@ impl Operator {
     /// Only as a new sale.
     pub async fn create(&self, sale: &SaleId, terms: &Terms) -> Result<Value> {
         let put = self.request(Method::PUT, &[sale.as_str()], &[]).header(IF_NONE_MATCH, "*");
-        self.call(put.body(terms_body(terms).to_string())).await
+        self.call(put.body(terms_body(terms, &Terms::default()).to_string())).await
     }
 
     /// Only on the terms that have this tag.

@@ -29,7 +29,8 @@ pub(super) fn patch(books: &mut Books, patch: &Patch, precondition: &Preconditio
 }
 
 fn check_may_edit(sale: Option<&Sale>, precondition: &Precondition) -> Result<(), Refusal> {
-    if sale.is_some_and(|sale| sale.closed_at.is_some()) {
+    // One who only wants to make a sale hears that its name is taken, whatever its state.
+    if sale.is_some_and(|sale| sale.closed_at.is_some()) && *precondition != Precondition::Absent {
         return Err(Refusal::SaleClosed);
     }
     precondition.check(sale.map(|sale| sale.revision))

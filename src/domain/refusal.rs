@@ -54,7 +54,7 @@ pub enum Refusal {
     OrderRejected,
 
     #[error(
-        "{committed} of `{sku}` are held or sold, so it cannot be left out, or have less stock"
+        "{committed} of `{sku}` are held or sold, so it cannot be removed, or have a stock below that"
     )]
     StockBelowCommitted { sku: Sku, committed: Units },
     #[error("{0}")]

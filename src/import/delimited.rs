@@ -13,7 +13,7 @@ use super::{
     header::{Header, SKU, STOCK},
     items,
     row::{Cell, Row, Rows, trimmed},
-    stray_quotes::{LINE_ENDS, Shape},
+    stray_quotes::{LINE_ENDS, Shape, is_padded},
 };
 
 const SEPARATORS: [u8; 4] = *b"|\t;,";
@@ -41,11 +41,12 @@ pub(super) fn read(bytes: &[u8], settings: &Settings) -> Result<StockFile, BadFi
         Header::find(&mut rows(&text, separator, None), settings).ok().map(|header| header.fit())
     };
     let separator = SEPARATORS.into_iter().max_by_key(fit).expect("there are some");
-    let text = without_padding(&text, separator);
+    let (text, is_padded) = without_padding(&text, separator);
 
     let header = Header::find(&mut rows(&text, separator, None), settings)?;
     let shape = Shape {
         separator: separator.into(),
+        is_padded,
         fields: header.fields,
         sku_column: header.column(&SKU, settings.sku_column.as_deref())?.at,
         stock_column: header.column(&STOCK, settings.stock_column.as_deref())?.at,
@@ -89,13 +90,14 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
 }
 
 /// Some put a space after every separator, and the quote that follows must still open its cell.
-fn without_padding(text: &str, separator: u8) -> Cow<'_, str> {
+/// Also says whether this file does.
+fn without_padding(text: &str, separator: u8) -> (Cow<'_, str>, bool) {
     let separator = char::from(separator);
     let first = text.split(LINE_ENDS).find(|line| line.contains(separator));
-    if first.is_some_and(|line| line.split(separator).skip(1).all(|cell| cell.starts_with(' '))) {
-        text.replace(&format!("{separator} \""), &format!("{separator}\"")).into()
+    if first.is_some_and(|line| is_padded(line, separator)) {
+        (text.replace(&format!("{separator} \""), &format!("{separator}\"")).into(), true)
     } else {
-        text.into()
+        (text.into(), false)
     }
 }
 

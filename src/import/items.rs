@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use super::{
     BadFile, Item, Setting, Settings, StockFile,
     count::{self, Commas},
+    extra_cells::{self, EmptyExtras},
     fault::quoted,
     header::{Column, Header, SKU, STOCK},
     listing::Listings,
@@ -35,6 +36,7 @@ pub(super) fn read<'a>(
         commas,
         largest_count: Units::ZERO,
         has_unsellable_rows: false,
+        empty_extras: EmptyExtras::default(),
         found: IndexMap::new(),
         faults: IndexMap::new(),
         notes: IndexMap::new(),
@@ -50,6 +52,7 @@ pub(super) fn read<'a>(
     }
     tally.skip_parents();
     tally.check_rows()?;
+    tally.empty_extras.check()?;
     if settings.stock_column.is_none() {
         tally.check_flags()?;
     }
@@ -70,6 +73,7 @@ struct Tally<'h> {
     largest_count: Units,
     /// Rows that have a SKU and a count, and are skipped all the same.
     has_unsellable_rows: bool,
+    empty_extras: EmptyExtras,
     found: IndexMap<Sku, Found>,
     /// By their cause.
     faults: IndexMap<String, RowList>,
@@ -82,7 +86,7 @@ struct Found {
     name: Option<String>,
     first_row: u32,
     /// The shop's own, by which a variation may name it.
-    id: String,
+    id: Option<String>,
     rows_with_units: RowList,
 }
 
@@ -93,6 +97,7 @@ const NO_COUNT: &str = "skipped, for having no count";
 impl Tally<'_> {
     fn add(&mut self, row: &Row<'_>) {
         let (name, listing) = (self.names.of(row), self.listings.of(row));
+        self.parents.note_row(row, self.sku.at);
         let Some((sku, count)) = self.sku_and_count(row) else { return };
         self.parents.note_parent_of(row, &sku);
         if let Some(listing) = listing {
@@ -121,15 +126,10 @@ impl Tally<'_> {
     }
 
     fn sku_and_count(&mut self, row: &Row<'_>) -> Option<(Sku, Units)> {
-        let last_column = self.header.columns.last().map_or(0, |column| column.at);
-        // An unquoted `1,200` or `Cap, red` has moved the cells after it.
-        if row.fields > self.header.fields
-            && let Some((_, cell)) = row.cells.last().filter(|(at, _)| *at > last_column)
-        {
-            let cause =
-                "there are more cells than the header has; quote any text that holds the separator";
-            return self.fault(cause.into(), row, &cell.text());
+        if let Some(cell) = extra_cells::past_the_header(self.header, row) {
+            return self.fault(extra_cells::CAUSE.into(), row, &cell.text());
         }
+        self.empty_extras.add(self.header, row, self.stock.at, self.commas);
         let sku = match row.cell(self.sku.at).map_or(Ok(None), sku::read) {
             Ok(Some(sku)) if is_total(&sku) => return self.note("skipped, for being a total", row),
             Ok(Some(sku)) => sku,
@@ -161,7 +161,7 @@ impl Tally<'_> {
 
     fn skip_parents(&mut self) {
         for (_, parent) in
-            self.found.extract_if(.., |sku, found| self.parents.include(sku, &found.id))
+            self.found.extract_if(.., |sku, found| self.parents.include(sku, found.id.as_deref()))
         {
             let note = "skipped, for being a parent whose variations have counts of their own";
             self.notes.entry(note).or_default().add(parent.first_row);

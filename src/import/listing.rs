@@ -29,12 +29,13 @@ impl Listing {
 }
 
 /// The names of a column, the values in it, and what those mean.
-const MARKS: [(&[&str], &[&str], Listing); 6] = [
+const MARKS: [(&[&str], &[&str], Listing); 7] = [
     (&["status"], &["archived"], Listing::Archived),
     (&["status"], &["draft"], Listing::Draft),
     (&["archived"], &["y", "yes", "true", "1"], Listing::Archived),
     (&["published", "active01"], &["false", "0", "-1", "'-1"], Listing::Draft),
     (&["variantinventorytracker", "inventorytracker"], &[""], Listing::Untracked),
+    (&["producttype"], &["configurable"], Listing::Untracked),
     (&["inventorytracking", "trackinventory"], &["none"], Listing::Untracked),
 ];
 

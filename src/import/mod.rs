@@ -5,6 +5,7 @@
 pub mod apart;
 mod count;
 mod delimited;
+mod extra_cells;
 mod fault;
 mod header;
 mod items;

@@ -29,4 +29,5 @@ mod queue;
 mod redis_faults;
 mod redis_start;
 mod sale_commands;
+mod sale_questions;
 mod support;

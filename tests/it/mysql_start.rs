@@ -117,9 +117,13 @@ fn a_read_only_server_sells_nothing_even_to_a_privileged_user() {
         let commit = trap.wait();
         root.run("SET GLOBAL read_only = ON");
         commit.pass();
-        crowd(nodes.len(), |n| {
-            nodes[n].the_sale().buy("new", "x").refused(503, "unavailable");
-            nodes[n].api.get("/readyz").refused(503, "unavailable");
+        crowd(2 * nodes.len(), |n| {
+            let (node, elsewhere) =
+                (&nodes[n / 2], "/v1/sales/on-the-new-primary/orders/1/confirm");
+            let answer =
+                if n % 2 == 0 { node.the_sale().buy("new", "x") } else { node.api.post(elsewhere) };
+            answer.refused(503, "unavailable");
+            node.api.get("/readyz").refused(503, "unavailable");
         });
         under_way.join().unwrap().refused(503, "unavailable");
     });

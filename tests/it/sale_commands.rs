@@ -51,7 +51,7 @@ fn a_whole_drop_runs_from_the_command_line() {
     );
     assert_eq!(server.sale_command("resume drop --json").json()["state"], "open");
     sale.post("/orders/o/confirm").expect(200);
-    server.sale_command("delete drop").refused("pause or end it first (sale_open)");
+    server.sale_command("delete drop --yes").refused("pause or end it first (sale_open)");
     server.sale_command("put drop --starts-at 2097-01-01T10:00Z").text();
     assert_eq!(server.sale_command("put drop --ends-at now --json").json()["state"], "ended");
 
@@ -109,66 +109,15 @@ fn a_put_keeps_every_term_that_it_was_not_given() {
     let (starts_at, ends_at) = ("2020-01-01T00:00:00.123456Z", "2097-01-01T00:00:00Z");
     assert_eq!(
         terms,
-        json!({"items": items, "starts_at": starts_at, "ends_at": ends_at, "cooldown_seconds": 7})
+        json!({"items": items, "starts_at": starts_at, "ends_at": ends_at, "limit_per_buyer": null, "hold_seconds": null, "cooldown_seconds": 7})
     );
     assert_eq!(sale.get("").expect(200), expected);
-}
-
-#[test]
-fn a_sale_with_paid_orders_is_deleted_only_on_purpose() {
-    let server = Server::start();
-    let sale = server.the_sale();
-    let sell_two = || {
-        server
-            .sale(&stock(5))
-            .order(&json!({"buyer": "x", "items": [{"sku": "a", "quantity": 2}]}))
-            .expect(201);
-        sale.post("/close").expect(200);
-    };
-    sell_two();
-    for flags in ["", "--sold 1"] {
-        let said = server.sale_cli(&format!("delete drop {flags}")).run_with(b"y\ndrop\n");
-        said.refused("drop has sold 2 units, so nothing was deleted");
-    }
-    server.sale_cli("delete drop").run_at_terminal("y\n").refused("nothing was deleted");
-    server.sale_cli("delete drop").run_at_terminal("drop\n").text();
-    sell_two();
-    server.sale_command("delete drop --sold 2").text();
-    server.sale(&stock(5)).post("/pause").expect(200);
-    server.sale_command("delete drop").text();
-    sale.get("").refused(404, "unknown_sale");
-}
-
-#[test]
-fn a_file_lowers_no_total_in_mid_sale_without_a_yes() {
-    let server = Server::start();
-    let sale = server.sale(&json!({"items": [{"sku": "a", "stock": 9}, {"sku": "b", "stock": 2}]}));
-    let put = |csv: &str, flags: &str| {
-        fs::write(server.path("stock.csv"), format!("SKU,Stock\n{csv}")).unwrap();
-        server.sale_cli(&format!("put drop --stock-file stock.csv {flags}"))
-    };
-    put("a,8\nb,2\n", "").run().text();
-    sale.order(&json!({"buyer": "x", "items": [{"sku": "a", "quantity": 3}]})).expect(201);
-
-    let changes = "Changed SKU  Old total  New total  Held or sold  Left to sell\n\
-                   a                    8          5             3             2\n\
-                   c                    -          4             0             4\n";
-    let (fresh_export, doubt) = ("c,4\na,5\nb,2\n", "the file would lower 1 total in mid-sale");
-    let dry = put(fresh_export, "--dry-run").run();
-    assert!(dry.text().contains(changes) && dry.err.contains(doubt), "{dry:?}");
-    for said in [put(fresh_export, "").run(), put(fresh_export, "").run_at_terminal("\n")] {
-        said.refused(doubt);
-        said.refused(changes);
-    }
-    put("a,8\n", "").run().refused(doubt);
-    assert!(put("a,2\nb,2\n", "--dry-run").run().text().contains("1 short"));
-    assert_eq!(sale.levels(), [5, 0, 3]);
-
-    put("a,9\nb,1\n", "--item b=0").run().text();
-    put("a,7\nb,0\n", "").run_at_terminal("y\n").text();
-    assert_eq!(sale.levels(), [4, 0, 3]);
-    put("a,5\nb,0\n", "--yes").run().text();
-    assert_eq!(sale.levels(), [2, 0, 3]);
+    let put = sale.put("", &terms).expect(200);
+    sale.put("", &expected).expect(200);
+    assert_eq!(
+        server.sale_command(&format!("put drop {flags} --remove-item a --json")).json(),
+        put
+    );
 }
 
 #[test]
@@ -204,6 +153,7 @@ fn a_mistake_is_named_and_changes_nothing() {
         ("--stock-file /dev/zero", "larger than 32 MiB"),
         ("--sum-duplicates", "--stock-file"),
         ("--item a=0", "1 of `a` are held or sold"),
+        ("--item a=+5", "give the new total, and not what to add"),
         ("--item a=1.5", "give a whole number"),
         ("--item-limit z=1", "no item `z`"),
         ("--remove-item a", "a sale needs items"),

@@ -1,6 +1,6 @@
 //! `stockgate sale delete`
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Error, Result, anyhow, ensure};
 use serde_json::json;
 
 use super::{Output, question, remark, tables};
@@ -15,7 +15,7 @@ use crate::{
 pub(super) struct Flags {
     name: SaleId,
 
-    /// Do not ask, and delete it only if just so many units are sold, or none
+    /// Do not ask. If units are sold, it is deleted only if their number is N
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..))]
     sold: Option<i64>,
 
@@ -26,27 +26,27 @@ pub(super) struct Flags {
 
 pub(super) async fn run(flags: &Flags, operator: &Operator, output: &Output) -> Result<()> {
     let name = &flags.name;
-    let agreed = match flags.sold {
-        None if flags.yes || question::has_someone_to_ask() => {
-            let sale: Sale = serde_json::from_value(operator.sale(name).await?.sale)?;
-            ensure!(flags.yes || is_agreed(&sale)?, "nothing was deleted");
-            sale.sold()
-        }
-        given => given.unwrap_or(0),
-    };
-    let deleted = operator.delete(name, agreed).await;
-    if let Some(sold) =
-        deleted.as_ref().err().and_then(|error| error.downcast_ref::<Refused>()?.sold)
-    {
-        bail!(
-            "{name} has sold {}, so nothing was deleted; export its orders, and then \
-             pass --sold {sold} to delete them for good (sale_has_orders)",
-            counted(sold, "unit")
-        );
+    let sale: Sale = serde_json::from_value(operator.sale(name).await?.sale)?;
+    let sold = sale.sold();
+    if flags.sold.is_none() && !flags.yes && question::has_someone_to_ask() {
+        ensure!(is_agreed(&sale)?, "nothing was deleted");
+    } else if !flags.yes && sold > 0 && flags.sold != Some(sold) {
+        return Err(has_orders(name, sold));
     }
-    deleted?;
+    operator.delete(name, sold).await.map_err(|error| {
+        let sold_since = error.downcast_ref::<Refused>().and_then(|refused| refused.sold);
+        sold_since.map_or(error, |sold| has_orders(name, sold))
+    })?;
     output
         .print(json!({"id": name.as_str(), "deleted": true}), |_| Ok(format!("{name} is deleted")))
+}
+
+fn has_orders(name: &SaleId, sold: i64) -> Error {
+    anyhow!(
+        "{name} has sold {}, so nothing was deleted; export its orders, and then \
+         pass --sold {sold} to delete them for good (sale_has_orders)",
+        counted(sold, "unit")
+    )
 }
 
 fn is_agreed(sale: &Sale) -> Result<bool> {

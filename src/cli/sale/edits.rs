@@ -52,7 +52,11 @@ pub(super) struct Flags {
 }
 
 impl Flags {
-    pub fn ends_now(&self) -> bool {
+    pub fn ends_at_is_given(&self) -> bool {
+        matches!(self.ends_at, Some(OrNone(Some(_))))
+    }
+
+    fn ends_now(&self) -> bool {
         matches!(self.ends_at, Some(OrNone(Some(When::Now))))
     }
 
@@ -160,6 +164,9 @@ impl<const MIN: i64> FromStr for Count<MIN> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        if text.starts_with('+') {
+            return Err("give the new total, and not what to add".into());
+        }
         let count = text.parse().ok().filter(|count| (MIN..=Units::MAX.0).contains(count));
         count.map(Self).ok_or_else(|| format!("give a whole number from {MIN} to {}", Units::MAX))
     }

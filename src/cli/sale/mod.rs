@@ -1,6 +1,7 @@
 //! `stockgate sale`
 
 mod changes;
+mod close;
 mod delete;
 mod edits;
 mod export;
@@ -18,7 +19,10 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{progress, words::harmless};
+use super::{
+    progress,
+    words::{counted, harmless},
+};
 use crate::{
     client::{Audit, Operator},
     domain::SaleId,
@@ -68,7 +72,7 @@ enum Action {
     ///
     /// No unit may be held, and no order queued. Afterwards a late payment is refused, and the sale
     /// cannot be edited or resumed. It is safe to repeat, and prints the same unsold units.
-    Close { name: SaleId },
+    Close(close::Flags),
     /// Remove a sale with all its orders. It must not be open
     ///
     /// At a terminal it asks first. Elsewhere, a sale that has sold anything needs --sold or --yes.
@@ -93,14 +97,31 @@ pub(super) async fn run(Flags { action, server, output }: Flags) -> Result<()> {
     let operator = server.operator();
     match action {
         Action::Put(flags) => put::run(&flags, operator, &output).await,
-        Action::Show { name } => output.sale(operator?.sale(&name).await?.sale),
+        Action::Show { name } => {
+            let operator = operator?;
+            output.sale(operator.sale(&name).await?.sale)?;
+            mention_queue(&name, &operator).await;
+            Ok(())
+        }
         Action::List => list(&operator?, &output).await,
-        Action::Pause { name } => output.state(operator?.set_paused(&name, true).await?),
+        Action::Pause { name } => {
+            let operator = operator?;
+            output.state(operator.set_paused(&name, true).await?)?;
+            mention_queue(&name, &operator).await;
+            Ok(())
+        }
         Action::Resume { name } => output.state(operator?.set_paused(&name, false).await?),
         Action::Export(flags) => export::run(&flags, &operator?, &output).await,
         Action::Audit { name } => audit(&name, &operator?, &output).await,
-        Action::Close { name } => output.sale(operator?.close(&name).await?),
+        Action::Close(flags) => close::run(&flags, &operator?, &output).await,
         Action::Delete(flags) => delete::run(&flags, &operator?, &output).await,
+    }
+}
+
+async fn mention_queue(name: &SaleId, operator: &Operator) {
+    // The command itself has worked, also if the queue is away or the key is the shop's.
+    if let Ok(tickets @ 1..) = operator.activity(name).await.map(|activity| activity.tickets()) {
+        remark(format_args!("{name} has {} in its queue", counted(tickets, "order")));
     }
 }
 

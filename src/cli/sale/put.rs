@@ -1,14 +1,14 @@
 //! `stockgate sale put`: makes a sale, or sends the terms that were given as a patch.
 
-use anyhow::{Result, ensure};
+use anyhow::{Error, Result, anyhow, ensure};
 use jiff::Timestamp;
 use reqwest::header::HeaderValue;
 
 use super::{Output, changes::TotalChange, edits, question, remark, stock_file, tables};
 use crate::{
     cli::words::counted,
-    client::{Item, Operator, Refused, Sale, Tagged, terms_body},
-    domain::{Patch, Refusal, Rules, SaleId, Terms},
+    client::{Activity, Item, Operator, Refused, Sale, Tagged, terms_body},
+    domain::{Patch, Refusal, Rules, SaleId, SaleState, Terms, Units},
     import::StockFile,
 };
 
@@ -38,7 +38,7 @@ pub(super) struct Flags {
     #[arg(long)]
     dry_run: bool,
 
-    /// Let the stock file lower totals although units are held or sold, without asking
+    /// Do not ask before a stock file lowers totals in mid-sale, or an end rejects a paused queue
     #[arg(long, short)]
     yes: bool,
 
@@ -66,25 +66,27 @@ pub(super) async fn run(flags: &Flags, operator: Result<Operator>, output: &Outp
         sale.is_some() || flags.edits.starts_at.is_some(),
         "{name} would be a new sale, and needs --starts-at: a time, or now"
     );
-    // This machine's clock may be ahead, and the sale would go on selling.
-    let now = match sale {
-        Some(_) if flags.edits.ends_now() => operator.activity(name).await?.time,
-        _ => Timestamp::now(),
+    let activity = match sale {
+        Some(_) if flags.edits.ends_at_is_given() => Some(operator.activity(name).await?),
+        _ => None,
     };
+    // This machine's clock may be ahead, and the sale would go on selling.
+    let now = activity.as_ref().map_or_else(Timestamp::now, |activity| activity.time);
     let edit = Edit::new(flags, sale, file, output, now)?;
     let changes = edit.changes();
-    if flags.file.is_given() && !changes.is_empty() {
+    if !changes.is_empty() {
         remark(tables::changes(&changes));
     }
-    if let Some(doubt) = edit.doubt(flags, &changes) {
+    check_covers_orders(&changes)?;
+    let of_queue = activity.and_then(|activity| edit.doubt_of_queue(&activity));
+    for doubt in
+        edit.doubt_of_totals(flags, &changes).into_iter().chain(of_queue).filter(|_| !flags.yes)
+    {
         ensure!(
             question::has_someone_to_ask(),
-            "{doubt}. Nothing was changed; to lower all the same, pass --yes"
+            "{doubt}. Nothing was changed; to do it anyway, pass --yes"
         );
-        ensure!(
-            question::is_agreed(&format!("{doubt}.\nLower all the same?"))?,
-            "nothing was changed"
-        );
+        ensure!(question::is_agreed(&format!("{doubt}.\nDo it anyway?"))?, "nothing was changed");
     }
     let sent = match tag {
         Some(tag) => operator.patch(name, &edit.patch, tag).await,
@@ -113,13 +115,29 @@ async fn dry_run(
     };
     let edit = Edit::new(flags, current.map(|(sale, _)| sale), file, output, Timestamp::now())?;
     let changes = edit.changes();
-    output.print(terms_body(&edit.new), |_| {
+    output.print(terms_body(&edit.new, &edit.old), |_| {
         Ok(tables::draft(name.as_str(), &edit.new, &changes, &output.zone()))
     })?;
-    if let Some(doubt) = edit.doubt(flags, &changes) {
-        remark(format_args!("{doubt}. To lower all the same, pass --yes"));
+    check_covers_orders(&changes)?;
+    if let Some(doubt) = edit.doubt_of_totals(flags, &changes).filter(|_| !flags.yes) {
+        remark(format_args!("{doubt}. To do it anyway, pass --yes"));
     }
     Ok(())
+}
+
+/// The server would refuse it, so there is nothing to ask about.
+fn check_covers_orders(changes: &[TotalChange<'_>]) -> Result<()> {
+    match changes.iter().find(|change| change.left() < Units::ZERO) {
+        Some(&TotalChange { sku, committed, .. }) => {
+            Err(refused(&Refusal::StockBelowCommitted { sku: sku.clone(), committed }))
+        }
+        None => Ok(()),
+    }
+}
+
+/// In the words that the server's own refusal would have.
+fn refused(refusal: &Refusal) -> Error {
+    anyhow!("{refusal} ({})", refusal.code())
 }
 
 async fn current(operator: &Operator, name: &SaleId) -> Result<Option<(Sale, HeaderValue)>> {
@@ -146,12 +164,9 @@ impl Edit {
         output: &Output,
         now: Timestamp,
     ) -> Result<Self> {
-        ensure!(
-            sale.as_ref().is_none_or(|sale| sale.closed_at.is_none()),
-            "{0} ({1})",
-            Refusal::SaleClosed,
-            Refusal::SaleClosed.code()
-        );
+        if sale.as_ref().is_some_and(|sale| sale.closed_at.is_some()) {
+            return Err(refused(&Refusal::SaleClosed));
+        }
         let old = sale.as_ref().map(Sale::terms).transpose()?.unwrap_or_default();
         let mut patch =
             file.map(|file| flags.file.patch(file, &old)).transpose()?.unwrap_or_default();
@@ -172,18 +187,28 @@ impl Edit {
     }
 
     /// Why the operator must say yes first. In mid-sale, a shop's export counts only what is left.
-    fn doubt(&self, flags: &Flags, changes: &[TotalChange<'_>]) -> Option<String> {
+    fn doubt_of_totals(&self, flags: &Flags, changes: &[TotalChange<'_>]) -> Option<String> {
         let committed = self.sale.as_ref()?.total(Item::committed);
         let by_file = |change: &&TotalChange<'_>| {
             change.is_lowered() && !flags.edits.sets_total_of(change.sku)
         };
         let lowered = changes.iter().filter(by_file).count();
-        (committed > 0 && lowered > 0 && !flags.yes).then(|| {
+        (committed > 0 && lowered > 0).then(|| {
             format!(
-                "the file would lower {} in mid-sale. A count must be the total on offer, \
+                "the file would lower or remove {} in mid-sale. A count must be the total on offer, \
                  with the units that are held or sold, and not what is left",
                 counted(lowered, "total")
             )
+        })
+    }
+
+    /// A sale that ends while it is paused rejects everyone in line.
+    fn doubt_of_queue(&self, activity: &Activity) -> Option<String> {
+        let is_paused = self.sale.as_ref()?.state == SaleState::Paused.as_str();
+        let has_ended = self.new.rules.ends_at? <= activity.time;
+        (is_paused && has_ended && activity.tickets() > 0).then(|| {
+            let queued = counted(activity.tickets(), "order");
+            format!("the sale is paused, so its end would reject {queued} in the queue. To serve them, resume it first")
         })
     }
 }

@@ -108,10 +108,6 @@ impl Flags {
         }
         Ok(patch)
     }
-
-    pub fn is_given(&self) -> bool {
-        self.stock_file.is_some()
-    }
 }
 
 /// Just enough of an oversized one to know that it is.

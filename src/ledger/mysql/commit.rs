@@ -12,7 +12,7 @@ use super::{
     transaction,
 };
 use crate::{
-    domain::{Decision, SaleId},
+    domain::{Decision, Refusal, SaleId},
     ledger::{self, Batch, LedgerError, PATIENCE},
     metrics::METRICS,
     plumbing::Backoff,
@@ -71,6 +71,12 @@ async fn attempt(database: &Database, guard: Guard, batch: &Batch) -> Result<Att
     }
     let fault = match guard.draft(&mut link, &database.rolls, batch).await {
         Ok(Draft { before, decision, writes: None }) => {
+            // A shop refunds a payment on these, and a demoted primary may lack the latest orders.
+            let is_unknown =
+                |answer| matches!(answer, &Err(Refusal::UnknownOrder | Refusal::UnknownSale));
+            if decision.answers.iter().any(is_unknown) {
+                link.query(transaction::CHECK_WRITABLE).await?;
+            }
             // A repeated confirm or pause, say, tells of another commit.
             let retells =
                 !before.facts.orders.is_empty() || decision.answers.iter().any(Result::is_ok);

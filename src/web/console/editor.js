@@ -200,8 +200,9 @@ class Editor {
     );
     if (lowered.length === 0) return true;
     this.count((await readSale(id)).sale.items);
-    // The server refuses an obstacle, so there would be nothing to agree to.
-    if (!this.counted.some(({ held, sold }) => held + sold > 0) || lowered.some((change) => this.changes.obstacle(change))) return true;
+    if (!this.counted.some(({ held, sold }) => held + sold > 0)) return true;
+    const blocked = lowered.find((change) => this.changes.obstacle(change));
+    if (blocked) throw new Problem(`${blocked.line.sku}: ${this.changes.obstacle(blocked)}`);
     const list = new Changes();
     list.set(lowered, this.counted);
     return isAgreed(
@@ -227,8 +228,7 @@ class Editor {
   async recover(id, terms, problem) {
     this.mayHaveSaved ||= problem.isUnknown;
     if (problem.isUnknown) throw new Problem(`It may or may not be saved, and it is safe to save again. ${problem.message}`);
-    const isTaken = !this.base && problem.code === "sale_closed";
-    if (problem.code !== "terms_changed" && !isTaken) throw problem;
+    if (problem.code !== "terms_changed") throw problem;
     const fresh = await readSale(id);
     if ((this.base || this.mayHaveSaved) && differences(terms, fresh.sale).length === 0) return fresh.sale;
     if (!this.base && this.mayHaveSaved) {

@@ -141,6 +141,7 @@ fn a_close_is_final_also_after_a_crash() {
     for refused in [sale.put("", &again), sale.patch(&stock(9)), sale.post("/resume")] {
         refused.refused(409, "sale_closed");
     }
+    sale.with_header("if-none-match", "*").put("", &again).refused(412, "terms_changed");
     assert_eq!(sale.under("/v1/sales/next").put("", &again).expect(201)["state"], "open");
 }
 

@@ -138,6 +138,20 @@ fn a_parent_is_skipped_if_its_variations_have_counts() {
     assert_eq!(file.notes[1], note);
     assert_reads("Parent SKU,SKU,Stock\n'007,007,5\n'007,007-s,5\nmug,mug,3\n", "007-s=5 mug=3");
     assert_reads("id;parent_id;sku;stock\nf1;;tee;8\nf2;f1;tee-s;8\n;;cap;1\n", "tee-s=8 cap=1");
+    for (header, parent) in [
+        ("ID,SKU,Stock,Parent", "10"),
+        ("Product ID,SKU,Stock,Parent ID", "10"),
+        ("ID,SKU,Stock,Parent ID", "tee"),
+    ] {
+        assert_reads(format!("{header}\n10,tee,8,\n11,tee-s,8,{parent}\n"), "tee-s=8");
+    }
+    assert_reads("ID,SKU,Stock,Parent\n1,10,,\n2,10-s,8,10\n10,cap,1,\n", "10-s=8 cap=1");
+    assert_reads(
+        "Type,SKU,Stock\nvariable,tee,8\nvariation,tee-s,8\nsimple,cap,1\n",
+        "tee-s=8 cap=1",
+    );
+    assert_reads("SKU,库存,父级\ntee,8,\ntee-s,8,tee\n", "tee-s=8");
+    assert_reads("sku,product_type,qty\ntee-s,simple,8\ntee,configurable,8\n", "tee-s=8");
 }
 
 #[test]

@@ -160,6 +160,10 @@ fn rows_between_two_stray_quotes_are_not_taken_for_one_cell() {
         ("SKU,Name,Stock\njug,\"Tall jug,3\nhat,Hat,9\nrod,Rod 12\",2\nink,Ink,5\n", 2),
         ("SKU,Name,Stock\r\nink,Ink,5\r\njug,\"Tall, red jug,3\r\nrod,Rod 12\",2\r\n", 3),
         ("SKU,Name,Stock\njug,\"Tall jug,\nhat,Hat,9\nrod,Rod 12\",2\n", 2),
+        ("SKU,Name,Stock\njug,\"Tall jug,\nrod,Rod 12\",2\n", 2),
+        ("SKU,Name,Stock\njug,\"Tall jug,3\nrod,Rod, steel 12\",2\n", 2),
+        ("SKU,Name,Stock,Note\njug,\"Tall jug,3\nink,Ink,5,x\nrod,Rod 12\",2,y\n", 2),
+        ("SKU, Name, Stock\njug, \"Tall jug, 3\nrod, Rod 12\", 2\n", 2),
         ("SKU;Stock;Name\njug;3;\"Tall jug\nrod;2;Rod 12\"\nink;5;Ink\n", 2),
         ("SKU,Name,Stock,Note\njug,\"Tall jug,3,\nrod,Rod,2,12\"\nink,Ink,5,\n", 2),
         ("SKU,Name,Stock,Note\njug,\"Tall jug,3\nrod,Rod 12\",2\n", 2),
@@ -173,10 +177,22 @@ fn rows_between_two_stray_quotes_are_not_taken_for_one_cell() {
 fn a_description_of_several_lines_is_one_cell_whatever_numbers_it_has() {
     for csv in [
         "SKU,Name,Stock\njug,\"Tall, red jug\nwith a lid, 300 ml\",3\n",
+        "SKU,Name,Stock\njug,\"A tall jug,\nred, light, and with a lid\",3\n",
+        "SKU,Name,Stock,Description\njug,Jug,3,\"A tall jug.\nSizes 20, 25, 30, 35\"\n",
         "SKU,Name,Stock\njug,\"Sizes:\nS,height,20\nM,height,25\",3\n",
         "SKU,Stock,Description\njug,3,\"Sizes:\nS,20\nM,25\"\n",
         "SKU,Stock,Description\njug,3,\"Red, tall, and light.\nWash it, dry it, keep it.\"\n",
     ] {
         assert_reads(csv, "jug=3");
     }
+}
+
+#[test]
+fn an_unquoted_separator_is_found_also_where_the_last_cell_is_empty() {
+    for row in ["rod,Rod, 12,5,", "rod,Rod,1,200,"] {
+        let csv = format!("SKU,Name,Stock,Note\n{row}\nink,Ink,4,\n");
+        assert_refused(csv, "row 2: there are more cells than the header has");
+    }
+    assert_reads("SKU,Name,Stock,Note\nrod,Rod,5,new,\nink,Ink,4,\n", "rod=5 ink=4");
+    assert_reads("SKU,Stock,Price\nrod,5,20,\nink,4,3,\n", "rod=5 ink=4");
 }
