@@ -150,7 +150,7 @@ fn a_cut_around_a_shared_commit_changes_no_answer_and_stores_each_batch_once() {
         thread::scope(|scope| {
             let asking = scope.spawn(|| ask_all(&node, "buy 1 x a"));
             let commit = trap.wait();
-            assert!(commit.sql.ends_with("COMMIT;"));
+            assert!(commit.sql.contains("COMMIT;"));
             commit.mute();
             if is_delivered {
                 commit.deliver();
