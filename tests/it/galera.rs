@@ -48,6 +48,34 @@ fn a_rush_through_two_galera_members_sells_exactly_the_stock() {
 }
 
 #[test]
+fn a_galera_member_that_has_lost_gets_its_turn_before_a_quicker_one() {
+    const INTERRUPT: &str = "SET version = version + 1 WHERE id";
+    let members = on_each_member().map(|database| database.proxied());
+    let nodes = members.each_ref().map(|(database, _)| database.node(Guard::default()));
+    let (slow, quick) = (nodes[0].sale(&stock(2)), nodes[1].the_sale());
+    let [to_slow, to_quick] = members.each_ref().map(|(_, proxy)| proxy);
+    thread::scope(|scope| {
+        let trap = to_slow.trap("COMMIT;");
+        let waiting = scope.spawn(|| slow.buy("waiting", "x"));
+        let losing_commit = trap.wait();
+        quick.buy("first", "y").expect(201);
+
+        let trap = to_quick.trap("COMMIT;");
+        let overtaking = scope.spawn(|| quick.buy("overtaking", "z"));
+        let (quick_commit, trap) = (trap.wait(), to_slow.trap("COMMIT;"));
+        losing_commit.pass();
+        let (slow_commit, trap) = (trap.wait(), to_quick.trap(INTERRUPT));
+        quick_commit.pass();
+        let next_turn = trap.wait();
+        slow_commit.pass();
+        waiting.join().unwrap().expect(201);
+        next_turn.pass();
+        overtaking.join().unwrap().refused(409, "sold_out");
+    });
+    assert_eq!(slow.order_ids(""), ["first", "waiting"]);
+}
+
+#[test]
 fn a_commit_in_doubt_on_one_galera_member_is_settled_on_the_other() {
     for arrives_in_time in [true, false] {
         let [first, second] = on_each_member();

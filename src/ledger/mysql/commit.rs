@@ -5,6 +5,7 @@ use std::time::Instant;
 use super::{
     Database,
     fault::{Fault, Result},
+    galera,
     guards::{Draft, Guard},
     receipts::Receipt,
     rows::SaleRow,
@@ -36,9 +37,10 @@ enum Attempt {
 pub(super) async fn commit(database: &Database, batch: &Batch) -> ledger::Result<Decision> {
     let mut tries = database.commits.try_until(batch.deadline);
     let (mut conflicts, mut backoff) = (0, Backoff::default());
+    let mut has_given_way = false;
     loop {
         let guard = if conflicts < LOCK_FREE_TRIES { database.guard } else { Guard::Pessimistic };
-        let fault = match attempt(database, guard, batch).await {
+        let fault = match attempt(database, guard, batch, has_given_way).await {
             Ok(Attempt::Done(decision)) => return Ok(database.commits.succeed(decision)),
             Ok(Attempt::TooLate) => return Err(LedgerError::TooSlow),
             // Deciding again would take our own write for a rival's, and might refuse it.
@@ -50,9 +52,11 @@ pub(super) async fn commit(database: &Database, batch: &Batch) -> ledger::Result
             }
             Err(fault) => fault,
         };
-        // Under the lock only the making of a sale or another Galera member can conflict, unless
-        // the tables are damaged.
-        if fault.is_conflict() && conflicts < 2 * LOCK_FREE_TRIES {
+        has_given_way = matches!(fault, Fault::GaleraConflict);
+        if has_given_way {
+            galera::give_way().await;
+        } else if fault.is_conflict() && conflicts < 2 * LOCK_FREE_TRIES {
+            // Under the lock only the making of a sale can conflict, unless the tables are damaged.
             conflicts += 1;
             METRICS.guard_conflicts.inc();
             if conflicts < LOCK_FREE_TRIES {
@@ -64,10 +68,18 @@ pub(super) async fn commit(database: &Database, batch: &Batch) -> ledger::Result
     }
 }
 
-async fn attempt(database: &Database, guard: Guard, batch: &Batch) -> Result<Attempt> {
+async fn attempt(
+    database: &Database,
+    guard: Guard,
+    batch: &Batch,
+    has_given_way: bool,
+) -> Result<Attempt> {
     let mut link = database.pool.link().await?;
     if Instant::now() >= batch.deadline {
         return Ok(Attempt::TooLate);
+    }
+    if has_given_way {
+        galera::interrupt(&mut link, &batch.sale).await?;
     }
     let fault = match guard.draft(&mut link, &database.rolls, batch).await {
         Ok(Draft { before, decision, writes: None }) => {

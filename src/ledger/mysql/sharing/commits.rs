@@ -11,8 +11,17 @@ use crate::{
     ledger::{
         self, Batch,
         mysql::{
-            Database, commit, counts, fault::Result, guards::RedisLocks, link::Link, load::Reading,
-            receipts::Receipt, rows::SaleRow, save_orders, script::Script, tickets, transaction,
+            Database, commit, counts,
+            fault::{Fault, Result},
+            galera,
+            guards::RedisLocks,
+            link::Link,
+            load::Reading,
+            receipts::Receipt,
+            rows::SaleRow,
+            save_orders,
+            script::Script,
+            tickets, transaction,
         },
     },
     plumbing::Backoff,
@@ -72,10 +81,14 @@ async fn share(database: &Database, riders: &mut Vec<Rider<Commit>>) -> Option<(
     let deadline = riders.iter().map(|rider| rider.job.batch.deadline).min()?;
     let _seat = database.commit_lane.seat(deadline).await.ok()?;
     let mut link = database.pool.link().await.ok().filter(|_| Instant::now() < deadline)?;
-    let parts = draft(database, &mut link, riders)
-        .await
-        .map_err(|fault| database.shared_commits.note_unless_broken(&fault))
-        .ok()?;
+    let parts = match draft(database, &mut link, riders).await {
+        Ok(parts) => parts,
+        Err(fault) => {
+            drop(link);
+            back_off(database, &fault).await;
+            return None;
+        }
+    };
     let Some(first) = parts.iter().flatten().next() else {
         return transaction::roll_back(&mut link).await.ok();
     };
@@ -88,7 +101,7 @@ async fn share(database: &Database, riders: &mut Vec<Rider<Commit>>) -> Option<(
     let outcome = match committed {
         Ok(()) => database.shared_commits.succeed(Ok(())),
         Err(fault) => {
-            database.shared_commits.note_unless_broken(&fault);
+            back_off(database, &fault).await;
             if fault.is_conflict() {
                 return None;
             }
@@ -110,6 +123,13 @@ async fn share(database: &Database, riders: &mut Vec<Rider<Commit>>) -> Option<(
         }
     }
     Some(())
+}
+
+async fn back_off(database: &Database, fault: &Fault) {
+    match fault {
+        Fault::GaleraConflict => galera::give_way().await,
+        _ => database.shared_commits.note_unless_broken(fault),
+    }
 }
 
 async fn draft(
