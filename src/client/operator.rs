@@ -50,8 +50,8 @@ impl Refused {
 }
 
 /// A sale, and the tag of its terms.
-pub struct Tagged {
-    pub sale: Value,
+pub struct Tagged<T> {
+    pub sale: T,
     pub tag: HeaderValue,
 }
 
@@ -114,7 +114,7 @@ impl Operator {
         self.send(mute.body("{}").timeout(PATIENCE)).await.map(drop)
     }
 
-    pub async fn sale(&self, sale: &SaleId) -> Result<Tagged> {
+    pub async fn sale<T: DeserializeOwned>(&self, sale: &SaleId) -> Result<Tagged<T>> {
         let answer =
             self.send(self.request(Method::GET, &[sale.as_str()], &[]).timeout(PATIENCE)).await?;
         let tag = answer.headers().get(ETAG).cloned();

@@ -156,13 +156,13 @@ impl Header {
         self.columns.iter().map(|column| column.name.clone()).collect()
     }
 
-    pub fn first_among(&self, names: &[&str]) -> Option<&Column> {
-        self.columns.iter().find(|column| column.is_among(names))
+    pub fn position_of(&self, names: &[&str]) -> Option<usize> {
+        self.columns.iter().find(|column| column.is_among(names)).map(|column| column.at)
     }
 
     /// Beside `Committed`, as Shopify has it, `Available` is a count.
     pub fn may_be_flags(&self, column: &Column) -> bool {
-        column.is_among(&["available"]) && self.first_among(&["committed"]).is_none()
+        column.is_among(&["available"]) && self.position_of(&["committed"]).is_none()
     }
 
     /// The best columns for a role, which are equally good.

@@ -1,7 +1,7 @@
 //! What a shop's export says of a product beside its count: archived, a draft, or not counted.
 
 use super::{
-    header::{Column, Header, PRODUCT},
+    header::{Header, PRODUCT},
     row::Row,
 };
 
@@ -55,12 +55,11 @@ struct Mark {
 
 impl Listings {
     pub fn new(header: &Header) -> Self {
-        let column = |names| header.first_among(names).map(|column: &Column| column.at);
         let mark = |(names, values, listing)| {
-            Some(Mark { column: column(names)?, values, listing, is_set: false })
+            Some(Mark { column: header.position_of(names)?, values, listing, is_set: false })
         };
         let marks = MARKS.into_iter().filter_map(mark).collect();
-        Self { marks, product: column(PRODUCT), last_product: String::new() }
+        Self { marks, product: header.position_of(PRODUCT), last_product: String::new() }
     }
 
     /// Must see every row, since Shopify gives a product's status only in its first.

@@ -33,8 +33,8 @@ pub(super) struct Parents {
 
 impl Parents {
     pub fn new(header: &Header) -> Self {
-        let [by_sku, by_id, own_id, kind] = [BY_SKU, BY_ID, OWN_ID, &["type"]]
-            .map(|names| header.first_among(names).map(|column| column.at));
+        let [by_sku, by_id, own_id, kind] =
+            [BY_SKU, BY_ID, OWN_ID, &["type"]].map(|names| header.position_of(names));
         let kind = kind.filter(|_| by_sku.or(by_id).is_none());
         Self {
             by_sku,

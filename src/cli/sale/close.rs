@@ -24,7 +24,7 @@ pub(super) async fn run(
     output: &Output,
 ) -> Result<()> {
     if !yes && question::has_someone_to_ask() {
-        let sale: Sale = serde_json::from_value(operator.sale(name).await?.sale)?;
+        let sale: Sale = operator.sale(name).await?.sale;
         if sale.state != SaleState::Ended.as_str() {
             remark(tables::summary(&sale));
             ensure!(

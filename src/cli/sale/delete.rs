@@ -26,7 +26,7 @@ pub(super) struct Flags {
 
 pub(super) async fn run(flags: &Flags, operator: &Operator, output: &Output) -> Result<()> {
     let name = &flags.name;
-    let sale: Sale = serde_json::from_value(operator.sale(name).await?.sale)?;
+    let sale: Sale = operator.sale(name).await?.sale;
     let sold = sale.sold();
     if flags.sold.is_none() && !flags.yes && question::has_someone_to_ask() {
         ensure!(is_agreed(&sale)?, "nothing was deleted");

@@ -142,7 +142,7 @@ fn refused(refusal: &Refusal) -> Error {
 
 async fn current(operator: &Operator, name: &SaleId) -> Result<Option<(Sale, HeaderValue)>> {
     match operator.sale(name).await {
-        Ok(Tagged { sale, tag }) => Ok(Some((serde_json::from_value(sale)?, tag))),
+        Ok(Tagged { sale, tag }) => Ok(Some((sale, tag))),
         Err(error) if Refused::is(&error, &Refusal::UnknownSale) => Ok(None),
         Err(error) => Err(error),
     }

@@ -6,7 +6,7 @@ import { h, show } from "./dom.js";
 import { forgetDraft } from "./editor.js";
 import { count, number, sum } from "./format.js";
 import { histories } from "./history.js";
-import { toast } from "./parts.js";
+import { toast, unsoldOf } from "./parts.js";
 import { downloadOrders } from "./records.js";
 import { zone } from "./zone.js";
 
@@ -42,8 +42,7 @@ export function askToClose(watch) {
     const sale = await call("POST", `sales/${watch.id}/close`);
     forgetDraft(watch.id);
     watch.changed(sale);
-    const unsold = sum(sale.items, (item) => item.unsold ?? 0);
-    toast(`Closed ${watch.id}. You can return ${count(unsold, "unit")} to the shop.`);
+    toast(`Closed ${watch.id}. You can return ${count(unsoldOf(sale), "unit")} to the shop.`);
     location.hash = `#/sales/${watch.id}`;
   };
   ask(

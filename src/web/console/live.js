@@ -5,7 +5,7 @@ import { now } from "./clock.js";
 import { action, alertBox, choice } from "./controls.js";
 import { h, show } from "./dom.js";
 import { count, duration, number, sum } from "./format.js";
-import { card, itemName, meter, tile } from "./parts.js";
+import { card, itemName, meter, tile, unsoldOf } from "./parts.js";
 import { LEVELS, OUTCOMES, answersPlot, spanOf, stockPlot } from "./plots.js";
 import { askToRestock } from "./restock.js";
 import { Table } from "./table.js";
@@ -98,7 +98,7 @@ function tilesOf({ time, stock, available, held, sold, queue }, answers, sale) {
   const waiting = queue?.tickets ? `The oldest has waited ${(queue.oldest_seconds ?? 0).toFixed(1)} s` : "Nobody is in line";
   return [
     sale?.closed_at
-      ? tile("Unsold", number(sum(sale.items, ({ unsold }) => unsold ?? 0)), "To return to the shop", swatch("pale"))
+      ? tile("Unsold", number(unsoldOf(sale)), "To return to the shop", swatch("pale"))
       : tile("Available", number(available), `of ${count(stock, "unit")} on offer`, swatch("pale")),
     tile("Held", number(held), "Waiting for payment", swatch("rising")),
     tile("Sold", number(sold), `${Math.floor((100 * sold) / (stock || 1))}% of the stock`, swatch("solid")),

@@ -2,7 +2,7 @@
 
 import { now } from "./clock.js";
 import { element, h, show } from "./dom.js";
-import { timeLeft } from "./format.js";
+import { sum, timeLeft } from "./format.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 
@@ -77,4 +77,12 @@ export function toast(text) {
   show(element("toast"), text);
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => show(element("toast")), TOAST_MS);
+}
+
+/**
+ * The units that a close has given back to the shop.
+ * @param {import("./api.js").Sale} sale
+ */
+export function unsoldOf({ items }) {
+  return sum(items, ({ unsold }) => unsold ?? 0);
 }

@@ -150,7 +150,8 @@ fn a_cut_around_a_shared_commit_changes_no_answer_and_stores_each_batch_once() {
         thread::scope(|scope| {
             let asking = scope.spawn(|| ask_all(&node, "buy 1 x a"));
             let commit = trap.wait();
-            assert!(commit.sql.contains("COMMIT;"));
+            let last: Vec<_> = commit.sql.rsplit_terminator(';').take(2).collect();
+            assert!(last[1] == "COMMIT" && last[0].contains("@@GLOBAL.read_only"), "{last:?}");
             commit.mute();
             if is_delivered {
                 commit.deliver();
