@@ -4,10 +4,10 @@
 //! the command line and the HTTP API.
 
 pub mod admission;
+pub mod batcher;
 pub mod bench;
 pub mod cli;
 pub mod client;
-pub mod desk;
 pub mod domain;
 pub mod engine;
 pub mod http;

@@ -15,7 +15,7 @@ use stockgate::{
     admission::{Admission, Settings},
     http::{Answers, Api, Keys, Routes},
     ledger::sqlite::SqliteLedger,
-    notify::Glances,
+    notify::SharedReads,
 };
 use tempfile::TempDir;
 use tokio::runtime::{Builder, Runtime};
@@ -52,13 +52,13 @@ impl Server {
         let (folder, inside) = (TempDir::new().unwrap(), runtime.enter());
         let ledger = Arc::new(SqliteLedger::open(&folder.path().join("ledger")).unwrap());
         let admission = Admission::start(ledger.clone(), Settings::default());
-        let glances = Arc::new(Glances::new(ledger.clone()));
+        let shared_reads = Arc::new(SharedReads::new(ledger.clone()));
         // So that long polls and streams end at once.
-        glances.wind_down();
+        shared_reads.wind_down();
         let api = Api {
             admission: admission.clone(),
             answers: Answers::default(),
-            glances,
+            shared_reads,
             keys: Keys::new("admin", Some("shop"), Some(TOKEN_SECRET)),
             ledger,
             origins: vec!["https://shop.example".parse().unwrap()],

@@ -16,13 +16,13 @@ use queue::{Intake, Lookups, Queues, Reach};
 use visit::Visit;
 
 use crate::{
-    desk::Busy,
+    batcher::Busy,
     domain::{
         Answer, Command, OrderId, OrderRequest, Outcome, Precondition, Refusal, SaleId, Units,
     },
     engine::Engine,
     ledger::{self, Ledger, LedgerError},
-    plumbing::Crew,
+    plumbing::TaskGroup,
     redis::{Keyspace, Redis},
 };
 
@@ -78,29 +78,29 @@ struct Parts {
     lookups: Lookups,
     redis: Option<Redis>,
     queue_kind: Option<queue::Kind>,
-    crew: Crew,
+    tasks: TaskGroup,
 }
 
 impl Admission {
     pub fn start(ledger: Arc<dyn Ledger>, settings: Settings) -> Self {
         let Settings { max_rate, redis, gate, queue } = settings;
-        let (keys, crew) = (Keyspace::of(ledger.id()), Crew::default());
+        let (keys, tasks) = (Keyspace::of(ledger.id()), TaskGroup::default());
         let kind = queue.map(|queue| queue.kind);
         let reach = Reach::new(&ledger, redis.clone(), kind);
         let engine = Engine::start(ledger.clone(), reach.own.clone());
-        let queues = reach.start_workers(&engine, &crew);
+        let queues = reach.start_workers(&engine, &tasks);
         Self(Arc::new(Parts {
             max_rate: max_rate.map(MaxRate::new),
             token_pace: TokenPace::default(),
-            cooldowns: Cooldowns::new(keys.clone(), redis.clone(), &crew),
-            gate: gate.map(|gate| Gate::new(gate, keys, ledger.clone(), &crew)),
-            intake: queue.and_then(|queue| Intake::new(queue, &queues, engine.clone(), &crew)),
-            lookups: Lookups::new(ledger, queues.clone(), &crew),
+            cooldowns: Cooldowns::new(keys.clone(), redis.clone(), &tasks),
+            gate: gate.map(|gate| Gate::new(gate, keys, ledger.clone(), &tasks)),
+            intake: queue.and_then(|queue| Intake::new(queue, &queues, engine.clone(), &tasks)),
+            lookups: Lookups::new(ledger, queues.clone(), &tasks),
             redis,
             queue_kind: kind,
             queues,
             engine,
-            crew,
+            tasks,
         }))
     }
 
@@ -228,7 +228,7 @@ impl Admission {
 
     /// Finishes the work in hand, then closes the ledger.
     pub async fn stop(&self) {
-        self.0.crew.stop().await;
+        self.0.tasks.stop().await;
         self.0.engine.stop().await;
     }
 }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     domain::{Answer, Outcome, Queued, Refusal, Ticket},
-    ledger::PATIENCE,
+    ledger::REQUEST_TIMEOUT,
 };
 
 /// After this long in line, an order asks whether it is a resend, which need not wait its turn.
@@ -93,7 +93,7 @@ impl Visit<'_> {
     /// `None` if it has none, or no longer.
     pub(super) async fn rejoin(&self) -> Result<Option<Answer>, NotNow> {
         // Half, since an order that is decided meanwhile has still to be read.
-        let wait = if self.until == Until::Outcome { PATIENCE / 2 } else { Duration::ZERO };
+        let wait = if self.until == Until::Outcome { REQUEST_TIMEOUT / 2 } else { Duration::ZERO };
         Ok(match self.parts.lookups.find(self.sale, &self.order.id, wait).await? {
             Ok(Outcome::Queued(queued)) => {
                 Some(self.check_is_own(&queued.ticket).map(|()| Outcome::Queued(queued)))
@@ -109,7 +109,7 @@ impl Visit<'_> {
     /// The ledger does not count a ticket's units yet, so the gate must.
     pub(super) fn keep_until_decided(&self, pass: Pass, intake: &Intake, ticket: &Ticket) {
         let (heard, order) = (intake.listen(self.sale, ticket), self.order.clone());
-        self.parts.crew.spawn(async move {
+        self.parts.tasks.spawn(async move {
             let has_lost = matches!(timeout(PASS_KEPT, heard).await, Ok(Some(Err(_))));
             pass.settle(has_lost.then_some(order));
         });

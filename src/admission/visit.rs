@@ -12,7 +12,7 @@ use super::{
 use crate::{
     domain::{Answer, Command, Cooldown, OrderRequest, Outcome, Queued, SaleId},
     engine::Outlook,
-    ledger::PATIENCE,
+    ledger::REQUEST_TIMEOUT,
 };
 
 pub(super) struct Visit<'a> {
@@ -25,7 +25,7 @@ pub(super) struct Visit<'a> {
 
 impl<'a> Visit<'a> {
     pub fn new(parts: &'a Parts, sale: &'a SaleId, order: Arc<OrderRequest>, until: Until) -> Self {
-        Self { parts, sale, order, until, deadline: Instant::now() + PATIENCE }
+        Self { parts, sale, order, until, deadline: Instant::now() + REQUEST_TIMEOUT }
     }
 
     pub async fn place(self) -> Result<Answer, NotNow> {

@@ -10,7 +10,7 @@ use crate::{
     http::{self, Answers, Api, Keys, Origin, Routes},
     ledger::Ledger,
     notify::{
-        Glances,
+        SharedReads,
         webhooks::{self, Sender},
     },
     web,
@@ -26,7 +26,7 @@ pub(super) struct Settings {
 
 pub(super) struct Node {
     admission: Admission,
-    glances: Arc<Glances>,
+    shared_reads: Arc<SharedReads>,
     sender: Option<Sender>,
     server: JoinHandle<()>,
     stop: CancellationToken,
@@ -41,12 +41,12 @@ impl Node {
         let Settings { front, keys, origins, webhooks, max_connections } = settings;
         let sender =
             webhooks.map(|settings| Sender::start(ledger.clone(), settings)).transpose()?;
-        let glances = Arc::new(Glances::new(ledger.clone()));
+        let shared_reads = Arc::new(SharedReads::new(ledger.clone()));
         let (admission, stop) = (Admission::start(ledger.clone(), front), CancellationToken::new());
         let api = Api {
             admission: admission.clone(),
             answers: Answers::default(),
-            glances: glances.clone(),
+            shared_reads: shared_reads.clone(),
             keys,
             ledger,
             origins,
@@ -54,14 +54,14 @@ impl Node {
         };
         let routes = Routes::new(api, web::pages());
         let server = tokio::spawn(http::serve(listener, routes, max_connections, stop.clone()));
-        Ok(Self { admission, glances, sender, server, stop })
+        Ok(Self { admission, shared_reads, sender, server, stop })
     }
 
     /// Answers what is in flight, then closes the ledger.
     pub async fn stop(self) -> anyhow::Result<()> {
         self.stop.cancel();
         self.admission.wind_down();
-        self.glances.wind_down();
+        self.shared_reads.wind_down();
         if let Some(sender) = self.sender {
             sender.stop().await;
         }

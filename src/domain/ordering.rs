@@ -63,7 +63,7 @@ fn redeem_one(books: &mut Books, Ticket { order, arrived_at, .. }: &Ticket) -> A
         }
         Err(refusal) => {
             let (status, reason) = (Status::Rejected, Some(refusal));
-            standing(books.record(Order { status, reason, expires_at: None, ..new }))
+            answer_by_status(books.record(Order { status, reason, expires_at: None, ..new }))
         }
     }
 }
@@ -104,11 +104,15 @@ pub(super) fn answer_without_selling(facts: &Facts, request: &OrderRequest) -> O
 
 fn answer_to_resend(facts: &Facts, request: &OrderRequest) -> Option<Answer> {
     let order = facts.orders.get(&request.id)?;
-    Some(request.check_repeats(&order.buyer, &order.lines).and_then(|()| standing(order.clone())))
+    Some(
+        request
+            .check_repeats(&order.buyer, &order.lines)
+            .and_then(|()| answer_by_status(order.clone())),
+    )
 }
 
 /// Yes only to an order that has its units now.
-fn standing(order: Arc<Order>) -> Answer {
+fn answer_by_status(order: Arc<Order>) -> Answer {
     match order.status {
         Status::Held | Status::Confirmed => Ok(Outcome::Order(order)),
         Status::Expired => Err(Refusal::HoldExpired),
@@ -186,7 +190,7 @@ pub(super) fn confirm(books: &mut Books, id: &OrderId, metadata: &Metadata) -> A
     let facts = &books.facts;
     let order = facts.order(id)?;
     let gets_units = match order.status {
-        Status::Confirmed | Status::Cancelled => return standing(order),
+        Status::Confirmed | Status::Cancelled => return answer_by_status(order),
         Status::Rejected => return Err(Refusal::OrderRejected),
         Status::Held => true,
         // The unsold units have gone back to the shop.
@@ -202,7 +206,7 @@ pub(super) fn confirm(books: &mut Books, id: &OrderId, metadata: &Metadata) -> A
     } else {
         (Status::Cancelled, Some(Refusal::PaidTooLate))
     };
-    standing(books.record(Order { status, reason, metadata, ..Order::clone(&order) }))
+    answer_by_status(books.record(Order { status, reason, metadata, ..Order::clone(&order) }))
 }
 
 pub(super) fn cancel(books: &mut Books, id: &OrderId, force: bool) -> Answer {

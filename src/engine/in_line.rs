@@ -4,27 +4,27 @@ use crate::{
     domain::{Command, Facts, OrderId, SaleId},
     ledger::{
         self,
-        queue::{Line, Queue},
+        queue::{Queue, QueueState},
     },
 };
 
 /// To be read before the ledger: a ticket leaves its queue only once the ledger has its order.
 pub(super) enum InLine {
-    Known(Line),
+    Known(QueueState),
     /// The queue cannot say.
     Anyone,
 }
 
 impl InLine {
     pub async fn among(ids: &[OrderId], queue: Option<&dyn Queue>, sale: &SaleId) -> Self {
-        let Some(queue) = queue else { return Self::Known(Line::default()) };
+        let Some(queue) = queue else { return Self::Known(QueueState::default()) };
         let look = async {
             // Once a sale is sold out its line is empty, and the crowd's ids need not travel.
-            let line = queue.look(sale, Vec::new()).await?;
+            let line = queue.find(sale, Vec::new()).await?;
             if line.length == 0 {
                 ledger::Result::Ok(line)
             } else {
-                queue.look(sale, ids.to_vec()).await
+                queue.find(sale, ids.to_vec()).await
             }
         };
         look.await.map_or(Self::Anyone, Self::Known)

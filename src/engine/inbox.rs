@@ -11,7 +11,7 @@ use tokio::{
 
 use super::local_copy::LocalCopy;
 use crate::{
-    desk::{Busy, MAX_WAITING},
+    batcher::{Busy, MAX_WAITING},
     domain::{Answer, Command, SaleId},
     ledger::LedgerError,
 };

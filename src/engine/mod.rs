@@ -17,10 +17,10 @@ use tokio::{
 };
 
 use crate::{
-    desk::Busy,
+    batcher::Busy,
     domain::{Answer, Command, Cooldown, Needs, OrderRequest, SaleId, SaleState},
-    ledger::{Ledger, LedgerError, PATIENCE, queue::Queue},
-    plumbing::Crew,
+    ledger::{Ledger, LedgerError, REQUEST_TIMEOUT, queue::Queue},
+    plumbing::TaskGroup,
 };
 
 #[derive(Clone)]
@@ -32,16 +32,16 @@ struct Shared {
     inboxes: Inboxes,
     /// A sale needs one for each batch.
     turns: Semaphore,
-    crew: Crew,
+    tasks: TaskGroup,
 }
 
 impl Engine {
     /// Also starts to expire holds, whichever node made them. `queue` is where this node's orders wait.
     pub fn start(ledger: Arc<dyn Ledger>, queue: Option<Arc<dyn Queue>>) -> Self {
-        let (inboxes, crew) = (Inboxes::default(), Crew::default());
+        let (inboxes, tasks) = (Inboxes::default(), TaskGroup::default());
         let turns = Semaphore::new(ledger.sales_at_once().unwrap_or(Semaphore::MAX_PERMITS));
-        let engine = Self(Arc::new(Shared { ledger, queue, inboxes, turns, crew }));
-        engine.0.crew.spawn(expiry::run(engine.clone()));
+        let engine = Self(Arc::new(Shared { ledger, queue, inboxes, turns, tasks }));
+        engine.0.tasks.spawn(expiry::run(engine.clone()));
         engine
     }
 
@@ -56,7 +56,7 @@ impl Engine {
         sale: &SaleId,
         command: Command,
     ) -> impl Future<Output = Result<Answer, Busy>> + use<> {
-        self.submit_by(sale, command, Instant::now() + PATIENCE)
+        self.submit_by(sale, command, Instant::now() + REQUEST_TIMEOUT)
     }
 
     /// For a command that has spent some of its time elsewhere.
@@ -111,7 +111,7 @@ impl Engine {
         let (sender, answer) = oneshot::channel();
         let waiting = Waiting { reply: reply(sender), deadline };
         let taken = self.0.inboxes.push(sale, command, waiting, |handle| {
-            self.0.crew.tasks.spawn(seller::run(self.0.clone(), sale.clone(), handle));
+            self.0.tasks.tracker.spawn(seller::run(self.0.clone(), sale.clone(), handle));
         });
         async move {
             taken?;
@@ -129,7 +129,7 @@ impl Engine {
 
     /// Decides all that has been submitted, then closes the ledger.
     pub async fn stop(&self) {
-        self.0.crew.stop().await;
+        self.0.tasks.stop().await;
         self.0.ledger.close().await;
     }
 }

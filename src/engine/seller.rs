@@ -54,7 +54,7 @@ pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, handle: Arc<Handle>) 
             && tokio::select! {
                 () = handle.bell.notified() => true,
                 () = tokio::time::sleep(LINGER) => false,
-                () = engine.crew.stopping.cancelled() => false,
+                () = engine.tasks.stopping.cancelled() => false,
             };
         if !rung && engine.inboxes.remove_if_empty(&sale) {
             return;

@@ -70,7 +70,9 @@ pub(super) async fn list(
 }
 
 async fn follow(api: &Api, sale: &SaleId, range: Range) -> Result<Follower, Problem> {
-    Ok(Follower::of(api.glances.clone(), sale.clone(), range).await?.ok_or(Refusal::UnknownSale)?)
+    Ok(Follower::of(api.shared_reads.clone(), sale.clone(), range)
+        .await?
+        .ok_or(Refusal::UnknownSale)?)
 }
 
 /// It ends when the sale goes, the ledger fails or the node stops. The next request tells which.

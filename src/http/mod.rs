@@ -41,8 +41,8 @@ pub use views::event_json;
 use crate::{
     admission::Admission,
     domain::{Command, SaleId},
-    ledger::{self, Ledger, LedgerError, PATIENCE},
-    notify::{Glances, webhooks::Undelivered},
+    ledger::{self, Ledger, LedgerError, REQUEST_TIMEOUT},
+    notify::{SharedReads, webhooks::Undelivered},
 };
 
 type Reply = Result<Response, Problem>;
@@ -50,7 +50,7 @@ type Reply = Result<Response, Problem>;
 pub struct Api {
     pub admission: Admission,
     pub answers: Answers,
-    pub glances: Arc<Glances>,
+    pub shared_reads: Arc<SharedReads>,
     pub keys: Keys,
     pub ledger: Arc<dyn Ledger>,
     pub origins: Vec<Origin>,
@@ -69,5 +69,5 @@ impl Api {
 
 /// A read waits for the ledger no longer than a command does.
 async fn in_time<T>(read: impl Future<Output = ledger::Result<T>>) -> ledger::Result<T> {
-    tokio::time::timeout(PATIENCE, read).await.map_err(|_| LedgerError::TooSlow)?
+    tokio::time::timeout(REQUEST_TIMEOUT, read).await.map_err(|_| LedgerError::TooSlow)?
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::views;
 use crate::{
     admission::NotNow,
-    desk::Busy,
+    batcher::Busy,
     domain::{Refusal, Sku},
     import::{BadFile, Remedy},
     ledger::LedgerError,

@@ -10,13 +10,13 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{Routes, connection};
-use crate::{ledger::PATIENCE, metrics::METRICS};
+use crate::{ledger::REQUEST_TIMEOUT, metrics::METRICS};
 
 /// A rush connects all at once. The system cuts this down to its own maximum.
 const BACKLOG: u32 = 65_535;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// Long enough for every request that has been read to get its answer.
-const DRAIN: Duration = PATIENCE.saturating_add(Duration::from_secs(2));
+const DRAIN: Duration = REQUEST_TIMEOUT.saturating_add(Duration::from_secs(2));
 
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };

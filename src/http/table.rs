@@ -17,7 +17,7 @@ use super::{
     sales::{self, Audit, SalePage},
     stock_files,
     views::{OrderView, SaleView, example_order},
-    webhooks::{self, Retried, StandingView},
+    webhooks::{self, Retried, WebhookStatusView},
 };
 use crate::import::StockFile;
 
@@ -118,7 +118,7 @@ fn add_events(table: &mut Table) {
         .answers_text("text/event-stream", "In order of `seq`");
     (table.route(Method::GET, "/v1/sales/{sale}/webhooks", webhooks::show))
         .named("getWebhooks", "Count the undelivered webhooks, and list the failures")
-        .answers::<StandingView<'_>>(200, "The counts, and a page of failures");
+        .answers::<WebhookStatusView<'_>>(200, "The counts, and a page of failures");
     (table.route(Method::POST, "/v1/sales/{sale}/webhooks/retry", webhooks::retry))
         .named("retryWebhooks", "Send every failure again now, and for three more days")
         .answers::<Retried>(200, "They are due");

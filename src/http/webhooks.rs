@@ -19,13 +19,13 @@ use crate::{
     domain::Refusal,
     ledger::{
         Range,
-        outbox::{Feed, Standing},
+        outbox::{Feed, WebhookStatus},
     },
 };
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Webhooks")]
-pub(super) struct StandingView<'a> {
+pub(super) struct WebhookStatusView<'a> {
     /// The sale sends no webhooks.
     muted: bool,
     /// The events that the sender has not got past yet.
@@ -58,8 +58,8 @@ pub(super) async fn show(
 ) -> Reply {
     let range = paging.range();
     let one_more = Range { limit: range.limit + 1, ..range };
-    let standing = in_time(api.undelivered().standing(&sale, one_more)).await?;
-    let Standing { feed, retrying, given_up, failures, .. } =
+    let standing = in_time(api.undelivered().status(&sale, one_more)).await?;
+    let WebhookStatus { feed, retrying, given_up, failures, .. } =
         standing.ok_or(Refusal::UnknownSale)?;
     let page = range.page_of(failures, |(failure, _)| failure.seq);
     let failures = page.entries.iter().map(|(failure, event)| FailureView {
@@ -69,7 +69,7 @@ pub(super) async fn show(
         error: &failure.error,
         event: EventView::new(&sale, event),
     });
-    let view = StandingView {
+    let view = WebhookStatusView {
         muted: feed.cursor == Some(Feed::MUTED),
         waiting: feed.waiting(),
         retrying,

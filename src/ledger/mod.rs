@@ -31,7 +31,7 @@ use crate::domain::{
 };
 
 /// How long a request waits for the ledger. No transaction starts for an older one.
-pub const PATIENCE: Duration = Duration::from_secs(10);
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub type Result<T, E = LedgerError> = std::result::Result<T, E>;
 

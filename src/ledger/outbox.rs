@@ -19,13 +19,13 @@ pub type FeedKey = i64;
 pub trait Outbox: Send + Sync {
     /// `None` while another node has it. It fails while the ledger takes no write, since a sender
     /// that can record nothing would post the same events for ever.
-    async fn take_shift(&self) -> Result<Option<Box<dyn Shift + '_>>>;
+    async fn acquire_sender_lease(&self) -> Result<Option<Box<dyn SenderLease + '_>>>;
 
     /// With a page of the failures, in order of `seq`.
-    async fn standing(&self, sale: &SaleId, range: Range) -> Result<Option<Standing>>;
+    async fn status(&self, sale: &SaleId, range: Range) -> Result<Option<WebhookStatus>>;
 
     /// Makes these failures due now, with their tries forgotten.
-    async fn revive(&self, feed: FeedKey, seqs: RangeInclusive<i64>) -> Result<()>;
+    async fn retry(&self, feed: FeedKey, seqs: RangeInclusive<i64>) -> Result<()>;
 
     /// Moves the cursor to the end of `seqs` at least, and forgets the failures among them.
     async fn discard(&self, feed: FeedKey, seqs: RangeInclusive<i64>) -> Result<()>;
@@ -33,9 +33,9 @@ pub trait Outbox: Send + Sync {
 
 /// One node's right to send. It is over at its first error, or after a few seconds without a call.
 #[async_trait]
-pub trait Shift: Send {
+pub trait SenderLease: Send {
     /// With the `most_due` failures that have been due the longest.
-    async fn look(&mut self, most_due: u16) -> Result<Owed>;
+    async fn pending(&mut self, most_due: u16) -> Result<PendingWebhooks>;
 
     async fn events(&mut self, feed: FeedKey, range: Range) -> Result<Vec<Event>>;
 
@@ -44,7 +44,7 @@ pub trait Shift: Send {
 }
 
 /// Every event that it tells of is on disk.
-pub struct Owed {
+pub struct PendingWebhooks {
     pub now: Timestamp,
     /// The sales that have events past their cursor.
     pub backlogs: Vec<Feed>,
@@ -95,10 +95,10 @@ pub struct Progress {
     /// Each replaces the stored failure, if that is still there.
     pub failed_again: Vec<Failure>,
     /// Failures that are now delivered.
-    pub mended: Vec<i64>,
+    pub delivered: Vec<i64>,
 }
 
-pub struct Standing {
+pub struct WebhookStatus {
     pub feed: Feed,
     pub retrying: i64,
     pub given_up: i64,

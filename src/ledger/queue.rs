@@ -9,24 +9,24 @@ use async_trait::async_trait;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
-use super::{Result, tickets::Entry};
+use super::{Result, tickets::StoredTicket};
 use crate::domain::{OrderId, OrderRequest, Queued, SaleId, Ticket};
 
 /// The most that one turn takes.
-pub const TURN_TICKETS: usize = 1024;
+pub const TICKETS_PER_LEASE: usize = 1024;
 
 /// Each sale has a line of its own.
 #[async_trait]
 pub trait Queue: Send + Sync {
     /// Returns once the tickets are stored. `None` if the queue knows that there is no such sale.
-    async fn push(&self, sale: &SaleId, arrivals: Arrivals) -> Result<Option<Line>>;
+    async fn push(&self, sale: &SaleId, arrivals: Arrivals) -> Result<Option<QueueState>>;
 
     /// With the tickets of these orders.
-    async fn look(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<Line>;
+    async fn find(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<QueueState>;
 
     async fn backlog(&self, sale: &SaleId) -> Result<Backlog>;
 
-    async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn Turn + '_>>>;
+    async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn QueueLease + '_>>>;
 
     async fn sales_with_tickets(&self) -> Result<Vec<SaleId>>;
 
@@ -45,15 +45,15 @@ pub struct Arrivals {
 }
 
 #[derive(Debug, Default)]
-pub struct Line {
+pub struct QueueState {
     /// The number at its front. If it is empty, that of the next ticket.
     pub head: i64,
     pub length: i64,
     pub places: HashMap<OrderId, Queued>,
 }
 
-impl Line {
-    pub fn new(head: i64, length: i64, entries: impl IntoIterator<Item = Entry>) -> Self {
+impl QueueState {
+    pub fn new(head: i64, length: i64, entries: impl IntoIterator<Item = StoredTicket>) -> Self {
         let mut line = Self { head, length, places: HashMap::default() };
         for ticket in entries.into_iter().filter_map(|entry| entry.read().ok()) {
             line.note(ticket, false);
@@ -104,20 +104,20 @@ pub enum Front<T> {
         head: i64,
     },
     /// At least one, which stay in line, and the turn.
-    Taken(Vec<Entry>, T),
+    Taken(Vec<StoredTicket>, T),
 }
 
 /// Keeps other workers away, for a few seconds at most. That saves work, and safety needs none of it.
 #[async_trait]
-pub trait Turn: Send {
-    async fn end(self: Box<Self>, ending: Ending<'_>) -> Result<()>;
+pub trait QueueLease: Send {
+    async fn release(self: Box<Self>, ending: LeaseOutcome<'_>) -> Result<()>;
 }
 
 #[derive(Clone, Copy)]
-pub enum Ending<'a> {
+pub enum LeaseOutcome<'a> {
     /// The first of those that were taken. Their decisions are on disk.
     Decided(&'a [Ticket]),
     /// The very first. It is to be set aside.
-    Unreadable(&'a Entry),
+    Unreadable(&'a StoredTicket),
     Undecided,
 }

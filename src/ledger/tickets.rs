@@ -11,7 +11,7 @@ use crate::domain::{Basket, Invalid, OrderRequest, Ticket, Units};
 
 /// As it was found, which may be in any state.
 #[derive(Debug, Clone)]
-pub struct Entry {
+pub struct StoredTicket {
     pub number: i64,
     /// Microseconds since 1970 UTC.
     pub arrived_at: Option<i64>,
@@ -42,7 +42,7 @@ pub fn body_of(order: &OrderRequest) -> String {
     serde_json::to_string(&body).expect("it has only string keys")
 }
 
-impl Entry {
+impl StoredTicket {
     /// It holds the order to the rules of the API, since whoever can write a queue can put anything in it.
     pub fn read(&self) -> Result<Ticket, Invalid> {
         let arrived_at = (self.arrived_at.filter(|&at| at >= 0))

@@ -5,15 +5,15 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::{Glances, Interest};
+use super::{Interest, SharedReads};
 use crate::{
-    desk::Busy,
+    batcher::Busy,
     domain::{Event, SaleId},
     ledger::Range,
 };
 
 pub struct Follower {
-    glances: Arc<Glances>,
+    shared_reads: Arc<SharedReads>,
     sale: SaleId,
     /// Tells the sale from a later one of its name, whose events are numbered afresh.
     created_at: Timestamp,
@@ -23,14 +23,14 @@ pub struct Follower {
 impl Follower {
     /// `None` if there is no such sale.
     pub async fn of(
-        glances: Arc<Glances>,
+        shared_reads: Arc<SharedReads>,
         sale: SaleId,
         range: Range,
     ) -> Result<Option<Self>, Busy> {
-        let facts = glances.at(&sale, Interest::Nothing).await?;
+        let facts = shared_reads.at(&sale, Interest::Nothing).await?;
         Ok(facts.sale.as_ref().map(|found| Self {
             created_at: found.created_at,
-            glances,
+            shared_reads,
             sale,
             range,
         }))
@@ -40,11 +40,11 @@ impl Follower {
     pub async fn next(&mut self, wait: Duration) -> Result<Option<Vec<Event>>, Busy> {
         let until = Instant::now() + wait;
         loop {
-            let facts = self.glances.at(&self.sale, Interest::Nothing).await?;
+            let facts = self.shared_reads.at(&self.sale, Interest::Nothing).await?;
             let same_sale = facts.sale.as_ref().filter(|sale| sale.created_at == self.created_at);
             let Some(sale) = same_sale else { return Ok(None) };
             if sale.last_seq > self.range.after {
-                let events = self.glances.ledger.events(&self.sale, self.range).await?;
+                let events = self.shared_reads.ledger.events(&self.sale, self.range).await?;
                 self.range.after =
                     events.iter().flatten().last().map_or(self.range.after, |last| last.seq);
                 return Ok(events);
@@ -56,6 +56,6 @@ impl Follower {
     }
 
     pub fn is_winding_down(&self) -> bool {
-        self.glances.crew.stopping.is_cancelled()
+        self.shared_reads.tasks.stopping.is_cancelled()
     }
 }

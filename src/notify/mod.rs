@@ -3,8 +3,8 @@
 //! Selling never calls in here, so no slow client or shop can hold it up, and any node's orders are found.
 
 mod follower;
-mod glances;
+mod shared_reads;
 pub mod webhooks;
 
 pub use follower::Follower;
-pub use glances::{Glances, Interest};
+pub use shared_reads::{Interest, SharedReads};

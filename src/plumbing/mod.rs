@@ -1,17 +1,17 @@
 //! What several layers share, and is not particular to selling.
 
 mod backoff;
-mod complaints;
-mod crew;
 mod io_thread;
+mod log_throttle;
 mod outbound;
 mod server_url;
+mod task_group;
 mod version;
 
 pub use backoff::Backoff;
-pub use complaints::Complaints;
-pub use crew::Crew;
 pub use io_thread::IoThread;
+pub use log_throttle::LogThrottle;
 pub use outbound::{cause_of, http_client_for, tls_connector, web_url};
 pub use server_url::{ServerUrl, certificate_advice, read_authority};
+pub use task_group::TaskGroup;
 pub use version::version_numbers;

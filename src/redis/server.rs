@@ -12,7 +12,7 @@ use super::{
     fault::{Fault, Result},
     script,
 };
-use crate::{metrics::METRICS, plumbing::Complaints};
+use crate::{metrics::METRICS, plumbing::LogThrottle};
 
 const MAX_OWN_CONNECTIONS: usize = 8;
 /// Servers and firewalls close an idle connection, and its next use would look like an outage.
@@ -37,7 +37,7 @@ pub(super) struct Server {
     seats: Semaphore,
     failure: Mutex<Option<Failure>>,
     alarm: Notify,
-    full_warnings: Mutex<Complaints>,
+    full_warnings: Mutex<LogThrottle>,
 }
 
 impl Server {

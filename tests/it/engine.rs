@@ -4,10 +4,10 @@ use std::{sync::mpsc, time::Duration};
 
 use futures_util::future::join_all;
 use stockgate::{
-    desk::{Busy, MAX_WAITING},
+    batcher::{Busy, MAX_WAITING},
     domain::{Needs, Outcome},
     engine::Engine,
-    ledger::{LedgerError, PATIENCE},
+    ledger::{LedgerError, REQUEST_TIMEOUT},
 };
 use tokio::time;
 
@@ -168,7 +168,7 @@ async fn no_transaction_starts_for_a_request_that_waited_too_long() {
     let (engine, _file) = engine_with("put a=1").await;
     let _clock = stop_the_clock();
     let stale = ask(&engine, "buy 1 x a");
-    time::advance(PATIENCE).await;
+    time::advance(REQUEST_TIMEOUT).await;
     assert_eq!(stale.await, Err(LedgerError::TooSlow.into()));
     assert_eq!(ask(&engine, "buy 2 y a").await.unwrap(), "new confirmed");
 }
@@ -178,7 +178,7 @@ async fn a_request_that_runs_out_of_time_does_not_fail_its_batch() {
     let (engine, file) = engine_with("put a=1").await;
     let old = ask(&engine, "buy old x a");
     // Blocks the runtime, so that both join one batch, which then waits for the lock.
-    std::thread::sleep(PATIENCE.saturating_sub(Duration::from_secs(1)));
+    std::thread::sleep(REQUEST_TIMEOUT.saturating_sub(Duration::from_secs(1)));
     let (young, lock) = (ask(&engine, "buy young y a"), write_lock(&file.path()));
     assert_eq!(old.await, Err(LedgerError::TooSlow.into()));
     drop(lock);

@@ -17,7 +17,7 @@ const LAYERS: [(&str, &[&str]); 16] = [
     ("admission", &["rusqlite", "mysql", "sqlite::", "axum", "hyper"]),
     ("notify", &["rusqlite", "mysql", "sqlite::", "redis", "axum", "engine::"]),
     ("engine", &["rusqlite", "mysql", "sqlite::", "redis", "axum", "hyper"]),
-    ("desk", &["rusqlite", "mysql", "sqlite::", "redis", "axum", "hyper"]),
+    ("batcher", &["rusqlite", "mysql", "sqlite::", "redis", "axum", "hyper"]),
     ("ledger", &["axum", "hyper"]),
     ("redis", &["rusqlite", "mysql", "axum", "hyper"]),
     ("metrics", &["crate::"]),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 
 use crate::{
-    desk::Errand,
+    batcher::Errand,
     domain::{OrderRequest, Sku},
 };
 

@@ -12,7 +12,7 @@ use super::{
     watch,
 };
 use crate::{
-    desk::{BATCH_LINES, Desk, Errand},
+    batcher::{BATCH_LINES, Desk, Errand},
     domain::{OrderRequest, SaleId},
 };
 

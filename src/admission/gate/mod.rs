@@ -21,10 +21,10 @@ use segment::{Claim, Segment};
 use tokio::{sync::oneshot, time::timeout};
 
 use crate::{
-    desk::Desks,
+    batcher::Desks,
     domain::{OrderRequest, SaleId, Sku},
     ledger::Ledger,
-    plumbing::Crew,
+    plumbing::TaskGroup,
     redis::{Keyspace, Redis},
 };
 
@@ -81,8 +81,13 @@ struct Parts {
 }
 
 impl Gate {
-    pub fn new(settings: Settings, keys: Keyspace, ledger: Arc<dyn Ledger>, crew: &Crew) -> Self {
-        let (entrances, reconcilers) = (Desks::new(crew), Desks::new(crew));
+    pub fn new(
+        settings: Settings,
+        keys: Keyspace,
+        ledger: Arc<dyn Ledger>,
+        tasks: &TaskGroup,
+    ) -> Self {
+        let (entrances, reconcilers) = (Desks::new(tasks), Desks::new(tasks));
         Self(Arc::new(Parts { settings, keys, ledger, entrances, reconcilers }))
     }
 

@@ -11,7 +11,7 @@ use tokio::time::sleep;
 
 use super::{Gate, doubt::Doubt, reading::Reading, repair::Repair, segment::Segment};
 use crate::{
-    desk::{BATCH_LINES, Desk},
+    batcher::{BATCH_LINES, Desk},
     domain::{Needs, SaleId},
 };
 

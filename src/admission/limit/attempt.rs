@@ -2,7 +2,7 @@
 
 use crate::{
     domain::{Answer, Cooldown, OrderRequest, Outcome, Queued, Refusal, SaleId},
-    ledger::PATIENCE,
+    ledger::REQUEST_TIMEOUT,
     redis::Keyspace,
 };
 
@@ -62,7 +62,7 @@ pub struct Attempt {
 
 /// Past the answer to any request. A beginning whose end was lost, with its node or with Redis,
 /// must not keep the buyer out for a whole cooldown.
-const BEGUN_MS: u64 = (PATIENCE.as_secs() + 2) * 1000;
+const BEGUN_MS: u64 = (REQUEST_TIMEOUT.as_secs() + 2) * 1000;
 
 #[expect(clippy::cast_possible_truncation, reason = "any bits of a fingerprint will do")]
 impl Attempt {

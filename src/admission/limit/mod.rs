@@ -19,7 +19,7 @@ use tokio::time::Instant;
 
 use crate::{
     domain::{Cooldown, OrderRequest, SaleId},
-    plumbing::Crew,
+    plumbing::TaskGroup,
     redis::{Keyspace, Redis},
 };
 
@@ -31,8 +31,8 @@ pub(super) struct Cooldowns {
 }
 
 impl Cooldowns {
-    pub fn new(keys: Keyspace, redis: Option<Redis>, crew: &Crew) -> Self {
-        let shared = redis.map(|redis| SharedCooldowns::new(redis, keys.clone(), crew));
+    pub fn new(keys: Keyspace, redis: Option<Redis>, tasks: &TaskGroup) -> Self {
+        let shared = redis.map(|redis| SharedCooldowns::new(redis, keys.clone(), tasks));
         Self { keys, shared, local: Mutex::default(), started: Instant::now() }
     }
 

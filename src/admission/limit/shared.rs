@@ -6,9 +6,9 @@ use tokio::{sync::oneshot, time::timeout};
 
 use super::attempt::{Attempt, BUCKET_MARKS};
 use crate::{
-    desk::{BATCH_LINES, Desk, Desks, Errand},
+    batcher::{BATCH_LINES, Desk, Desks, Errand},
     domain::SaleId,
-    plumbing::Crew,
+    plumbing::TaskGroup,
     redis::{Down, Keyspace, Redis, Tag, script},
 };
 
@@ -34,8 +34,8 @@ impl Errand for Note {
 }
 
 impl SharedCooldowns {
-    pub fn new(redis: Redis, keys: Keyspace, crew: &Crew) -> Self {
-        Self { redis, keys, desks: Desks::new(crew) }
+    pub fn new(redis: Redis, keys: Keyspace, tasks: &TaskGroup) -> Self {
+        Self { redis, keys, desks: Desks::new(tasks) }
     }
 
     /// No wait, too, if Redis cannot say.

@@ -8,11 +8,11 @@ use tokio::{sync::oneshot, time::Instant};
 use super::{Queues, Settings, stall::Stall, workers::Workers};
 use crate::{
     admission::NotNow,
-    desk::{BATCH_LINES, Desk, Desks, Errand, reply_by},
+    batcher::{BATCH_LINES, Desk, Desks, Errand, reply_by},
     domain::{Answer, OrderRequest, Queued, SaleId, SaleState, Ticket},
     engine::Engine,
-    ledger::{PATIENCE, queue::Arrivals},
-    plumbing::Crew,
+    ledger::{REQUEST_TIMEOUT, queue::Arrivals},
+    plumbing::TaskGroup,
 };
 
 /// A node that only takes orders, while another decides them, must still learn of a sell-out.
@@ -47,10 +47,15 @@ impl Errand for Arrival {
 }
 
 impl Intake {
-    pub fn new(settings: Settings, queues: &Queues, engine: Engine, crew: &Crew) -> Option<Self> {
+    pub fn new(
+        settings: Settings,
+        queues: &Queues,
+        engine: Engine,
+        tasks: &TaskGroup,
+    ) -> Option<Self> {
         let clerk =
             Clerk { workers: queues.own.clone()?, engine, max_backlog: settings.max_backlog.get() };
-        Some(Self { clerk, desks: Desks::new(crew), stall: Stall::default() })
+        Some(Self { clerk, desks: Desks::new(tasks), stall: Stall::default() })
     }
 
     pub async fn join(
@@ -110,7 +115,11 @@ impl Clerk {
             let Some(last) = arrivals.last() else { continue };
             if Instant::now() >= next_look {
                 next_look = Instant::now() + BETWEEN_LOOKS;
-                drop(self.engine.screen(&desk.sale, last.order.clone(), next_look + PATIENCE));
+                drop(self.engine.screen(
+                    &desk.sale,
+                    last.order.clone(),
+                    next_look + REQUEST_TIMEOUT,
+                ));
             }
             self.issue(&desk.sale, arrivals).await;
         }

@@ -10,10 +10,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Queues, stall::Stall, workers::Workers};
 use crate::{
-    desk::{BATCH_LINES, Busy, Desk, Desks, Errand, reply_by},
+    batcher::{BATCH_LINES, Busy, Desk, Desks, Errand, reply_by},
     domain::{Answer, Facts, Needs, Order, OrderId, Outcome, Queued, Refusal, SaleId},
-    ledger::{self, Ledger, PATIENCE},
-    plumbing::Crew,
+    ledger::{self, Ledger, REQUEST_TIMEOUT},
+    plumbing::TaskGroup,
 };
 
 pub(in crate::admission) struct Lookups {
@@ -40,9 +40,9 @@ impl Errand for Lookup {
 }
 
 impl Lookups {
-    pub fn new(ledger: Arc<dyn Ledger>, queues: Queues, crew: &Crew) -> Self {
-        let finder = Finder { ledger, queues, crew: crew.clone() };
-        Self { finder, desks: Desks::new(crew), winding_down: CancellationToken::new() }
+    pub fn new(ledger: Arc<dyn Ledger>, queues: Queues, tasks: &TaskGroup) -> Self {
+        let finder = Finder { ledger, queues, tasks: tasks.clone() };
+        Self { finder, desks: Desks::new(tasks), winding_down: CancellationToken::new() }
     }
 
     /// The order in any status. While it is queued, the answer is held for up to `wait`.
@@ -64,7 +64,7 @@ impl Lookups {
     async fn find_now(&self, sale: &SaleId, id: OrderId) -> Result<Found, Busy> {
         let (found, answer) = oneshot::channel();
         self.desks.hand_in(sale, Lookup { id, found }, |desk| self.finder.clone().serve(desk));
-        Ok(reply_by(Instant::now() + PATIENCE, answer).await??)
+        Ok(reply_by(Instant::now() + REQUEST_TIMEOUT, answer).await??)
     }
 }
 
@@ -72,7 +72,7 @@ impl Lookups {
 struct Finder {
     ledger: Arc<dyn Ledger>,
     queues: Queues,
-    crew: Crew,
+    tasks: TaskGroup,
 }
 
 impl Finder {
@@ -88,7 +88,7 @@ impl Finder {
                 });
             }
             if !lookups.is_empty() {
-                self.crew.spawn(self.clone().search_on(desk.sale.clone(), lookups));
+                self.tasks.spawn(self.clone().search_on(desk.sale.clone(), lookups));
             }
         }
     }
@@ -97,7 +97,7 @@ impl Finder {
     async fn search_on(self, sale: SaleId, mut lookups: Vec<Lookup>) {
         let mut failure = None;
         for workers in self.queues.all() {
-            match self.queues.look(workers, &sale, ids(&lookups)).await {
+            match self.queues.find(workers, &sale, ids(&lookups)).await {
                 Ok(line) => answer_some(&mut lookups, |id| {
                     Some(Ok(Found::InLine(line.places.get(id)?.clone(), workers.clone())))
                 }),

@@ -22,9 +22,9 @@ use crate::{
     engine::Engine,
     ledger::{
         Ledger, LedgerError, Result,
-        queue::{Backlog, Line, Queue},
+        queue::{Backlog, Queue, QueueState},
     },
-    plumbing::Crew,
+    plumbing::TaskGroup,
     redis::{Keyspace, Redis},
 };
 
@@ -66,8 +66,8 @@ impl Reach {
         }
     }
 
-    pub fn start_workers(self, engine: &Engine, crew: &Crew) -> Queues {
-        let start = |queue| Workers::start(queue, engine.clone(), crew.clone());
+    pub fn start_workers(self, engine: &Engine, tasks: &TaskGroup) -> Queues {
+        let start = |queue| Workers::start(queue, engine.clone(), tasks.clone());
         Queues { own: self.own.map(start), others: self.others.into_iter().map(start).collect() }
     }
 }
@@ -107,8 +107,13 @@ impl Queues {
         self.own.iter().chain(&*self.others)
     }
 
-    async fn look(&self, workers: &Workers, sale: &SaleId, ids: Vec<OrderId>) -> Result<Line> {
-        self.unless_away(workers, workers.queue().look(sale, ids).await)
+    async fn find(
+        &self,
+        workers: &Workers,
+        sale: &SaleId,
+        ids: Vec<OrderId>,
+    ) -> Result<QueueState> {
+        self.unless_away(workers, workers.queue().find(sale, ids).await)
     }
 
     /// A node that keeps no queue in Redis must not fail with it.

@@ -14,11 +14,11 @@ use crate::{
     domain::{Answer, Command, Invalid, Outcome, Refusal, SaleId, SaleState, Ticket},
     engine::Engine,
     ledger::{
-        PATIENCE,
-        queue::{Ending, Front, Queue, Turn},
-        tickets::Entry,
+        REQUEST_TIMEOUT,
+        queue::{Front, LeaseOutcome, Queue, QueueLease},
+        tickets::StoredTicket,
     },
-    plumbing::{Backoff, Crew},
+    plumbing::{Backoff, TaskGroup},
 };
 
 /// Finds the tickets of a node that has died. A node's own arrivals wake its workers at once.
@@ -34,7 +34,7 @@ pub(super) struct Workers(Arc<Shared>);
 struct Shared {
     queue: Arc<dyn Queue>,
     engine: Engine,
-    crew: Crew,
+    tasks: TaskGroup,
     /// A sale has a post exactly as long as it has a task.
     posts: Mutex<HashMap<SaleId, Post>>,
 }
@@ -59,9 +59,9 @@ enum Round {
 }
 
 impl Workers {
-    pub fn start(queue: Arc<dyn Queue>, engine: Engine, crew: Crew) -> Self {
-        let workers = Self(Arc::new(Shared { queue, engine, crew, posts: Mutex::default() }));
-        workers.0.crew.spawn(workers.clone().look_out());
+    pub fn start(queue: Arc<dyn Queue>, engine: Engine, tasks: TaskGroup) -> Self {
+        let workers = Self(Arc::new(Shared { queue, engine, tasks, posts: Mutex::default() }));
+        workers.0.tasks.spawn(workers.clone().look_out());
         workers
     }
 
@@ -89,7 +89,7 @@ impl Workers {
 
     fn at_post<T>(&self, sale: &SaleId, act: impl FnOnce(&mut Post) -> T) -> T {
         act(self.0.posts.lock().entry(sale.clone()).or_insert_with(|| {
-            self.0.crew.tasks.spawn(self.clone().drain(sale.clone()));
+            self.0.tasks.tracker.spawn(self.clone().drain(sale.clone()));
             Post::default()
         }))
     }
@@ -112,7 +112,7 @@ impl Workers {
                 Round::Empty | Round::Moved => backoff = Backoff::default(),
                 Round::Paused => sleep(WHILE_PAUSED).await,
                 Round::Failed => {
-                    self.0.crew.stopping.run_until_cancelled(sleep(AFTER_FAILURE)).await;
+                    self.0.tasks.stopping.run_until_cancelled(sleep(AFTER_FAILURE)).await;
                 }
                 Round::Busy { head } => {
                     if last_head.replace(head) != Some(head) {
@@ -132,7 +132,7 @@ impl Workers {
         });
         let release_before =
             |head| self.at_post(sale, |post| post.waiters.release_before(head, so_far));
-        let stopping = &self.0.crew.stopping;
+        let stopping = &self.0.tasks.stopping;
         if was_paused
             && let Some(head) = stopping.run_until_cancelled(self.head_if_paused(sale)).await?
         {
@@ -140,7 +140,7 @@ impl Workers {
             return Some(Round::Paused);
         }
         // From before the taking, so that a worker that was frozen does not act on an old reading.
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + REQUEST_TIMEOUT;
         Some(match stopping.run_until_cancelled(self.queue().take(sale)).await? {
             Ok(Front::Empty) => {
                 release_before(i64::MAX);
@@ -164,7 +164,7 @@ impl Workers {
     /// Costs far less than a turn, which reads a whole batch and takes the sale's lock.
     async fn head_if_paused(&self, sale: &SaleId) -> Option<i64> {
         self.0.engine.state(sale).await.filter(|&state| state == SaleState::Paused)?;
-        let line = self.queue().look(sale, Vec::new()).await.ok()?;
+        let line = self.queue().find(sale, Vec::new()).await.ok()?;
         (line.length > 0).then_some(line.head)
     }
 
@@ -172,7 +172,7 @@ impl Workers {
         &self,
         sale: &SaleId,
         tickets: Arc<[Ticket]>,
-        turn: Box<dyn Turn + '_>,
+        turn: Box<dyn QueueLease + '_>,
         deadline: Instant,
     ) -> Round {
         let command = Command::Redeem {
@@ -181,11 +181,11 @@ impl Workers {
         };
         let answer = self.0.engine.submit_by(sale, command, deadline).await;
         let Ok(Ok(Outcome::Redeemed(answers))) = answer else {
-            let _or_it_lapses = turn.end(Ending::Undecided).await;
+            let _or_it_lapses = turn.release(LeaseOutcome::Undecided).await;
             return if answer == Ok(Err(Refusal::Paused)) { Round::Paused } else { Round::Failed };
         };
         // First, so that whoever hears the last answer finds the queue empty.
-        let ended = turn.end(Ending::Decided(&tickets[..answers.len()])).await;
+        let ended = turn.release(LeaseOutcome::Decided(&tickets[..answers.len()])).await;
         let dropped = answers.iter().filter(|&answer| *answer == Err(Refusal::UnknownSale)).count();
         if dropped > 0 {
             tracing::warn!(%sale, tickets = dropped, "dropped the tickets of a sale that is not there, or was deleted");
@@ -207,18 +207,18 @@ impl Workers {
 }
 
 /// Up to the first that cannot be read. The error is for the very first.
-fn readable_front(entries: &[Entry]) -> Result<Arc<[Ticket]>, Invalid> {
+fn readable_front(entries: &[StoredTicket]) -> Result<Arc<[Ticket]>, Invalid> {
     let rest = entries[1..].iter().map_while(|entry| entry.read().ok());
     Ok(std::iter::once(entries[0].read()?).chain(rest).collect())
 }
 
 async fn set_aside(
     sale: &SaleId,
-    entry: &Entry,
+    entry: &StoredTicket,
     cause: &Invalid,
-    turn: Box<dyn Turn + '_>,
+    turn: Box<dyn QueueLease + '_>,
 ) -> Round {
-    if turn.end(Ending::Unreadable(entry)).await.is_err() {
+    if turn.release(LeaseOutcome::Unreadable(entry)).await.is_err() {
         return Round::Failed;
     }
     tracing::error!(%sale, ticket = entry.number, cause = cause.0, "set aside a ticket that cannot be read");

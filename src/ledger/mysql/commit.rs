@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     domain::{Decision, Refusal, SaleId},
-    ledger::{self, Batch, LedgerError, PATIENCE},
+    ledger::{self, Batch, LedgerError, REQUEST_TIMEOUT},
     metrics::METRICS,
     plumbing::Backoff,
 };
@@ -125,7 +125,7 @@ impl Database {
 
 /// Never `TooSlow`, which would tell the engine that nothing was stored.
 pub(super) async fn has_committed(database: &Database, receipt: Receipt) -> ledger::Result<bool> {
-    let tries = database.reads.try_until(Instant::now() + PATIENCE);
+    let tries = database.reads.try_until(Instant::now() + REQUEST_TIMEOUT);
     let answer = database.pool.persist(tries, |link| receipt.settle(link)).await;
     answer.map_err(|_| LedgerError::Failed("the outcome of a commit is unknown".into()))
 }

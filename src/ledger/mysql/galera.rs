@@ -16,7 +16,7 @@ use std::{sync::LazyLock, time::Duration};
 use parking_lot::Mutex;
 
 use super::{fault::Result, link::Link, literals::Text, transaction::write_alone};
-use crate::{domain::SaleId, metrics::METRICS, plumbing::Complaints};
+use crate::{domain::SaleId, metrics::METRICS, plumbing::LogThrottle};
 
 /// The bits of `wsrep_sync_wait` for reads, updates, inserts and SHOW.
 const EVERY_STATEMENT: u8 = 15;
@@ -44,7 +44,7 @@ pub(super) async fn interrupt(link: &mut Link, sale: &SaleId) -> Result<()> {
 
 /// The work is tried again, so a conflict is no failure.
 pub(super) fn note_conflict() {
-    static WARNINGS: LazyLock<Mutex<Complaints>> = LazyLock::new(Mutex::default);
+    static WARNINGS: LazyLock<Mutex<LogThrottle>> = LazyLock::new(Mutex::default);
     if WARNINGS.lock().allow() {
         tracing::warn!(
             "nodes write through different members of a Galera cluster, which is safe but slow; \

@@ -57,7 +57,7 @@ use tokio::time::timeout;
 use tries::Health;
 
 use super::{
-    Batch, Ledger, LedgerError, OrderFilter, PATIENCE, Page, Range, Result, outbox::Outbox,
+    Batch, Ledger, LedgerError, OrderFilter, Page, REQUEST_TIMEOUT, Range, Result, outbox::Outbox,
     overview::Overview, queue::Queue,
 };
 use crate::{
@@ -180,7 +180,7 @@ impl MysqlLedger {
         T: Send + 'static,
         F: Future<Output = fault::Result<T>> + Send,
     {
-        let (database, deadline) = (self.database.clone(), Instant::now() + PATIENCE);
+        let (database, deadline) = (self.database.clone(), Instant::now() + REQUEST_TIMEOUT);
         let work = async move {
             let attempt = |link| ask.clone()(database.clone(), link);
             database.pool.persist(database.reads.try_until(deadline), attempt).await
@@ -200,7 +200,7 @@ impl Ledger for MysqlLedger {
     }
 
     async fn facts(&self, sale: &SaleId, needs: Needs) -> Result<Facts> {
-        let read = Read { sale: sale.clone(), needs, deadline: Instant::now() + PATIENCE };
+        let read = Read { sale: sale.clone(), needs, deadline: Instant::now() + REQUEST_TIMEOUT };
         self.lookups.run(&self.thread, read).await
     }
 

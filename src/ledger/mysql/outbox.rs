@@ -13,13 +13,13 @@ use crate::{
     domain::{Event, SaleId},
     ledger::{
         LedgerError, Range, Result,
-        outbox::{FeedKey, Outbox, Owed, Progress, Shift, Standing},
+        outbox::{FeedKey, Outbox, PendingWebhooks, Progress, SenderLease, WebhookStatus},
     },
 };
 
 #[async_trait]
 impl Outbox for MysqlLedger {
-    async fn take_shift(&self) -> Result<Option<Box<dyn Shift + '_>>> {
+    async fn acquire_sender_lease(&self) -> Result<Option<Box<dyn SenderLease + '_>>> {
         let lock = self.read(&self.watch, |_, link| NamedLock::try_acquire(link, "/webhooks"));
         let Some(lock) = lock.await? else { return Ok(None) };
         let mut shift = LockedShift { ledger: self, lock: Some(lock) };
@@ -29,14 +29,14 @@ impl Outbox for MysqlLedger {
         Ok(Some(Box::new(shift)))
     }
 
-    async fn standing(&self, sale: &SaleId, range: Range) -> Result<Option<Standing>> {
+    async fn status(&self, sale: &SaleId, range: Range) -> Result<Option<WebhookStatus>> {
         let sale = sale.clone();
-        self.read(&self.lists, move |db, link| async move { db.standing(link, &sale, range).await })
+        self.read(&self.lists, move |db, link| async move { db.status(link, &sale, range).await })
             .await
     }
 
-    async fn revive(&self, feed: FeedKey, seqs: RangeInclusive<i64>) -> Result<()> {
-        self.read(&self.lists, move |_, link| webhooks::revive(link, feed, seqs)).await
+    async fn retry(&self, feed: FeedKey, seqs: RangeInclusive<i64>) -> Result<()> {
+        self.read(&self.lists, move |_, link| webhooks::retry(link, feed, seqs)).await
     }
 
     async fn discard(&self, feed: FeedKey, seqs: RangeInclusive<i64>) -> Result<()> {
@@ -67,8 +67,8 @@ impl LockedShift<'_> {
 }
 
 #[async_trait]
-impl Shift for LockedShift<'_> {
-    async fn look(&mut self, most_due: u16) -> Result<Owed> {
+impl SenderLease for LockedShift<'_> {
+    async fn pending(&mut self, most_due: u16) -> Result<PendingWebhooks> {
         self.run(|db, mut lock| async move {
             Ok((webhooks::owed(&mut lock.link, &db.synced, most_due).await?, lock))
         })

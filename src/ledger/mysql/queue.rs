@@ -14,16 +14,16 @@ use super::{
 use crate::{
     domain::{OrderId, SaleId},
     ledger::{
-        LedgerError, PATIENCE, Result,
-        queue::{Arrivals, Backlog, Ending, Front, Line, Queue, Turn},
+        LedgerError, REQUEST_TIMEOUT, Result,
+        queue::{Arrivals, Backlog, Front, LeaseOutcome, Queue, QueueLease, QueueState},
     },
 };
 
 #[async_trait]
 impl Queue for MysqlLedger {
-    async fn push(&self, sale: &SaleId, arrivals: Arrivals) -> Result<Option<Line>> {
+    async fn push(&self, sale: &SaleId, arrivals: Arrivals) -> Result<Option<QueueState>> {
         let (database, sale, deadline) =
-            (self.database.clone(), sale.clone(), Instant::now() + PATIENCE);
+            (self.database.clone(), sale.clone(), Instant::now() + REQUEST_TIMEOUT);
         let work = async move {
             let push = |link| tickets::push(link, &sale, &arrivals);
             database.pool.persist(database.pushes.try_until(deadline), push).await
@@ -31,7 +31,7 @@ impl Queue for MysqlLedger {
         self.pushes.run(&self.thread, deadline, work).await
     }
 
-    async fn look(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<Line> {
+    async fn find(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<QueueState> {
         let sale = sale.clone();
         self.read(&self.database.lookup_lane, |_, link| async move {
             tickets::look(link, &sale, &ids).await
@@ -44,9 +44,9 @@ impl Queue for MysqlLedger {
         self.read(&self.lists, |_, link| async move { tickets::backlog(link, &sale).await }).await
     }
 
-    async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn Turn + '_>>> {
+    async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn QueueLease + '_>>> {
         let (database, sale, deadline) =
-            (self.database.clone(), sale.clone(), Instant::now() + PATIENCE);
+            (self.database.clone(), sale.clone(), Instant::now() + REQUEST_TIMEOUT);
         let seat = self.turns.seat(deadline).await?;
         let work = self.thread.run(async move {
             database
@@ -95,11 +95,11 @@ struct LockedTurn<'a> {
 }
 
 #[async_trait]
-impl Turn for LockedTurn<'_> {
-    async fn end(self: Box<Self>, ending: Ending<'_>) -> Result<()> {
+impl QueueLease for LockedTurn<'_> {
+    async fn release(self: Box<Self>, ending: LeaseOutcome<'_>) -> Result<()> {
         let (database, mut lock, key) = (self.ledger.database.clone(), self.lock, self.key);
         let unreadable =
-            if let Ending::Unreadable(entry) = ending { Some(entry.number) } else { None };
+            if let LeaseOutcome::Unreadable(entry) = ending { Some(entry.number) } else { None };
         let work = self.ledger.thread.run(async move {
             if let Some(number) = unreadable
                 && let Err(fault) = tickets::set_aside(&mut lock.link, key, number).await

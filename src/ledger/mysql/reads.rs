@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     domain::{Event, Facts, Needs, Order, SaleId, SaleReport},
-    ledger::{OrderFilter, Page, Range, outbox::Standing},
+    ledger::{OrderFilter, Page, Range, outbox::WebhookStatus},
 };
 
 impl Database {
@@ -57,12 +57,12 @@ impl Database {
         Ok(Some(events))
     }
 
-    pub async fn standing(
+    pub async fn status(
         &self,
         mut link: Link,
         sale: &SaleId,
         range: Range,
-    ) -> Result<Option<Standing>> {
+    ) -> Result<Option<WebhookStatus>> {
         let standing = match self.begin_reading(&mut link, sale).await? {
             Some(row) => Some(webhooks::standing(&mut link, row.key, range).await?),
             None => None,

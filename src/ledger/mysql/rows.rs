@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     domain::{Basket, Item, Offer, Order, Revision, Rules, Sale, Sku, Units},
-    ledger::{baskets, pauses, reasons::Reason, tickets::Entry},
+    ledger::{baskets, pauses, reasons::Reason, tickets::StoredTicket},
 };
 
 /// Of `stockgate_sales s`, joined to [`REST_OF_SALE`].
@@ -116,10 +116,10 @@ impl Cells {
         })
     }
 
-    pub fn ticket(&mut self) -> Result<Entry> {
+    pub fn ticket(&mut self) -> Result<StoredTicket> {
         let (number, arrived_at) = (self.value()?, self.optional()?);
         let body = if let Some(Value::Bytes(body)) = self.0.next() { body } else { Vec::new() };
-        Ok(Entry { number, arrived_at, body })
+        Ok(StoredTicket { number, arrived_at, body })
     }
 
     fn microseconds(&mut self) -> Result<Option<Timestamp>> {

@@ -14,8 +14,8 @@ use super::{
 use crate::{
     domain::{OrderId, SaleId, Span, Ticket},
     ledger::{
-        queue::{Arrivals, Backlog, Line, TURN_TICKETS},
-        tickets::{Entry, body_of},
+        queue::{Arrivals, Backlog, QueueState, TICKETS_PER_LEASE},
+        tickets::{StoredTicket, body_of},
     },
 };
 
@@ -52,9 +52,9 @@ impl Ends {
         Ok(Self { key: row.value()?, removed: row.value()?, issued: row.value()? })
     }
 
-    fn line(self, tickets: impl Iterator<Item = Cells>) -> Result<Line> {
+    fn line(self, tickets: impl Iterator<Item = Cells>) -> Result<QueueState> {
         let entries = tickets.map(|mut row| row.ticket()).collect::<Result<Vec<_>>>()?;
-        Ok(Line::new(self.removed + 1, self.issued - self.removed, entries))
+        Ok(QueueState::new(self.removed + 1, self.issued - self.removed, entries))
     }
 }
 
@@ -63,7 +63,7 @@ pub(super) async fn push(
     mut link: Link,
     sale: &SaleId,
     arrivals: &Arrivals,
-) -> Result<Option<Line>> {
+) -> Result<Option<QueueState>> {
     let Some(Ends { key, .. }) = Ends::of(&mut link, sale).await? else { return Ok(None) };
     let mut script = transaction::begin_write();
     script.add(format_args!(
@@ -95,9 +95,9 @@ pub(super) async fn push(
     Ok(Some(queue))
 }
 
-pub(super) async fn look(mut link: Link, sale: &SaleId, ids: &[OrderId]) -> Result<Line> {
+pub(super) async fn look(mut link: Link, sale: &SaleId, ids: &[OrderId]) -> Result<QueueState> {
     let Some(ends) = Ends::of(&mut link, sale).await?.filter(Ends::has_tickets) else {
-        return Ok(Line::default());
+        return Ok(QueueState::default());
     };
     let mut script = Script::default();
     let known = find(&mut script, ends.key, ids.iter());
@@ -132,10 +132,10 @@ fn find<'a>(script: &mut Script, key: i64, ids: impl Iterator<Item = &'a OrderId
 pub(super) async fn front(
     link: &mut Link,
     Ends { key, removed, issued }: Ends,
-) -> Result<Vec<Entry>> {
+) -> Result<Vec<StoredTicket>> {
     let select = format!(
         "SELECT {TICKET} FROM stockgate_tickets FORCE INDEX (PRIMARY)
-         WHERE sale = {key} AND number > {removed} ORDER BY number LIMIT {TURN_TICKETS}"
+         WHERE sale = {key} AND number > {removed} ORDER BY number LIMIT {TICKETS_PER_LEASE}"
     );
     let entries: Vec<_> = link.query(select).await?.read(Cells::ticket)?;
     if entries.is_empty() {

@@ -19,7 +19,7 @@ use crate::{
     domain::Event,
     ledger::{
         Range,
-        outbox::{Failure, Feed, FeedKey, Owed, Progress, Standing},
+        outbox::{Failure, Feed, FeedKey, PendingWebhooks, Progress, WebhookStatus},
     },
 };
 
@@ -29,7 +29,11 @@ const CURSOR: &str = "LEFT JOIN stockgate_webhook_cursors c ON c.sale = s.sale";
 /// Of `stockgate_webhook_failures f`.
 const FAILURE: &str = "f.seq, f.tries, f.since, f.retry_at, f.error";
 
-pub(super) async fn owed(link: &mut Link, synced: &Synced, most_due: u16) -> Result<Owed> {
+pub(super) async fn owed(
+    link: &mut Link,
+    synced: &Synced,
+    most_due: u16,
+) -> Result<PendingWebhooks> {
     let mut script = transaction::begin_snapshot();
     let now = script.add("SELECT UTC_TIMESTAMP(6)");
     let behind = script.add(format_args!(
@@ -43,7 +47,8 @@ pub(super) async fn owed(link: &mut Link, synced: &Synced, most_due: u16) -> Res
          ORDER BY f.retry_at LIMIT {most_due}"
     ));
     let mut replies = link.run(script).await?;
-    let mut owed = Owed { now: replies.row(now)?.time()?, backlogs: Vec::new(), due: Vec::new() };
+    let mut owed =
+        PendingWebhooks { now: replies.row(now)?.time()?, backlogs: Vec::new(), due: Vec::new() };
 
     let mut due_by_sale = BTreeMap::new();
     for mut row in replies.rows(due) {
@@ -67,7 +72,7 @@ pub(super) async fn owed(link: &mut Link, synced: &Synced, most_due: u16) -> Res
 }
 
 /// In the snapshot that its caller has begun.
-pub(super) async fn standing(link: &mut Link, key: FeedKey, range: Range) -> Result<Standing> {
+pub(super) async fn standing(link: &mut Link, key: FeedKey, range: Range) -> Result<WebhookStatus> {
     let (mut script, Range { after, limit }) = (Script::default(), range);
     let failures =
         format!("stockgate_webhook_failures f FORCE INDEX (PRIMARY) WHERE f.sale = {key}");
@@ -82,7 +87,7 @@ pub(super) async fn standing(link: &mut Link, key: FeedKey, range: Range) -> Res
     let mut replies = link.run(script).await?;
     let page = replies.rows(page).map(|mut row| failure(&mut row)).collect::<Result<_>>()?;
     let mut counts = replies.row(counts)?;
-    Ok(Standing {
+    Ok(WebhookStatus {
         feed: feed(&mut replies.row(sale)?)?,
         retrying: counts.value()?,
         given_up: counts.value()?,
@@ -137,12 +142,12 @@ fn add_progress(script: &mut Script, key: FeedKey, stored: i64, progress: &Progr
     }
     script.add_list(
         format_args!("DELETE FROM stockgate_webhook_failures WHERE sale = {key} AND seq IN ("),
-        &progress.mended,
+        &progress.delivered,
         ")",
     );
 }
 
-pub(super) async fn revive(link: Link, key: FeedKey, seqs: RangeInclusive<i64>) -> Result<()> {
+pub(super) async fn retry(link: Link, key: FeedKey, seqs: RangeInclusive<i64>) -> Result<()> {
     let update = "UPDATE stockgate_webhook_failures
         SET tries = 0, since = UTC_TIMESTAMP(6), retry_at = UTC_TIMESTAMP(6)";
     amend(link, key, lock_cursor(key), update, seqs).await

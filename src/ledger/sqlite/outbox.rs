@@ -10,23 +10,23 @@ use crate::{
     domain::{Event, SaleId},
     ledger::{
         Ledger, Range, Result,
-        outbox::{FeedKey, Outbox, Owed, Progress, Shift, Standing},
+        outbox::{FeedKey, Outbox, PendingWebhooks, Progress, SenderLease, WebhookStatus},
     },
 };
 
 #[async_trait]
 impl Outbox for SqliteLedger {
-    async fn take_shift(&self) -> Result<Option<Box<dyn Shift + '_>>> {
+    async fn acquire_sender_lease(&self) -> Result<Option<Box<dyn SenderLease + '_>>> {
         self.check_ready().await?;
         Ok(Some(Box::new(OnlyShift(self))))
     }
 
-    async fn standing(&self, sale: &SaleId, range: Range) -> Result<Option<Standing>> {
+    async fn status(&self, sale: &SaleId, range: Range) -> Result<Option<WebhookStatus>> {
         self.readers.read_sale(sale, move |db, key, _| webhooks::standing(db, key.0, range)).await
     }
 
-    async fn revive(&self, feed: FeedKey, seqs: RangeInclusive<i64>) -> Result<()> {
-        self.writer.write(move |db| webhooks::revive(db, feed, &seqs, now())).await
+    async fn retry(&self, feed: FeedKey, seqs: RangeInclusive<i64>) -> Result<()> {
+        self.writer.write(move |db| webhooks::retry(db, feed, &seqs, now())).await
     }
 
     async fn discard(&self, feed: FeedKey, seqs: RangeInclusive<i64>) -> Result<()> {
@@ -37,8 +37,8 @@ impl Outbox for SqliteLedger {
 struct OnlyShift<'a>(&'a SqliteLedger);
 
 #[async_trait]
-impl Shift for OnlyShift<'_> {
-    async fn look(&mut self, most_due: u16) -> Result<Owed> {
+impl SenderLease for OnlyShift<'_> {
+    async fn pending(&mut self, most_due: u16) -> Result<PendingWebhooks> {
         self.0.watcher.read(move |db| webhooks::owed(db, most_due, now())).await
     }
 

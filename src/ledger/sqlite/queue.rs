@@ -7,18 +7,18 @@ use crate::{
     domain::{OrderId, SaleId},
     ledger::{
         Result,
-        queue::{Arrivals, Backlog, Ending, Front, Line, Queue, Turn},
+        queue::{Arrivals, Backlog, Front, LeaseOutcome, Queue, QueueLease, QueueState},
     },
 };
 
 #[async_trait]
 impl Queue for SqliteLedger {
-    async fn push(&self, sale: &SaleId, arrivals: Arrivals) -> Result<Option<Line>> {
+    async fn push(&self, sale: &SaleId, arrivals: Arrivals) -> Result<Option<QueueState>> {
         let sale = sale.clone();
         self.writer.write(move |db| tickets::push(db, &sale, &arrivals, now())).await
     }
 
-    async fn look(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<Line> {
+    async fn find(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<QueueState> {
         let sale = sale.clone();
         let look = move |db: &_| tickets::look(db, &sale, &ids, now());
         self.writer.peek(|store| store.read(look)).await
@@ -29,7 +29,7 @@ impl Queue for SqliteLedger {
         Ok(found.await?.unwrap_or_default())
     }
 
-    async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn Turn + '_>>> {
+    async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn QueueLease + '_>>> {
         let sale = sale.clone();
         let front = self.writer.peek(move |store| store.read(|db| tickets::front(db, &sale)));
         Ok(front.await?.map_or(Front::Empty, |(key, entries)| {
@@ -52,9 +52,9 @@ struct OnlyTurn<'a> {
 }
 
 #[async_trait]
-impl Turn for OnlyTurn<'_> {
-    async fn end(self: Box<Self>, ending: Ending<'_>) -> Result<()> {
-        let Ending::Unreadable(entry) = ending else { return Ok(()) };
+impl QueueLease for OnlyTurn<'_> {
+    async fn release(self: Box<Self>, ending: LeaseOutcome<'_>) -> Result<()> {
+        let LeaseOutcome::Unreadable(entry) = ending else { return Ok(()) };
         let (key, number) = (self.key, entry.number);
         self.writer.write(move |db| tickets::set_aside(db, key, number)).await
     }

@@ -10,8 +10,8 @@ use super::{
 use crate::{
     domain::{OrderId, SaleId, Span, Ticket},
     ledger::{
-        queue::{Arrivals, Backlog, Line, TURN_TICKETS},
-        tickets::{Entry, body_of},
+        queue::{Arrivals, Backlog, QueueState, TICKETS_PER_LEASE},
+        tickets::{StoredTicket, body_of},
     },
 };
 
@@ -20,7 +20,7 @@ pub(super) fn push(
     sale: &SaleId,
     arrivals: &Arrivals,
     now: Timestamp,
-) -> Result<Option<Line>> {
+) -> Result<Option<QueueState>> {
     let Some((key, _)) = load::sale(db, sale)? else { return Ok(None) };
     let mut line = line(db, key, arrivals.orders.iter().map(|order| &order.id), now)?;
     let mut insert = db.prepare_cached("INSERT INTO stockgate_tickets VALUES (?, ?, ?, ?, ?)")?;
@@ -35,8 +35,9 @@ pub(super) fn look(
     sale: &SaleId,
     ids: &[OrderId],
     now: Timestamp,
-) -> Result<Line> {
-    load::sale(db, sale)?.map_or(Ok(Line::default()), |(key, _)| line(db, key, ids.iter(), now))
+) -> Result<QueueState> {
+    load::sale(db, sale)?
+        .map_or(Ok(QueueState::default()), |(key, _)| line(db, key, ids.iter(), now))
 }
 
 fn line<'a>(
@@ -44,7 +45,7 @@ fn line<'a>(
     key: SaleKey,
     ids: impl Iterator<Item = &'a OrderId>,
     now: Timestamp,
-) -> Result<Line> {
+) -> Result<QueueState> {
     let mut ends = db.prepare_cached(
         "SELECT (SELECT min(number) FROM stockgate_tickets WHERE sale = ?1),
                 (SELECT max(number) FROM stockgate_tickets WHERE sale = ?1)",
@@ -52,7 +53,7 @@ fn line<'a>(
     let (Some::<i64>(head), Some::<i64>(tail)) = ends.query_one([key], |row| row.try_into())?
     else {
         // A new line is numbered from the clock, so that it goes on from the last one.
-        return Ok(Line::new(now.as_microsecond(), 0, []));
+        return Ok(QueueState::new(now.as_microsecond(), 0, []));
     };
     let mut by_id = db.prepare_cached(
         "SELECT number, arrived_at, CAST(body AS BLOB)
@@ -61,24 +62,27 @@ fn line<'a>(
     )?;
     let entries =
         ids.filter_map(|id| by_id.query_row((key, id), entry_from).optional().transpose());
-    Ok(Line::new(head, tail - head + 1, entries.collect::<Result<Vec<_>>>()?))
+    Ok(QueueState::new(head, tail - head + 1, entries.collect::<Result<Vec<_>>>()?))
 }
 
 pub(super) fn backlog(db: &Connection, key: SaleKey, now: Timestamp) -> Result<Backlog> {
-    let Line { head, length, .. } = line(db, key, std::iter::empty(), now)?;
+    let QueueState { head, length, .. } = line(db, key, std::iter::empty(), now)?;
     let select = "SELECT arrived_at FROM stockgate_tickets WHERE sale = ? AND number = ?";
     let arrived_at = db.query_one(select, (key, head), |row| row.get(0)).optional()?;
     Ok(Backlog::new(length, arrived_at, now.as_microsecond()))
 }
 
-pub(super) fn front(db: &Connection, sale: &SaleId) -> Result<Option<(SaleKey, Vec<Entry>)>> {
+pub(super) fn front(
+    db: &Connection,
+    sale: &SaleId,
+) -> Result<Option<(SaleKey, Vec<StoredTicket>)>> {
     let Some((key, _)) = load::sale(db, sale)? else { return Ok(None) };
     let mut select = db.prepare_cached(
         "SELECT number, arrived_at, CAST(body AS BLOB) FROM stockgate_tickets
          WHERE sale = ? ORDER BY number",
     )?;
     let entries: Vec<_> =
-        select.query_map([key], entry_from)?.take(TURN_TICKETS).collect::<Result<_>>()?;
+        select.query_map([key], entry_from)?.take(TICKETS_PER_LEASE).collect::<Result<_>>()?;
     Ok((!entries.is_empty()).then_some((key, entries)))
 }
 
@@ -111,7 +115,7 @@ pub(super) fn sales(db: &Connection) -> Result<Vec<SaleId>> {
     Ok(sales)
 }
 
-fn entry_from(row: &Row<'_>) -> Result<Entry> {
+fn entry_from(row: &Row<'_>) -> Result<StoredTicket> {
     let (number, arrived_at, body) = row.try_into()?;
-    Ok(Entry { number, arrived_at, body })
+    Ok(StoredTicket { number, arrived_at, body })
 }

@@ -13,7 +13,7 @@ use crate::{
     domain::Event,
     ledger::{
         Range,
-        outbox::{Failure, Feed, FeedKey, Owed, Progress, Standing},
+        outbox::{Failure, Feed, FeedKey, PendingWebhooks, Progress, WebhookStatus},
     },
 };
 
@@ -22,7 +22,7 @@ const FEEDS: &str = "SELECT s.sale, s.id, c.seq, s.last_seq FROM stockgate_sales
 const FAILURES: &str =
     "SELECT f.sale, f.seq, f.tries, f.since, f.retry_at, f.error FROM stockgate_webhook_failures f";
 
-pub(super) fn owed(db: &Connection, most_due: u16, now: Timestamp) -> Result<Owed> {
+pub(super) fn owed(db: &Connection, most_due: u16, now: Timestamp) -> Result<PendingWebhooks> {
     let mut behind = db.prepare_cached(&format!("{FEEDS} AND s.last_seq > coalesce(c.seq, 0)"))?;
     let backlogs = behind.query_map((), feed_from)?.collect::<Result<_>>()?;
     let mut due = db.prepare_cached(&format!(
@@ -33,10 +33,10 @@ pub(super) fn owed(db: &Connection, most_due: u16, now: Timestamp) -> Result<Owe
         let (failure, event) = failure_from(db, row)?;
         Ok((feed(db, row.get(0)?)?, failure, event))
     })?;
-    Ok(Owed { now, backlogs, due: due.take(most_due.into()).collect::<Result<_>>()? })
+    Ok(PendingWebhooks { now, backlogs, due: due.take(most_due.into()).collect::<Result<_>>()? })
 }
 
-pub(super) fn standing(db: &Connection, key: FeedKey, range: Range) -> Result<Standing> {
+pub(super) fn standing(db: &Connection, key: FeedKey, range: Range) -> Result<WebhookStatus> {
     let (retrying, given_up, first, last): (_, _, Option<i64>, Option<i64>) = db.query_one(
         "SELECT count(retry_at), count(*) - count(retry_at), min(seq), max(seq)
          FROM stockgate_webhook_failures WHERE sale = ?",
@@ -47,7 +47,7 @@ pub(super) fn standing(db: &Connection, key: FeedKey, range: Range) -> Result<St
     let failures = page.query_map((key, range.after), |row| failure_from(db, row))?;
     let failures = failures.take(range.limit.into()).collect::<Result<_>>()?;
     let failed_seqs = first.zip(last).map(|(first, last)| first..=last);
-    Ok(Standing { feed: feed(db, key)?, retrying, given_up, failed_seqs, failures })
+    Ok(WebhookStatus { feed: feed(db, key)?, retrying, given_up, failed_seqs, failures })
 }
 
 pub(super) fn record(db: &Connection, key: FeedKey, progress: &Progress) -> Result<()> {
@@ -68,10 +68,10 @@ pub(super) fn record(db: &Connection, key: FeedKey, progress: &Progress) -> Resu
             failure,
         )?;
     }
-    progress.mended.iter().try_for_each(|&seq| forget(db, key, &(seq..=seq)))
+    progress.delivered.iter().try_for_each(|&seq| forget(db, key, &(seq..=seq)))
 }
 
-pub(super) fn revive(
+pub(super) fn retry(
     db: &Connection,
     key: FeedKey,
     seqs: &RangeInclusive<i64>,

@@ -19,10 +19,10 @@ use crate::{
     domain::Status,
     ledger::{
         Ledger, Range, Result,
-        outbox::{Feed, Shift},
+        outbox::{Feed, SenderLease},
     },
     metrics::METRICS,
-    plumbing::{Complaints, IoThread},
+    plumbing::{IoThread, LogThrottle},
 };
 
 const ROUND: Duration = Duration::from_millis(250);
@@ -62,8 +62,8 @@ impl Sender {
 }
 
 async fn run(ledger: Arc<dyn Ledger>, settings: Arc<Settings>, stop: CancellationToken) {
-    let mut complaints = Complaints::default();
-    while let Some(bid) = stop.run_until_cancelled(ledger.outbox().take_shift()).await {
+    let mut complaints = LogThrottle::default();
+    while let Some(bid) = stop.run_until_cancelled(ledger.outbox().acquire_sender_lease()).await {
         let worked = match bid {
             Ok(Some(shift)) => Work::new(shift, settings.clone()).until(&stop).await,
             other => other.map(drop),
@@ -79,7 +79,7 @@ async fn run(ledger: Arc<dyn Ledger>, settings: Arc<Settings>, stop: Cancellatio
 
 /// All that it knows goes with the shift, since another node may have the next.
 struct Work<'a> {
-    shift: Box<dyn Shift + 'a>,
+    shift: Box<dyn SenderLease + 'a>,
     settings: Arc<Settings>,
     tray: Tray,
     has_unread: bool,
@@ -88,11 +88,11 @@ struct Work<'a> {
     outage: Outage,
     /// The ledger's time at the latest look, and this node's.
     clock: (Timestamp, Instant),
-    complaints: Complaints,
+    complaints: LogThrottle,
 }
 
 impl<'a> Work<'a> {
-    fn new(shift: Box<dyn Shift + 'a>, settings: Arc<Settings>) -> Self {
+    fn new(shift: Box<dyn SenderLease + 'a>, settings: Arc<Settings>) -> Self {
         Self {
             shift,
             settings,
@@ -102,7 +102,7 @@ impl<'a> Work<'a> {
             posts: JoinSet::new(),
             outage: Outage::default(),
             clock: (Timestamp::default(), Instant::now()),
-            complaints: Complaints::default(),
+            complaints: LogThrottle::default(),
         }
     }
 
@@ -123,7 +123,7 @@ impl<'a> Work<'a> {
     }
 
     async fn refill(&mut self) -> Result<()> {
-        let owed = self.shift.look(if self.outage.is_on() { 1 } else { MOST_DUE }).await?;
+        let owed = self.shift.pending(if self.outage.is_on() { 1 } else { MOST_DUE }).await?;
         self.clock = (owed.now, Instant::now());
         self.tray.replace_retries(owed.due);
         self.tray.follow(&owed.backlogs);
@@ -163,7 +163,7 @@ impl<'a> Work<'a> {
             self.start_posts();
             let wants_fresh = !self.tray.has_fresh() && self.has_unread && !self.last_post_failed;
             let wants_retries =
-                !self.tray.has_retries() && self.tray.mended() > (MOST_DUE / 2).into();
+                !self.tray.has_retries() && self.tray.delivered() > (MOST_DUE / 2).into();
             if wants_fresh || wants_retries {
                 return;
             }

@@ -132,7 +132,7 @@ impl Tray {
             self.retries_under_way.remove(&parcel.key());
             match failure {
                 Some(failure) => news.failed_again.push(failure),
-                None => news.mended.push(seq),
+                None => news.delivered.push(seq),
             }
         } else if let Some(window) = self.windows.get_mut(&parcel.feed) {
             window.unsettled.remove(&seq);
@@ -141,8 +141,8 @@ impl Tray {
     }
 
     /// Since the news was last taken.
-    pub fn mended(&self) -> usize {
-        self.news.values().map(|news| news.mended.len()).sum()
+    pub fn delivered(&self) -> usize {
+        self.news.values().map(|news| news.delivered.len()).sum()
     }
 
     pub fn take_news(&mut self) -> HashMap<FeedKey, Progress> {

@@ -6,7 +6,7 @@ use crate::{
     domain::SaleId,
     ledger::{
         Range, Result,
-        outbox::{Feed, Outbox, Standing},
+        outbox::{Feed, Outbox, WebhookStatus},
         overview::WebhookCounts,
     },
 };
@@ -23,8 +23,8 @@ pub struct Undelivered<'a> {
 
 impl Undelivered<'_> {
     /// Its cursor is `None` if the sale's events are sent nowhere.
-    pub async fn standing(&self, sale: &SaleId, range: Range) -> Result<Option<Standing>> {
-        let mut standing = self.outbox.standing(sale, range).await?;
+    pub async fn status(&self, sale: &SaleId, range: Range) -> Result<Option<WebhookStatus>> {
+        let mut standing = self.outbox.status(sale, range).await?;
         if let Some(standing) = &mut standing {
             standing.feed.cursor = standing.feed.cursor.or(self.is_sent_here.then_some(0));
         }
@@ -38,7 +38,7 @@ impl Undelivered<'_> {
 
     /// Also `None` if its events are sent nowhere.
     pub async fn delivered_through(&self, sale: &SaleId) -> Result<Option<i64>> {
-        let Some(Standing { feed, failed_seqs, .. }) = self.counts(sale).await? else {
+        let Some(WebhookStatus { feed, failed_seqs, .. }) = self.counts(sale).await? else {
             return Ok(None);
         };
         Ok(feed
@@ -50,13 +50,13 @@ impl Undelivered<'_> {
     pub async fn retry(&self, sale: &SaleId) -> Result<Option<i64>> {
         let Some(standing) = self.counts(sale).await? else { return Ok(None) };
         for seqs in standing.failed_seqs.into_iter().flat_map(steps) {
-            self.outbox.revive(standing.feed.key, seqs).await?;
+            self.outbox.retry(standing.feed.key, seqs).await?;
         }
         Ok(Some(standing.retrying + standing.given_up))
     }
 
     pub async fn discard(&self, sale: &SaleId) -> Result<Option<()>> {
-        let Some(Standing { feed, .. }) = self.counts(sale).await? else { return Ok(None) };
+        let Some(WebhookStatus { feed, .. }) = self.counts(sale).await? else { return Ok(None) };
         // The cursor goes first, so that the sender can add no failure after they are counted.
         self.outbox.discard(feed.key, feed.last_seq..=feed.last_seq).await?;
         let failed = self.counts(sale).await?.and_then(|standing| standing.failed_seqs);
@@ -69,13 +69,13 @@ impl Undelivered<'_> {
 
     /// Discards what is undelivered, and all that is to come.
     pub async fn mute(&self, sale: &SaleId) -> Result<Option<()>> {
-        let Some(Standing { feed, .. }) = self.counts(sale).await? else { return Ok(None) };
+        let Some(WebhookStatus { feed, .. }) = self.counts(sale).await? else { return Ok(None) };
         self.outbox.discard(feed.key, Feed::MUTED..=Feed::MUTED).await?;
         self.discard(sale).await
     }
 
-    async fn counts(&self, sale: &SaleId) -> Result<Option<Standing>> {
-        self.standing(sale, Range { after: 0, limit: 0 }).await
+    async fn counts(&self, sale: &SaleId) -> Result<Option<WebhookStatus>> {
+        self.status(sale, Range { after: 0, limit: 0 }).await
     }
 }
 

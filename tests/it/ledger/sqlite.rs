@@ -141,7 +141,7 @@ async fn a_ledger_of_format_5_opens_whole() {
         commit(&*ledger, "s", &["buy 4 z a", "buy 5 x a", "buy 5 z a=2", "buy 5 y a=2"]).await,
         ["confirmed", "limit_exceeded", "limit_exceeded", "new confirmed"]
     );
-    let standing = ledger.outbox().standing(&sale("s"), EVERYTHING).await.unwrap().unwrap();
+    let standing = ledger.outbox().status(&sale("s"), EVERYTHING).await.unwrap().unwrap();
     assert_eq!(standing.feed.cursor, Some(Feed::MUTED));
 }
 

@@ -9,7 +9,7 @@ use stockgate::{
     ledger::{
         Batch, Ledger,
         mysql::Guard,
-        queue::{Arrivals, Ending, Front, Line, Queue, TURN_TICKETS, Turn},
+        queue::{Arrivals, Front, LeaseOutcome, Queue, QueueLease, QueueState, TICKETS_PER_LEASE},
     },
     redis::Keyspace,
 };
@@ -55,13 +55,13 @@ impl Bench {
         Self { queue, ledger, _database: database }
     }
 
-    async fn push(&self, ids: impl Iterator<Item = usize>, not_before: Timestamp) -> Line {
+    async fn push(&self, ids: impl Iterator<Item = usize>, not_before: Timestamp) -> QueueState {
         let orders = ids.map(|id| request(&format!("{id} x a"))).collect();
         let arrivals = Arrivals { orders, not_before, max_backlog: 1500 };
         self.queue.push(&sale("s"), arrivals).await.unwrap().unwrap()
     }
 
-    async fn take(&self) -> (Vec<Ticket>, Box<dyn Turn + '_>) {
+    async fn take(&self) -> (Vec<Ticket>, Box<dyn QueueLease + '_>) {
         let deadline = Instant::now() + FOREVER;
         loop {
             if let Front::Taken(entries, turn) = self.queue.take(&sale("s")).await.unwrap() {
@@ -72,7 +72,7 @@ impl Bench {
         }
     }
 
-    async fn decide(&self, tickets: &[Ticket], turn: Box<dyn Turn + '_>) {
+    async fn decide(&self, tickets: &[Ticket], turn: Box<dyn QueueLease + '_>) {
         let redeem =
             Command::Redeem { tickets: tickets.into(), are_in_ledger: self.queue.is_in_ledger() };
         let batch = Batch {
@@ -81,18 +81,18 @@ impl Bench {
             deadline: Instant::now() + FOREVER,
         };
         self.ledger.commit(batch).await.unwrap();
-        turn.end(Ending::Decided(tickets)).await.unwrap();
+        turn.release(LeaseOutcome::Decided(tickets)).await.unwrap();
     }
 
     async fn position_of(&self, id: &str) -> Option<i64> {
-        let line = self.queue.look(&sale("s"), vec![id.parse().unwrap()]).await.unwrap();
+        let line = self.queue.find(&sale("s"), vec![id.parse().unwrap()]).await.unwrap();
         line.places.values().next().map(|place| place.position)
     }
 }
 
 const ANY_TIME: Timestamp = Timestamp::UNIX_EPOCH;
 
-fn tickets_of(line: Line) -> Vec<Ticket> {
+fn tickets_of(line: QueueState) -> Vec<Ticket> {
     let mut tickets: Vec<_> = line.places.into_values().map(|place| place.ticket).collect();
     tickets.sort_by_key(|ticket| ticket.number);
     tickets
@@ -116,8 +116,8 @@ fn tickets_leave_from_the_front_and_only_once_decided(setup: Setup) {
         assert_eq!(bench.queue.sales_with_tickets().await.unwrap(), [sale("s")]);
 
         let (tickets, turn) = bench.take().await;
-        assert_eq!(tickets, issued[..TURN_TICKETS]);
-        turn.end(Ending::Undecided).await.unwrap();
+        assert_eq!(tickets, issued[..TICKETS_PER_LEASE]);
+        turn.release(LeaseOutcome::Undecided).await.unwrap();
         let (again, turn) = bench.take().await;
         assert_eq!(again, tickets);
         bench.decide(&tickets[..600], turn).await;
@@ -173,7 +173,7 @@ fn one_worker_has_the_turn_and_a_silent_one_loses_it(setup: Setup) {
         assert!(is_busy().await);
         let (again, _turn) = bench.take().await;
         assert_eq!(again, tickets);
-        silent.end(Ending::Undecided).await.unwrap();
+        silent.release(LeaseOutcome::Undecided).await.unwrap();
         assert!(is_busy().await);
     });
 }

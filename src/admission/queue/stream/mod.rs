@@ -12,8 +12,11 @@ use crate::{
     domain::{OrderId, SaleId},
     ledger::{
         LedgerError, Result,
-        queue::{Arrivals, Backlog, Ending, Front, Line, Queue, TURN_TICKETS, Turn},
-        tickets::{Entry, body_of},
+        queue::{
+            Arrivals, Backlog, Front, LeaseOutcome, Queue, QueueLease, QueueState,
+            TICKETS_PER_LEASE,
+        },
+        tickets::{StoredTicket, body_of},
     },
     redis::{Down, Keyspace, Redis, Tag, script},
 };
@@ -73,7 +76,7 @@ impl StreamQueue {
 
 #[async_trait]
 impl Queue for StreamQueue {
-    async fn push(&self, sale: &SaleId, mut arrivals: Arrivals) -> Result<Option<Line>> {
+    async fn push(&self, sale: &SaleId, mut arrivals: Arrivals) -> Result<Option<QueueState>> {
         let call = self.call(PUSH, sale, |call| {
             call.arg(arrivals.not_before.as_microsecond()).arg(arrivals.max_backlog);
             for order in &arrivals.orders {
@@ -86,17 +89,17 @@ impl Queue for StreamQueue {
         arrivals.orders.retain(|_| is_new.next() == Some(true));
         let arrived_at =
             Timestamp::from_microsecond(arrived_at).map_err(|_| LedgerError::QueueDown)?;
-        let mut line = Line::new(head, length, known.into_iter().filter_map(entry));
+        let mut line = QueueState::new(head, length, known.into_iter().filter_map(entry));
         line.admit(&arrivals, arrived_at);
         Ok(Some(line))
     }
 
-    async fn look(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<Line> {
+    async fn find(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<QueueState> {
         let call = self.call(LOOK, sale, |call| {
             call.arg(ids.iter().map(OrderId::as_str).collect::<Vec<_>>());
         });
         let (head, length, known): (_, _, Vec<Stored>) = call.await?;
-        Ok(Line::new(head, length, known.into_iter().filter_map(entry)))
+        Ok(QueueState::new(head, length, known.into_iter().filter_map(entry)))
     }
 
     async fn backlog(&self, sale: &SaleId) -> Result<Backlog> {
@@ -105,10 +108,10 @@ impl Queue for StreamQueue {
         Ok(Backlog::new(tickets, number(&arrived_at), seconds * 1_000_000 + micros))
     }
 
-    async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn Turn + '_>>> {
+    async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn QueueLease + '_>>> {
         let token = Uuid::new_v4().to_string();
         let call = self.call(TAKE, sale, |call| {
-            call.arg(&token).arg(LEASE.as_millis()).arg(TURN_TICKETS);
+            call.arg(&token).arg(LEASE.as_millis()).arg(TICKETS_PER_LEASE);
         });
         let (head, front): (Option<i64>, Vec<Stored>) = call.await?;
         let Some(head) = head else { return Ok(Front::Empty) };
@@ -131,9 +134,9 @@ impl Queue for StreamQueue {
     }
 }
 
-fn entry(stored: Stored) -> Option<Entry> {
+fn entry(stored: Stored) -> Option<StoredTicket> {
     let [id, arrived_at, body] = stored.try_into().ok()?;
-    Some(Entry { number: number(&id).unwrap_or(0), arrived_at: number(&arrived_at), body })
+    Some(StoredTicket { number: number(&id).unwrap_or(0), arrived_at: number(&arrived_at), body })
 }
 
 fn number(text: &[u8]) -> Option<i64> {
@@ -149,12 +152,12 @@ struct LeasedTurn<'a> {
 }
 
 #[async_trait]
-impl Turn for LeasedTurn<'_> {
-    async fn end(self: Box<Self>, ending: Ending<'_>) -> Result<()> {
+impl QueueLease for LeasedTurn<'_> {
+    async fn release(self: Box<Self>, ending: LeaseOutcome<'_>) -> Result<()> {
         let (leaving, decided) = match ending {
-            Ending::Decided(tickets) => (&self.stamps[..tickets.len()], tickets),
-            Ending::Unreadable(_) => (&self.stamps[..1], &[][..]),
-            Ending::Undecided => (&[][..], &[][..]),
+            LeaseOutcome::Decided(tickets) => (&self.stamps[..tickets.len()], tickets),
+            LeaseOutcome::Unreadable(_) => (&self.stamps[..1], &[][..]),
+            LeaseOutcome::Undecided => (&[][..], &[][..]),
         };
         let call = self.queue.call(END, &self.sale, |call| {
             call.arg(&self.token).arg(leaving.len());

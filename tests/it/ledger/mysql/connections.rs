@@ -7,7 +7,7 @@ use std::{
 
 use stockgate::{
     domain::Needs,
-    ledger::{Batch, LedgerError, OrderFilter, PATIENCE, mysql::Guard},
+    ledger::{Batch, LedgerError, OrderFilter, REQUEST_TIMEOUT, mysql::Guard},
 };
 
 use super::{ask, ask_meanwhile, assert_books_add_up};
@@ -77,7 +77,7 @@ fn a_connection_that_falls_silent_is_replaced_in_time() {
     let (database, proxy) = Mysql::default().proxied();
     let node = database.ledger(Guard::default());
     ask(&node, "put a=1");
-    let (trap, deadline) = (proxy.trap("COMMIT;"), Instant::now() + PATIENCE);
+    let (trap, deadline) = (proxy.trap("COMMIT;"), Instant::now() + REQUEST_TIMEOUT);
     let batch = Batch { sale: sale("s"), commands: commands(&["buy 1 x a"]).into(), deadline };
     thread::scope(|scope| {
         let asking = scope.spawn(|| wait_for(node.commit(batch)));
@@ -155,8 +155,9 @@ fn no_order_is_told_of_before_it_is_known_to_be_on_disk() {
     };
     let look_up = |order| Needs::of(&commands(&[format!("buy {order} x a")]));
     ask(&seller, "put a=9, buy 0 x a");
-    let shift = tokio::sync::Mutex::new(wait_for(other.outbox().take_shift()).unwrap().unwrap());
-    let look_for_webhooks = async || shift.lock().await.look(0).await;
+    let shift =
+        tokio::sync::Mutex::new(wait_for(other.outbox().acquire_sender_lease()).unwrap().unwrap());
+    let look_for_webhooks = async || shift.lock().await.pending(0).await;
     let reads: [&dyn Fn(); 5] = [
         &|| drop(wait_for(look_for_webhooks()).unwrap()),
         &|| drop(wait_for(other.facts(&id, look_up("0"))).unwrap()),

@@ -10,7 +10,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{domain::SaleId, ledger::LedgerError, plumbing::Crew};
+use crate::{domain::SaleId, ledger::LedgerError, plumbing::TaskGroup};
 
 /// The most that waits in one line for one sale. More are shed.
 pub const MAX_WAITING: usize = 16_384;
@@ -37,7 +37,7 @@ type Trays<T> = Arc<Mutex<HashMap<SaleId, mpsc::Sender<T>>>>;
 /// A sale has a desk, and a task at it, only while errands come.
 pub(crate) struct Desks<T> {
     trays: Trays<T>,
-    crew: Crew,
+    tasks: TaskGroup,
 }
 
 pub(crate) struct Desk<T> {
@@ -50,8 +50,8 @@ pub(crate) struct Desk<T> {
 }
 
 impl<T: Errand> Desks<T> {
-    pub fn new(crew: &Crew) -> Self {
-        Self { trays: Trays::default(), crew: crew.clone() }
+    pub fn new(tasks: &TaskGroup) -> Self {
+        Self { trays: Trays::default(), tasks: tasks.clone() }
     }
 
     /// Starts `serve` if the sale has no desk. A full desk drops the errand.
@@ -62,8 +62,8 @@ impl<T: Errand> Desks<T> {
         let mut trays = self.trays.lock();
         let tray = trays.entry(sale.clone()).or_insert_with(|| {
             let (sender, tray) = mpsc::channel(MAX_WAITING);
-            let (trays, stopping) = (self.trays.clone(), self.crew.stopping.clone());
-            self.crew.tasks.spawn(serve(Desk {
+            let (trays, stopping) = (self.trays.clone(), self.tasks.stopping.clone());
+            self.tasks.tracker.spawn(serve(Desk {
                 sale: sale.clone(),
                 tray,
                 trays,

@@ -11,10 +11,10 @@ use tokio::{
 };
 
 use crate::{
-    desk::{Busy, Desk, Desks, Errand, MAX_WAITING, reply_by},
+    batcher::{Busy, Desk, Desks, Errand, MAX_WAITING, reply_by},
     domain::{BuyerId, Facts, Needs, OrderId, SaleId},
-    ledger::{self, Ledger, PATIENCE},
-    plumbing::Crew,
+    ledger::{self, Ledger, REQUEST_TIMEOUT},
+    plumbing::TaskGroup,
 };
 
 const PACE: Duration = Duration::from_millis(100);
@@ -27,47 +27,47 @@ pub enum Interest {
     Order(OrderId),
 }
 
-pub struct Glances {
+pub struct SharedReads {
     pub(super) ledger: Arc<dyn Ledger>,
-    desks: Desks<Glance>,
-    pub(super) crew: Crew,
+    desks: Desks<SharedRead>,
+    pub(super) tasks: TaskGroup,
 }
 
-struct Glance {
+struct SharedRead {
     interest: Interest,
     seen: oneshot::Sender<ledger::Result<Arc<Facts>>>,
 }
 
-impl Errand for Glance {
+impl Errand for SharedRead {
     fn lines(&self) -> usize {
         1
     }
 }
 
-impl Glances {
+impl SharedReads {
     pub fn new(ledger: Arc<dyn Ledger>) -> Self {
-        let crew = Crew::default();
-        Self { ledger, desks: Desks::new(&crew), crew }
+        let tasks = TaskGroup::default();
+        Self { ledger, desks: Desks::new(&tasks), tasks }
     }
 
     pub async fn at(&self, sale: &SaleId, interest: Interest) -> Result<Arc<Facts>, Busy> {
         let (seen, facts) = oneshot::channel();
         self.desks
-            .hand_in(sale, Glance { interest, seen }, |desk| serve(self.ledger.clone(), desk));
-        Ok(reply_by(Instant::now() + PATIENCE, facts).await??)
+            .hand_in(sale, SharedRead { interest, seen }, |desk| serve(self.ledger.clone(), desk));
+        Ok(reply_by(Instant::now() + REQUEST_TIMEOUT, facts).await??)
     }
 
-    /// Ends the waits of all followers. Glances are still answered.
+    /// Ends the waits of all followers. SharedReads are still answered.
     pub fn wind_down(&self) {
-        self.crew.stopping.cancel();
+        self.tasks.stopping.cancel();
     }
 }
 
-async fn serve(ledger: Arc<dyn Ledger>, mut desk: Desk<Glance>) {
-    while let Some(glances) = desk.next_batch(MAX_WAITING).await {
+async fn serve(ledger: Arc<dyn Ledger>, mut desk: Desk<SharedRead>) {
+    while let Some(shared_reads) = desk.next_batch(MAX_WAITING).await {
         // Apart, since SQLite looks names up between two commits, and a catalogue takes long to read.
         let (of_items, of_names) =
-            glances.into_iter().partition(|glance| matches!(glance.interest, Interest::Items));
+            shared_reads.into_iter().partition(|glance| matches!(glance.interest, Interest::Items));
         let exists =
             join(read(&*ledger, &desk.sale, of_items), read(&*ledger, &desk.sale, of_names));
         // Made-up sale names get no time to pile up.
@@ -77,12 +77,12 @@ async fn serve(ledger: Arc<dyn Ledger>, mut desk: Desk<Glance>) {
 }
 
 /// Returns whether it found the sale.
-async fn read(ledger: &dyn Ledger, sale: &SaleId, glances: Vec<Glance>) -> bool {
-    if glances.is_empty() {
+async fn read(ledger: &dyn Ledger, sale: &SaleId, shared_reads: Vec<SharedRead>) -> bool {
+    if shared_reads.is_empty() {
         return false;
     }
-    let (mut needs, mut waiting) = (Needs::default(), Vec::with_capacity(glances.len()));
-    for Glance { interest, seen } in glances {
+    let (mut needs, mut waiting) = (Needs::default(), Vec::with_capacity(shared_reads.len()));
+    for SharedRead { interest, seen } in shared_reads {
         match interest {
             Interest::Nothing => {}
             Interest::Items => needs.every_item = true,

@@ -3,20 +3,20 @@
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 #[derive(Clone, Default)]
-pub struct Crew {
-    pub tasks: TaskTracker,
+pub struct TaskGroup {
+    pub tracker: TaskTracker,
     pub stopping: CancellationToken,
 }
 
-impl Crew {
+impl TaskGroup {
     /// For work that a stop may cut short.
     pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(work));
+        self.tracker.spawn(self.stopping.clone().run_until_cancelled_owned(work));
     }
 
     pub async fn stop(&self) {
         self.stopping.cancel();
-        self.tasks.close();
-        self.tasks.wait().await;
+        self.tracker.close();
+        self.tracker.wait().await;
     }
 }

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 const BETWEEN: Duration = Duration::from_mins(1);
 
 #[derive(Default)]
-pub struct Complaints {
+pub struct LogThrottle {
     last: Option<Instant>,
 }
 
-impl Complaints {
+impl LogThrottle {
     pub fn allow(&mut self) -> bool {
         let is_allowed = self.last.is_none_or(|last| last.elapsed() >= BETWEEN);
         if is_allowed {
