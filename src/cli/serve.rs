@@ -22,7 +22,7 @@ use crate::{
     http::{self, Keys, Origin},
     ledger::{
         Ledger, Location,
-        mysql::{Guard, MysqlLedger},
+        server::{Guard, ServerLedger},
     },
     redis::{Address, Redis},
 };
@@ -71,7 +71,6 @@ impl Flags {
             Location::Mysql(settings) => {
                 settings.guard = self.guard.unwrap_or_default();
                 settings.allow_unsynced_commits = self.allow_unsynced_commits;
-                settings.has_queue = self.front.queue().is_some();
             }
             Location::Sqlite(_) if self.guard.is_some() => return needs_mysql("--guard"),
             Location::Sqlite(_) if self.allow_unsynced_commits => {
@@ -118,7 +117,8 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
             (format!("{}, under the {} guard", settings.address, settings.guard.as_str()), None)
         }
     };
-    let outbound = u64::from(matches!(location, Location::Mysql(_))) * MysqlLedger::MAX_CONNECTIONS
+    let outbound = u64::from(matches!(location, Location::Mysql(_)))
+        * ServerLedger::MAX_CONNECTIONS
         + u64::from(redis.is_some()) * REDIS_SOCKETS
         + webhooks.as_ref().map_or(0, |settings| settings.concurrency as u64);
     let max_connections = process::make_room_for_sockets(outbound)?;

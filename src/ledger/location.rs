@@ -4,14 +4,15 @@ use std::{path::PathBuf, sync::Arc};
 
 use super::{
     Ledger,
-    mysql::{self, Address, Guard, MysqlLedger},
+    mysql::Address,
+    server::{self, Guard, ServerLedger},
     sqlite::SqliteLedger,
 };
 
 #[derive(Clone)]
 pub enum Location {
     Sqlite(PathBuf),
-    Mysql(mysql::Settings),
+    Mysql(server::Settings),
 }
 
 impl Location {
@@ -26,11 +27,10 @@ impl Location {
             }
             Some(("sqlite", path)) if !path.is_empty() => Ok(Self::Sqlite(path.into())),
             Some((scheme, _)) if scheme.trim_start() == "mysql" => {
-                Ok(Self::Mysql(mysql::Settings {
+                Ok(Self::Mysql(server::Settings {
                     address: Address::parse(url)?,
                     guard: Guard::default(),
                     allow_unsynced_commits: false,
-                    has_queue: false,
                     redis: None,
                 }))
             }
@@ -42,7 +42,7 @@ impl Location {
     pub async fn open(&self) -> anyhow::Result<Arc<dyn Ledger>> {
         Ok(match self {
             Self::Sqlite(path) => Arc::new(SqliteLedger::open(path)?),
-            Self::Mysql(settings) => Arc::new(MysqlLedger::open(settings.clone()).await?),
+            Self::Mysql(settings) => Arc::new(ServerLedger::open(settings.clone()).await?),
         })
     }
 }

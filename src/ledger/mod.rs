@@ -1,19 +1,25 @@
 //! The SQL database, which alone says yes or no.
 //!
+//! A commit loads a batch's facts (`loaded`), calls `decide`, works out the rows to write
+//! (`write_plan`), and stores them. Those steps, and the queries in `tables`, serve every database.
+//! `sqlite` runs them on one thread. `server` runs them beside other nodes, through `mysql`.
+//!
 //! Other nodes may write the same ledger at any moment, so a caller can keep what it has read
 //! only as a hint.
 
-mod audit;
-mod baskets;
+mod auditor;
+mod fault;
+pub mod loaded;
 mod location;
 pub mod mysql;
 pub mod outbox;
 pub mod overview;
-mod pauses;
 pub mod queue;
-mod reasons;
+pub mod server;
 pub mod sqlite;
+mod tables;
 pub(crate) mod tickets;
+pub mod write_plan;
 
 use std::{
     sync::Arc,
@@ -27,7 +33,7 @@ use overview::Overview;
 use queue::Queue;
 
 use crate::domain::{
-    BuyerId, Command, Decision, Event, Facts, Needs, Order, SaleId, SaleReport, Status, Terms,
+    BuyerId, Command, Decision, Event, Facts, Needs, Order, SaleId, SaleReport, Status,
 };
 
 /// How long a request waits for the ledger. No transaction starts for an older one.
@@ -37,13 +43,13 @@ pub type Result<T, E = LedgerError> = std::result::Result<T, E>;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum LedgerError {
-    /// A commit that ends so has stored nothing.
+    /// A commit that fails in this way has stored nothing.
     #[error("the ledger did not answer in time")]
     TooSlow,
-    /// Says nothing of the outcome: a commit that failed may have reached the disk.
+    /// The outcome is unknown: a commit that failed may have reached the disk.
     #[error("the ledger cannot be used: {0}")]
     Failed(String),
-    /// Says nothing of the outcome either. Only of a queue outside the ledger.
+    /// A queue outside the ledger has failed. The outcome is unknown here too.
     #[error("the queue cannot be used")]
     QueueDown,
 }
@@ -58,28 +64,28 @@ impl LedgerError {
 /// such sale.
 #[async_trait]
 pub trait Ledger: Send + Sync {
-    /// Random, secret, and the same for all its nodes. It keeps two ledgers apart in one Redis.
+    /// The id is random, secret, and the same for all nodes. It keeps two ledgers apart in one Redis.
     fn id(&self) -> &str;
 
     /// Reads the batch's facts, runs [`decide`](crate::domain::decide), and stores the changes,
     /// all as one step among every writer. Returns once they are on disk.
     async fn commit(&self, batch: Batch) -> Result<Decision>;
 
-    /// For a ledger on which all sales wait for each other anyway: how many should have a batch
-    /// under way. The others' batches grow meanwhile.
+    /// How many sales should have a batch under way, if all sales wait for each other anyway. The
+    /// batches of the other sales grow meanwhile.
     fn sales_at_once(&self) -> Option<usize> {
         None
     }
 
-    /// One snapshot. It changes no sale. On SQLite, names are looked up between two commits.
+    /// Reads one snapshot, and changes no sale. SQLite looks ids up between two commits.
     async fn facts(&self, sale: &SaleId, needs: Needs) -> Result<Facts>;
 
     async fn sale(&self, sale: &SaleId) -> Result<Option<SaleReport>>;
 
-    /// Oldest first. A page ends early once it holds as many items as one sale may have.
+    /// Lists the oldest sales first. A page ends early once it holds as many items as one sale may have.
     async fn sales(&self, range: Range) -> Result<Page<(SaleId, SaleReport)>>;
 
-    /// Oldest first.
+    /// Lists the oldest orders first.
     async fn orders(
         &self,
         sale: &SaleId,
@@ -87,17 +93,17 @@ pub trait Ledger: Send + Sync {
         range: Range,
     ) -> Result<Option<Page<Order>>>;
 
-    /// In order of `seq`, which is also the cursor.
+    /// Lists events in order of `seq`, which is also the cursor.
     async fn events(&self, sale: &SaleId, range: Range) -> Result<Option<Vec<Event>>>;
 
     async fn overview(&self) -> Result<Overview>;
 
     async fn sales_with_due_holds(&self) -> Result<Vec<SaleId>>;
 
-    /// Recounts a sale from one snapshot, without holding up its orders. Gives what is wrong.
+    /// Recounts a sale from one snapshot, without holding up its orders. Returns what is wrong.
     async fn audit(&self, sale: &SaleId) -> Result<Option<Vec<String>>>;
 
-    /// The queue in its own tables.
+    /// The queue that is kept in the ledger's own tables.
     fn queue(self: Arc<Self>) -> Arc<dyn Queue>;
 
     fn outbox(&self) -> &dyn Outbox;
@@ -105,20 +111,20 @@ pub trait Ledger: Send + Sync {
     /// Whether a commit could succeed now.
     async fn check_ready(&self) -> Result<()>;
 
-    /// Finishes the work in hand and lets go of the database.
+    /// Finishes the work that is under way, and disconnects.
     async fn close(&self);
 }
 
 pub struct Batch {
     pub sale: SaleId,
-    /// Shared, so that the sender can try them again.
+    /// The commands are shared, so that the caller can try them again.
     pub commands: Arc<Vec<Command>>,
     /// No transaction starts after this: the commit fails with [`LedgerError::TooSlow`].
     pub deadline: Instant,
 }
 
 impl Batch {
-    /// Its commands, with each ticket counted as one.
+    /// The number of commands, with each ticket counted as one.
     pub fn weight(&self) -> usize {
         let weight = |command: &Command| match command {
             Command::Redeem { tickets, .. } => tickets.len(),
@@ -136,16 +142,16 @@ pub struct Range {
 }
 
 impl Range {
+    /// One more than the limit, since the extra row shows that there is a next page.
+    fn rows_to_read(self) -> u32 {
+        u32::from(self.limit) + 1
+    }
+
     /// `entries` has one more than the limit, if there are as many.
     pub fn page_of<T>(self, mut entries: Vec<T>, cursor: fn(&T) -> i64) -> Page<T> {
         let has_more = entries.len() > self.limit.into();
         entries.truncate(self.limit.into());
         Page { next: entries.last().filter(|_| has_more).map(cursor), entries }
-    }
-
-    fn is_filled_by(self, sales: &[(SaleId, SaleReport)]) -> bool {
-        let items: usize = sales.iter().map(|(_, report)| report.sale.items.len()).sum();
-        sales.len() == usize::from(self.limit) || items >= Terms::MAX_ITEMS
     }
 }
 

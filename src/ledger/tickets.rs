@@ -6,10 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::baskets;
 use crate::domain::{Basket, Invalid, OrderRequest, Ticket, Units};
 
-/// As it was found, which may be in any state.
+/// A ticket as it was found in a queue. It may be damaged.
 #[derive(Debug, Clone)]
 pub struct StoredTicket {
     pub number: i64,
@@ -35,7 +34,7 @@ pub fn body_of(order: &OrderRequest) -> String {
     let body = Body {
         id: order.id.as_str().into(),
         buyer: order.buyer.as_str().into(),
-        items: baskets::to_map(&order.lines),
+        items: order.lines.iter().map(|(sku, units)| (sku.as_str().into(), units.0)).collect(),
         metadata: order.metadata.as_raw(),
         by_token: order.is_by_token,
     };
@@ -43,7 +42,7 @@ pub fn body_of(order: &OrderRequest) -> String {
 }
 
 impl StoredTicket {
-    /// It holds the order to the rules of the API, since whoever can write a queue can put anything in it.
+    /// Checks the order by the rules of the API, since whoever can write a queue can put anything in it.
     pub fn read(&self) -> Result<Ticket, Invalid> {
         let arrived_at = (self.arrived_at.filter(|&at| at >= 0))
             .and_then(|at| Timestamp::from_microsecond(at).ok())

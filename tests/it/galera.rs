@@ -3,7 +3,7 @@
 use std::{sync::LazyLock, thread};
 
 use serde_json::json;
-use stockgate::ledger::mysql::Guard;
+use stockgate::ledger::server::Guard;
 
 use crate::support::{
     crowd,

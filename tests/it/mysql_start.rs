@@ -2,7 +2,7 @@
 
 use std::{net::TcpListener, thread};
 
-use stockgate::ledger::mysql::Guard;
+use stockgate::ledger::server::Guard;
 
 use crate::support::{
     crowd,

@@ -7,10 +7,10 @@ use mysql_async::{Opts, OptsBuilder, SslOpts};
 use crate::plumbing::{ServerUrl, read_authority};
 
 const DEFAULT_PORT: u16 = 3306;
-/// The driver drains a dropped connection with no timeout. This ends that if the host is gone.
+/// Ends a wait that has no timeout if the host is gone: a migration, or the driver draining a dropped connection.
 const KEEPALIVE: Duration = Duration::from_secs(30);
 
-/// Displays without the password.
+/// An address is displayed without its password.
 #[derive(Clone)]
 pub struct Address(pub(super) Opts);
 

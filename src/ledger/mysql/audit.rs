@@ -1,68 +1,57 @@
-//! Feeds a sale's rows to the auditor, in the snapshot that its caller has begun.
+//! Feeds a sale's orders to the auditor, and checks what only MySQL's tables can get wrong.
 
-use super::{
-    events,
-    fault::Result,
-    link::Link,
-    load::{BUYER_OF_ORDER, HOLDINGS},
-    rows::{Cells, ORDER},
-};
+use super::{Connection, load::JOIN_BUYER};
 use crate::{
-    domain::{Basket, BuyerId, Sale},
-    ledger::{Range, audit::Auditor},
+    domain::{BuyerId, SaleId},
+    ledger::{
+        fault::Result,
+        tables::{
+            Row, Sql,
+            columns::{BUYER, ORDER},
+            events,
+        },
+    },
 };
 
-const EVENTS_A_PAGE: u16 = 4096;
+impl Connection {
+    pub async fn audit(&mut self, sale: SaleId) -> Result<Option<Vec<String>>> {
+        let Some((key, mut auditor)) = events::begin_audit(self, &sale).await? else {
+            return Ok(None);
+        };
+        let orders = format!(
+            "SELECT {}, o.buyer_rank, {BUYER} FROM stockgate_orders o FORCE INDEX (by_buyer)
+             {JOIN_BUYER} AND o.buyer_rank = 0 WHERE o.sale = {key} ORDER BY o.buyer, o.buyer_rank",
+            *ORDER
+        );
+        let count_order = |row: &mut Row<'_>| {
+            let (order, rank) = (row.order()?, row.int()?);
+            let is_first = auditor.buyer() != Some(&order.buyer);
+            if is_first {
+                let (buyer, _, holdings) = row.buyer()?;
+                auditor.begin_buyer(buyer, holdings);
+            }
+            if rank != if is_first { 0 } else { order.number } {
+                auditor.report(format!("order `{}` has the wrong buyer_rank", order.id));
+            }
+            auditor.order(&order);
+            Ok(())
+        };
+        self.for_each(&orders, &[], count_order).await?;
 
-pub(super) async fn audit(link: &mut Link, key: i64, sale: Sale) -> Result<Vec<String>> {
-    let mut auditor = Auditor::new(sale);
-    let mut range = Range { after: 0, limit: EVENTS_A_PAGE };
-    loop {
-        let page = events::outline(link, key, range).await?;
-        let Some(&(last, _)) = page.last() else { break };
-        range.after = last;
-        for (seq, (order_number, status)) in page {
-            auditor.event(seq, order_number, status);
-        }
+        // Every row is sent, since a long search that finds nothing would look like a dead server.
+        let buyers = format!(
+            "SELECT b.id, o.number FROM stockgate_buyers b
+             LEFT JOIN stockgate_orders o FORCE INDEX (by_buyer)
+                 ON o.sale = b.sale AND o.buyer = b.id AND o.buyer_rank = 0
+             WHERE b.sale = {key}"
+        );
+        let check_buyer = |row: &mut Row<'_>| {
+            if let (buyer, None) = (row.text::<BuyerId>()?, row.optional_int()?) {
+                auditor.report(format!("buyer `{buyer}` has totals, and no first order"));
+            }
+            Ok(())
+        };
+        self.for_each(&buyers, &[], check_buyer).await?;
+        Ok(Some(auditor.finish()))
     }
-
-    let orders = format!(
-        "SELECT {ORDER}, o.buyer_rank, {HOLDINGS} FROM stockgate_orders o FORCE INDEX (by_buyer)
-         {BUYER_OF_ORDER} AND o.buyer_rank = 0
-         WHERE o.sale = {key} ORDER BY o.buyer, o.buyer_rank"
-    );
-    let mut open: Option<(BuyerId, Basket)> = None;
-    let order = |mut row: Cells| {
-        let (order, rank) = (row.order()?, row.value::<i64>()?);
-        let is_first = open.as_ref().is_none_or(|(buyer, _)| *buyer != order.buyer);
-        if is_first
-            && let Some((buyer, stored)) = open.replace((order.buyer.clone(), row.basket()?))
-        {
-            auditor.close_buyer(&buyer, &stored);
-        }
-        if rank != if is_first { 0 } else { order.number } {
-            auditor.report(format!("order `{}` has the wrong buyer_rank", order.id));
-        }
-        auditor.order(&order);
-        Ok(())
-    };
-    link.stream(&orders, order).await?;
-    if let Some((buyer, stored)) = open {
-        auditor.close_buyer(&buyer, &stored);
-    }
-
-    let buyers = format!(
-        "SELECT b.id, o.number FROM stockgate_buyers b
-         LEFT JOIN stockgate_orders o FORCE INDEX (by_buyer)
-             ON o.sale = b.sale AND o.buyer = b.id AND o.buyer_rank = 0
-         WHERE b.sale = {key}"
-    );
-    let buyer = |mut row: Cells| {
-        if let (buyer, None) = (row.value::<BuyerId>()?, row.optional::<i64>()?) {
-            auditor.report(format!("buyer `{buyer}` has totals, and no first order"));
-        }
-        Ok(())
-    };
-    link.stream(&buyers, buyer).await?;
-    Ok(auditor.finish())
 }

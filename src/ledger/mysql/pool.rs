@@ -1,76 +1,53 @@
 //! A node's connections.
 
-use std::collections::VecDeque;
+use mysql_async::Conn;
 
 use super::{
-    Settings,
-    fault::Result,
-    link::{Link, Spares},
-    session,
-    tries::Tries,
+    Address, Connection,
+    connection::{Idle, REPLY_TIMEOUT, within},
 };
-use crate::ledger;
+use crate::ledger::fault::Result;
 
 /// Opens as many connections as are asked for at once, and keeps them. Its callers set the bound.
-pub(super) struct Pool {
-    settings: Settings,
-    spares: Spares,
+pub struct Pool {
+    address: Address,
+    allow_unsynced_commits: bool,
+    /// The longest idle connection is first.
+    idle: Idle,
 }
 
 impl Pool {
-    pub fn new(settings: Settings) -> Self {
-        Self { settings, spares: Spares::default() }
+    pub fn new(address: Address, allow_unsynced_commits: bool) -> Self {
+        Self { address, allow_unsynced_commits, idle: Idle::default() }
     }
 
-    pub async fn link(&self) -> Result<Link> {
-        if let Some(link) = Link::spare(&self.spares, VecDeque::pop_back) {
-            return Ok(link);
+    pub async fn connection(&self) -> Result<Connection> {
+        if let Some(idle) = self.idle.lock().pop_back() {
+            return Ok(Connection::new(idle, self.idle.clone()));
         }
-        let mut link = Link::connect(self.settings.address.0.clone(), self.spares.clone()).await?;
-        match session::prepare(&mut link, self.settings.allow_unsynced_commits).await {
-            Ok(()) => Ok(link),
-            Err(fault) => {
-                link.close();
-                Err(fault)
-            }
-        }
-    }
-
-    /// For work that is safe to repeat.
-    pub async fn persist<T, F>(
-        &self,
-        mut tries: Tries<'_>,
-        work: impl Fn(Link) -> F,
-    ) -> ledger::Result<T>
-    where
-        F: Future<Output = Result<T>>,
-    {
-        loop {
-            let outcome = match self.link().await {
-                Ok(link) => work(link).await,
-                Err(fault) => Err(fault),
-            };
-            match outcome {
-                Ok(value) => return Ok(tries.succeed(value)),
-                Err(fault) => tries.recover_from(fault).await?,
-            }
-        }
+        let conn = within(REPLY_TIMEOUT, Conn::new(self.address.0.clone())).await?;
+        let mut db = Connection::new((conn, false), self.idle.clone());
+        let prepared = db.prepare_session(self.allow_unsynced_commits).await;
+        db.is_reusable &= prepared.is_ok();
+        prepared.map(|()| db)
     }
 
     /// The server drops silent connections, and may have no room for new ones when a rush comes.
-    pub async fn keep_spares_awake(&self) {
-        let count = self.spares.lock().len();
+    pub async fn ping_idle(&self) {
+        let count = self.idle.lock().len();
         for _ in 0..count {
-            let Some(mut link) = Link::spare(&self.spares, VecDeque::pop_front) else { return };
-            let _closed_if_it_fails = link.query("DO 0").await;
+            let Some(idle) = self.idle.lock().pop_front() else { return };
+            let mut db = Connection::new(idle, self.idle.clone());
+            db.script.add("DO 0");
+            let _closed_if_it_fails = db.flush().await;
         }
     }
 
-    /// Says goodbye, so that the server logs no aborted connections.
+    /// Disconnects in good order, so that the server logs no aborted connections.
     pub async fn close(&self) {
-        let spares = std::mem::take(&mut *self.spares.lock());
-        for spare in spares {
-            let _already_gone = spare.conn.disconnect().await;
+        let idle = std::mem::take(&mut *self.idle.lock());
+        for (conn, _) in idle {
+            let _already_gone = conn.disconnect().await;
         }
     }
 }

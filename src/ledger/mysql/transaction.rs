@@ -1,50 +1,64 @@
-//! How transactions begin and end. They begin in the packet of their first statements.
+//! How transactions begin and end. A transaction begins in the packet of its first statements.
 
-use std::fmt::Display;
+use super::{Connection, script::Script};
+use crate::ledger::fault::Result;
 
-use super::{fault::Result, link::Link, script::Script};
-
-/// Fails on a read-only server, and so stops its packet. Else it changes nothing.
+/// Fails on a read-only server, and so stops its packet. Otherwise it changes nothing.
 ///
 /// `read_only` does not stop a user with SUPER or READ ONLY ADMIN, and the next primary would not have
-/// what that user writes. So this comes before each write, and again after its commit, before anyone
-/// is told of it. Newer MariaDB gives the variable as a word.
-pub(super) const CHECK_WRITABLE: &str =
+/// what that user writes. So this check comes before each write, and again after its commit, before
+/// anyone is told of it. Newer MariaDB gives the variable as a word.
+const CHECK_WRITABLE: &str =
     "SET SESSION unique_checks = IF(CONCAT(@@GLOBAL.read_only) IN ('0', 'OFF'), 'ON', 'read_only')";
 
-/// One view of all the tables, which takes no lock.
-pub(super) fn begin_snapshot() -> Script {
-    Script::of(["SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION READ ONLY"])
-}
-
-pub(super) fn begin_write() -> Script {
-    Script::of([CHECK_WRITABLE, "START TRANSACTION"])
-}
-
-/// MySQL would otherwise pass the snapshot's READ ONLY and isolation level on to the write.
-pub(super) fn begin_write_after_snapshot() -> Script {
-    Script::of(["ROLLBACK", CHECK_WRITABLE, "START TRANSACTION"])
-}
-
-pub(super) async fn commit(link: &mut Link, mut last_writes: Script) -> Result<()> {
-    // The server stops at a statement that fails, but not at one that matches too few rows.
-    if last_writes.has_conditions() {
-        link.run(std::mem::take(&mut last_writes)).await?;
+impl Connection {
+    /// Begins one view of all the tables, which takes no lock.
+    pub fn begin_snapshot(&mut self) {
+        self.script.add("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+        self.script.add("START TRANSACTION READ ONLY");
     }
-    last_writes.add("COMMIT");
-    last_writes.add(CHECK_WRITABLE);
-    link.run(last_writes).await.map(drop)
-}
 
-/// One statement that commits by itself. Gives how many rows it matched.
-pub(super) async fn write_alone(link: &mut Link, statement: impl Display) -> Result<u64> {
-    let mut script = Script::of([CHECK_WRITABLE]);
-    let write = script.add(statement);
-    script.add(CHECK_WRITABLE);
-    Ok(link.run(script).await?.matched(&write))
-}
+    pub fn begin_write(&mut self) {
+        self.script.add(CHECK_WRITABLE);
+        self.script.add("START TRANSACTION");
+    }
 
-/// Ends a snapshot, or a write that is not to be stored.
-pub(super) async fn roll_back(link: &mut Link) -> Result<()> {
-    link.query("ROLLBACK").await.map(drop)
+    /// With no ROLLBACK, MySQL would pass the snapshot's READ ONLY and isolation level on to the write.
+    pub fn begin_write_after_snapshot(&mut self) {
+        self.script.add("ROLLBACK");
+        self.begin_write();
+    }
+
+    pub async fn commit(&mut self) -> Result<()> {
+        // The server stops at a statement that fails, but not at one that matches too few rows.
+        if self.script.has_conditions() {
+            self.flush().await?;
+        }
+        self.script.add("COMMIT");
+        self.check_writable().await
+    }
+
+    /// Ends a snapshot, or a write that is not to be stored.
+    pub async fn roll_back(&mut self) -> Result<()> {
+        self.script = Script::default();
+        self.script.add("ROLLBACK");
+        self.flush().await.map(drop)
+    }
+
+    pub async fn check_writable(&mut self) -> Result<()> {
+        self.script.add(CHECK_WRITABLE);
+        self.flush().await.map(drop)
+    }
+
+    /// Runs a statement that commits by itself. Returns how many rows it matched.
+    pub(super) async fn write_alone(&mut self, statement: impl Into<String>) -> Result<u64> {
+        self.add_write_alone(statement);
+        self.flush().await
+    }
+
+    pub(super) fn add_write_alone(&mut self, statement: impl Into<String>) {
+        self.script.add(CHECK_WRITABLE);
+        self.script.add(statement);
+        self.script.add(CHECK_WRITABLE);
+    }
 }

@@ -5,10 +5,10 @@ use std::{fs::File, path::Path};
 use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
 
-use super::{fault::Cause, file, schema};
+use super::{errors::FileError, file, schema};
 
 /// `copy` appears only once it is whole, checked and on disk, and never replaces a file.
-/// Gives how many sales and orders it has.
+/// Returns how many sales and orders it has.
 pub fn back_up(ledger: &Path, copy: &Path) -> Result<(i64, i64)> {
     let (from, copy) = (ledger.display(), std::path::absolute(copy)?);
     ensure!(ledger.try_exists()?, "there is no ledger at {from}; give its path with --database");
@@ -17,17 +17,17 @@ pub fn back_up(ledger: &Path, copy: &Path) -> Result<(i64, i64)> {
     write(&db, &copy).with_context(|| format!("cannot write {}", copy.display()))
 }
 
-fn open(ledger: &Path) -> Result<Connection, Cause> {
+fn open(ledger: &Path) -> Result<Connection, FileError> {
     let ledger = ledger.canonicalize()?;
     file::check_log_is_not_alone(&ledger)?;
     file::check_log_is_its_own(&ledger)?;
     let db = file::connect(&ledger)?;
-    if schema::version(&db)? == 0 { Err(Cause::NotOurs) } else { Ok(db) }
+    if schema::version(&db)? == 0 { Err(FileError::NotOurs) } else { Ok(db) }
 }
 
 fn write(db: &Connection, copy: &Path) -> Result<(i64, i64)> {
     let folder = copy.parent().context("it has no folder")?;
-    // In plain sight, since a backup that is killed leaves it behind.
+    // The file is not hidden, since a backup that is killed leaves it behind.
     let draft = tempfile::Builder::new().prefix("unfinished-backup-").tempfile_in(folder)?;
     db.execute("VACUUM INTO ?", [draft.path().to_str().context("its path is not UTF-8")?])?;
 

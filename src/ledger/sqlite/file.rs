@@ -10,12 +10,12 @@ use std::{
 
 use rusqlite::{Connection, OpenFlags, config::DbConfig};
 
-use super::{fault::Cause, schema};
+use super::{errors::FileError, schema};
 
 /// How long to wait for a lock that another program holds, such as the `sqlite3` shell.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// The path of a file that belongs with the database: `stockgate.db` and `-wal`, say.
+/// The path of a file that belongs with the database, such as `stockgate.db-wal`.
 pub fn beside(database: &Path, suffix: &str) -> PathBuf {
     let mut path = database.as_os_str().to_owned();
     path.push(suffix);
@@ -26,15 +26,15 @@ pub fn beside(database: &Path, suffix: &str) -> PathBuf {
 /// any handle to a file releases all the locks that SQLite has on it in this process.
 pub(super) struct LedgerFile {
     path: PathBuf,
-    /// The files that a restart will read, and which ones they are now.
+    /// The paths that a restart will read, each with the inode that is there now.
     inodes: Vec<(PathBuf, u64)>,
     lock: File,
 }
 
 impl LedgerFile {
-    /// Makes the file if it is missing, and migrates it. One that is refused is left as it was.
-    /// Also gives the connection that writes.
-    pub fn claim(path: &Path) -> Result<(Self, Connection), Cause> {
+    /// Makes the file if it is missing, and migrates it. A file that is refused is left as it was.
+    /// Also returns the connection that writes.
+    pub fn claim(path: &Path) -> Result<(Self, Connection), FileError> {
         check_log_is_not_alone(path)?;
         let database = open_private(path)?;
         let path = path.canonicalize()?;
@@ -68,18 +68,18 @@ impl LedgerFile {
         Ok((Self { path, inodes, lock }, db))
     }
 
-    pub fn reader(&self) -> Result<Connection, Cause> {
+    pub fn reader(&self) -> Result<Connection, FileError> {
         let db = connect(&self.path)?;
         db.pragma_update(None, "query_only", true)?;
         Ok(db)
     }
 
     /// A commit to a file that has lost its name would succeed, and be gone at the next start.
-    pub fn check_in_place(&self) -> Result<(), Cause> {
+    pub fn check_in_place(&self) -> Result<(), FileError> {
         let is_there = |(path, inode): &(PathBuf, u64)| {
             fs::metadata(path).is_ok_and(|file| file.ino() == *inode)
         };
-        if self.inodes.iter().all(is_there) { Ok(()) } else { Err(Cause::Moved) }
+        if self.inodes.iter().all(is_there) { Ok(()) } else { Err(FileError::Moved) }
     }
 }
 
@@ -95,36 +95,44 @@ fn is_empty(path: &Path) -> bool {
 }
 
 /// SQLite would write a lost ledger's log into the backup that has taken its place.
-pub(super) fn check_log_is_its_own(path: &Path) -> Result<(), Cause> {
+pub(super) fn check_log_is_its_own(path: &Path) -> Result<(), FileError> {
     let mut header = [0; 19];
     File::open(path)?.read_at(&mut header, 0)?;
     // This byte is 2 from the moment that a database takes up a log.
     let never_had_one = header.starts_with(b"SQLite format 3") && header[18] == 1;
-    if never_had_one && !is_empty(&beside(path, "-wal")) { Err(Cause::StrangeLog) } else { Ok(()) }
+    if never_had_one && !is_empty(&beside(path, "-wal")) {
+        Err(FileError::StrangeLog)
+    } else {
+        Ok(())
+    }
 }
 
 /// SQLite would delete the log of a database that it finds empty.
-pub(super) fn check_log_is_not_alone(path: &Path) -> Result<(), Cause> {
-    if is_empty(path) && !is_empty(&beside(path, "-wal")) { Err(Cause::OnlyLog) } else { Ok(()) }
+pub(super) fn check_log_is_not_alone(path: &Path) -> Result<(), FileError> {
+    if is_empty(path) && !is_empty(&beside(path, "-wal")) {
+        Err(FileError::OnlyLog)
+    } else {
+        Ok(())
+    }
 }
 
 /// SQLite would let every user read a file that it made, and gives its other files the same mode.
-fn open_private(path: &Path) -> Result<File, Cause> {
+fn open_private(path: &Path) -> Result<File, FileError> {
     let file = OpenOptions::new().create(true).append(true).mode(0o600).open(path);
     file.map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => Cause::NoFolder,
+        io::ErrorKind::NotFound => FileError::NoFolder,
         _ => error.into(),
     })
 }
 
 /// A lock on the database itself holds under any of its names, and cannot be tidied away. Only on
 /// Linux does such a lock leave SQLite's own locks alone.
-fn lock(database: File, path: &Path) -> Result<File, Cause> {
+fn lock(database: File, path: &Path) -> Result<File, FileError> {
     let file =
         if cfg!(target_os = "linux") { database } else { open_private(&beside(path, "-lock"))? };
     match file.try_lock() {
         Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => Err(Cause::InUse),
+        Err(TryLockError::WouldBlock) => Err(FileError::InUse),
         Err(TryLockError::Error(error)) => Err(error.into()),
     }
 }

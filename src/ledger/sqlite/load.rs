@@ -1,226 +1,107 @@
-//! Reads the facts that a batch needs.
+//! Reads the rows that a batch needs. Orders and buyers are found through the index of ids.
 
-use std::sync::Arc;
+use std::sync::LazyLock;
 
-use foldhash::HashMap;
-use jiff::{SignedDuration, Timestamp};
-use rusqlite::{Connection, OptionalExtension, Result, Row};
+use rusqlite::Connection;
 
 use super::{
-    columns::{Micros, SaleKey},
-    names::{Finder, Name, Names},
+    id_index::{Id, IdIndex},
+    now,
+    sql::{at_once, read_rows},
 };
-use crate::domain::{
-    Basket, BuyerId, Facts, Item, Needs, Offer, Order, OrderRequest, Revision, Rules, Sale, SaleId,
-    Sku,
+use crate::{
+    domain::{Needs, OrderRequest, SaleId},
+    ledger::{
+        fault::Result,
+        loaded::Loaded,
+        tables::{
+            columns::{BUYER, ITEM, ORDER},
+            sales,
+        },
+    },
 };
 
-/// A query whose first columns are those of [`order_from`]. `$state` has the ones that change.
-macro_rules! select_order {
-    ($state:literal, $rest:expr) => {
-        concat!(
-            "SELECT o.number, o.id, o.buyer, o.lines, o.created_at, ",
-            $state,
-            ".status, ",
-            $state,
-            ".reason, ",
-            $state,
-            ".updated_at, ",
-            $state,
-            ".expires_at, ",
-            $state,
-            ".metadata ",
-            $rest
-        )
-    };
-}
-pub(super) use select_order;
+/// Each buyer's first order in a sale, with the buyer's row if there is one.
+pub(super) const BUYERS: &str =
+    "FROM stockgate_orders o LEFT JOIN stockgate_buyers b USING (sale, number)
+    WHERE o.sale = ? AND o.buyer_number = o.number";
+/// The other orders of one buyer.
+pub(super) const LATER_ORDERS: &str = "FROM stockgate_orders o INDEXED BY stockgate_later_orders
+    WHERE sale = ?1 AND buyer_number = ?2 AND buyer_number <> number";
 
-/// The index of a column that `select_order!` is given after its own.
-pub(super) const AFTER_ORDER: usize = 10;
-
-/// The rows that some facts came from.
-#[derive(Default)]
-pub(super) struct Origin {
-    pub sale: Option<SaleKey>,
-    pub buyers: HashMap<BuyerId, BuyerRow>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct BuyerRow {
-    /// Of their first order.
-    pub number: i64,
-    pub is_stored: bool,
-}
-
-/// Each buyer's first order, and what [`buyer_from`] reads.
-macro_rules! select_buyer {
-    ($rest:literal) => {
-        select_order!(
-            "o",
-            concat!(
-                ", b.holdings FROM stockgate_orders o LEFT JOIN stockgate_buyers b USING (sale, number)
-                 WHERE o.sale = ? AND o.buyer_number = o.number ",
-                $rest
-            )
-        )
-    };
-}
-pub(super) use select_buyer;
-
-pub(super) fn facts(
-    db: &Connection,
-    names: &Names,
-    id: &SaleId,
-    mut needs: Needs,
-    now: Timestamp,
-) -> Result<(Facts, Origin)> {
-    let (mut facts, mut origin) = (Facts { now, ..Facts::default() }, Origin::default());
-    let Some((key, mut sale)) = sale(db, id)? else { return Ok((facts, origin)) };
-
-    let mut finder = names.finder(db, key)?;
-    let mut orders = if needs.due_holds { due_holds(db, key, now)? } else { Vec::new() };
-    let mut numbered = db.prepare_cached(select_order!(
-        "o",
-        "FROM stockgate_orders o WHERE sale = ? AND number = ? AND id = ?"
-    ))?;
-    for id in &needs.orders {
-        let read = |number| numbered.query_row((key, number, id), order_from).optional();
-        orders.extend(finder.find(Name::Order(id), read)?);
-    }
-    for order in orders {
-        needs.add_order(&order);
-        facts.orders.insert(order.id.clone(), Arc::new(order));
-    }
-
-    for id in needs.buyers {
-        if let Some((row, holdings)) = buyer(db, &mut finder, &id)? {
-            if needs.counted_buyers.contains(&id) {
-                facts.order_counts.insert(id.clone(), order_count(db, key, row.number)?);
-            }
-            origin.buyers.insert(id.clone(), row);
-            facts.holdings.insert(id, holdings);
-        }
-    }
-
-    if needs.every_item {
-        sale = whole(db, key, sale)?;
+pub(super) fn load(
+    mut db: &Connection,
+    ids: &IdIndex,
+    sale: &SaleId,
+    needs: &Needs,
+) -> Result<Loaded> {
+    let mut loaded = Loaded::default();
+    loaded.facts.now = now();
+    let found = if needs.every_item {
+        at_once(sales::find_with_items(&mut db, sale))
     } else {
-        let mut item = db.prepare_cached(
-            "SELECT sku, name, stock, limit_per_buyer, held, sold, unsold
-             FROM stockgate_items WHERE sale = ? AND sku = ?",
-        )?;
-        for sku in &needs.skus {
-            sale.items.extend(item.query_row((key, sku), item_from).optional()?);
-        }
-    }
-    (facts.sale, origin.sale) = (Some(sale), Some(key));
-    Ok((facts, origin))
-}
-
-/// A sale without its items.
-pub(super) fn sale(db: &Connection, id: &SaleId) -> Result<Option<(SaleKey, Sale)>> {
-    let mut select = db.prepare_cached(
-        "SELECT sale, starts_at, ends_at, limit_per_buyer, hold_seconds, cooldown_seconds,
-                cooldown_since, revision, paused, last_seq, created_at, closed_at
-         FROM stockgate_sales WHERE id = ?",
-    )?;
-    let sale_from = |row: &Row<'_>| {
-        let rules = Rules {
-            starts_at: time(row, 1)?,
-            ends_at: time(row, 2)?,
-            limit_per_buyer: row.get(3)?,
-            hold: seconds(row, 4)?,
-            cooldown: seconds(row, 5)?,
-        };
-        let sale = Sale {
-            rules,
-            cooldown_since: Revision(row.get(6)?),
-            revision: Revision(row.get(7)?),
-            pause: row.get(8)?,
-            last_seq: row.get(9)?,
-            created_at: row.get::<_, Micros>(10)?.0,
-            closed_at: time(row, 11)?,
-            ..Sale::default()
-        };
-        Ok((row.get(0)?, sale))
+        at_once(sales::find(&mut db, sale))
     };
-    select.query_row([id], sale_from).optional()
+    let Some((row, sale)) = found? else { return Ok(loaded) };
+    (loaded.row, loaded.facts.sale) = (Some(row), Some(sale));
+    look_up(db, ids, row.key, needs, &mut loaded)?;
+    look_up(db, ids, row.key, &loaded.further_needs(needs), &mut loaded)?;
+    Ok(loaded)
 }
 
-/// The sale with every item, in the shop's order.
-pub(super) fn whole(db: &Connection, key: SaleKey, mut sale: Sale) -> Result<Sale> {
-    let mut select = db.prepare_cached(
-        "SELECT sku, name, stock, limit_per_buyer, held, sold, unsold
-         FROM stockgate_items WHERE sale = ? ORDER BY position",
-    )?;
-    sale.items = select.query_map([key], item_from)?.collect::<Result<_>>()?;
-    Ok(sale)
-}
-
-/// With their holdings.
-pub(super) fn buyer(
+fn look_up(
     db: &Connection,
-    finder: &mut Finder<'_>,
-    id: &BuyerId,
-) -> Result<Option<(BuyerRow, Basket)>> {
-    let key = finder.sale;
-    finder.find(Name::Buyer(id), |number| {
-        db.prepare_cached(select_buyer!("AND o.number = ? AND o.buyer = ?"))?
-            .query_row((key, number, id), |row| buyer_from(row, &order_from(row)?))
-            .optional()
-    })
-}
+    ids: &IdIndex,
+    key: i64,
+    needs: &Needs,
+    loaded: &mut Loaded,
+) -> Result<()> {
+    static SELECTS: LazyLock<[String; 5]> = LazyLock::new(|| {
+        let (order, most_due, most_counted) =
+            (&*ORDER, Needs::MAX_DUE_HOLDS, OrderRequest::MAX_BY_TOKEN);
+        [
+            format!(
+                "SELECT {order} FROM stockgate_orders o WHERE sale = ? AND number = ? AND id = ?"
+            ),
+            format!(
+                "SELECT {order} FROM stockgate_orders o INDEXED BY stockgate_holds
+                 WHERE sale = ? AND status = 'held' AND expires_at <= ?
+                 ORDER BY expires_at, number LIMIT {most_due}"
+            ),
+            format!("SELECT {BUYER} {BUYERS} AND o.number = ? AND o.buyer = ?"),
+            format!("SELECT 1 + count(*) FROM (SELECT 1 {LATER_ORDERS} LIMIT {most_counted})"),
+            format!("SELECT {ITEM} FROM stockgate_items WHERE sale = ? AND sku = ?"),
+        ]
+    });
+    let [order, due_holds, buyer, order_count, item] = &*SELECTS;
 
-pub(super) fn buyer_from(row: &Row<'_>, first_order: &Order) -> Result<(BuyerRow, Basket)> {
-    let stored: Option<Basket> = row.get(AFTER_ORDER)?;
-    let buyer = BuyerRow { number: first_order.number, is_stored: stored.is_some() };
-    let implied = || first_order.status.has_units().then(|| first_order.lines.clone());
-    Ok((buyer, stored.or_else(implied).unwrap_or_default()))
-}
-
-fn order_count(db: &Connection, key: SaleKey, buyer_number: i64) -> Result<usize> {
-    let mut select = db.prepare_cached(
-        "SELECT 1 UNION ALL SELECT 1 FROM stockgate_orders INDEXED BY stockgate_later_orders
-         WHERE sale = ? AND buyer_number = ? AND buyer_number <> number",
-    )?;
-    let orders = select.query_map((key, buyer_number), |_| Ok(1))?;
-    orders.take(OrderRequest::MAX_BY_TOKEN).sum()
-}
-
-fn due_holds(db: &Connection, key: SaleKey, now: Timestamp) -> Result<Vec<Order>> {
-    let mut select = db.prepare_cached(select_order!(
-        "o",
-        "FROM stockgate_orders o INDEXED BY stockgate_holds
-         WHERE sale = ? AND status = 'held' AND expires_at <= ? ORDER BY expires_at, number"
-    ))?;
-    select.query_map((key, Micros(now)), order_from)?.take(Needs::MAX_DUE_HOLDS).collect()
-}
-
-pub(super) fn order_from(row: &Row<'_>) -> Result<Order> {
-    Ok(Order {
-        number: row.get(0)?,
-        id: row.get(1)?,
-        buyer: row.get(2)?,
-        lines: row.get(3)?,
-        created_at: row.get::<_, Micros>(4)?.0,
-        status: row.get(5)?,
-        reason: row.get(6)?,
-        updated_at: row.get::<_, Micros>(7)?.0,
-        expires_at: time(row, 8)?,
-        metadata: row.get(9)?,
-    })
-}
-
-fn item_from(row: &Row<'_>) -> Result<(Sku, Item)> {
-    let (sku, name, stock, limit_per_buyer, held, sold, unsold) = row.try_into()?;
-    Ok((sku, Item { offer: Offer { name, stock, limit_per_buyer }, held, sold, unsold }))
-}
-
-pub(super) fn time(row: &Row<'_>, column: usize) -> Result<Option<Timestamp>> {
-    Ok(row.get::<_, Option<Micros>>(column)?.map(|micros| micros.0))
-}
-
-fn seconds(row: &Row<'_>, column: usize) -> Result<Option<SignedDuration>> {
-    Ok(row.get::<_, Option<i64>>(column)?.map(SignedDuration::from_secs))
+    let mut finder = ids.finder(db, key)?;
+    let mut select = db.prepare_cached(order)?;
+    for id in &needs.orders {
+        let read = |number| {
+            read_rows(&mut select, (key, number, id.as_str()), |row| loaded.add_order(row))
+        };
+        finder.find(Id::Order(id.as_str()), read)?;
+    }
+    if needs.due_holds {
+        let values = (key, loaded.facts.now.as_microsecond());
+        read_rows(&mut *db.prepare_cached(due_holds)?, values, |row| loaded.add_order(row))?;
+    }
+    let mut select = db.prepare_cached(buyer)?;
+    for id in &needs.buyers {
+        let read = |number| {
+            read_rows(&mut select, (key, number, id.as_str()), |row| loaded.add_buyer(row))
+        };
+        finder.find(Id::Buyer(id.as_str()), read)?;
+    }
+    // A buyer who is found only now is counted among the further needs.
+    for id in needs.counted_buyers.difference(&needs.buyers) {
+        let values = (key, loaded.first_orders[id]);
+        let count: u16 = db.prepare_cached(order_count)?.query_one(values, |row| row.get(0))?;
+        loaded.facts.order_counts.insert(id.clone(), count.into());
+    }
+    for sku in needs.skus.iter().filter(|_| !needs.every_item) {
+        read_rows(&mut *db.prepare_cached(item)?, (key, sku.as_str()), |row| loaded.add_item(row))?;
+    }
+    Ok(())
 }

@@ -1,82 +1,77 @@
 //! The ledger in one SQLite file, for one node.
 //!
-//! One thread owns the connection that writes, and with it the index of names. Reads that need
-//! no name run beside it, on connections of their own.
+//! One thread owns the connection that writes, and with it the index of ids. The batches that wait
+//! for that thread share one transaction, and so one sync. Reads that look up no id run beside it,
+//! on connections of their own.
 
 mod audit;
 mod backup;
-mod columns;
-mod fault;
+mod bloom_filter;
+mod errors;
 mod file;
+mod id_index;
 mod load;
-mod names;
+mod orders;
 mod outbox;
-mod overview;
-mod pages;
 mod purge;
 mod queue;
 mod readers;
-mod save;
 mod schema;
-mod sieve;
+mod sql;
 mod store;
-mod tickets;
-mod webhooks;
+mod transactions;
 mod writer;
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::Path, sync::Arc};
 
+use anyhow::anyhow;
 use async_trait::async_trait;
 pub use backup::back_up;
-use fault::Cause;
+use errors::FileError;
 use file::LedgerFile;
 pub use file::beside;
 use jiff::Timestamp;
 use readers::Readers;
-use store::Store;
+use transactions::Transactions;
 use writer::Writer;
 
 use super::{
-    Batch, Ledger, LedgerError, OrderFilter, Page, Range, Result, outbox::Outbox,
-    overview::Overview, queue::Queue,
+    Batch, Ledger, OrderFilter, Page, Range, Result,
+    loaded::Loaded,
+    outbox::Outbox,
+    overview::Overview,
+    queue::Queue,
+    tables::{events, sales},
 };
 use crate::domain::{Decision, Event, Facts, Needs, Order, SaleId, SaleReport, as_stored};
 
-const READERS: u32 = 4;
-
-#[derive(Debug, thiserror::Error)]
-#[error("cannot use {}: {cause}", path.display())]
-pub struct OpenError {
-    path: PathBuf,
-    cause: Cause,
-}
-
-/// Audits, and the watch for due holds, tickets and webhooks, have connections of their own, so that neither
-/// waits for slow reads.
 pub struct SqliteLedger {
     id: String,
-    readers: Readers,
-    auditor: Readers,
-    watcher: Readers,
+    lists: Readers,
+    audits: Readers,
+    /// For the polls for due holds, tickets and webhooks, which must not wait behind slow reads.
+    polls: Readers,
     writer: Writer,
 }
 
 impl SqliteLedger {
-    pub fn open(path: &Path) -> Result<Self, OpenError> {
+    pub fn open(path: &Path) -> anyhow::Result<Self> {
         let open = || {
             let (file, db) = LedgerFile::claim(path)?;
             Ok(Self {
                 id: db.query_one("SELECT hex(salt) FROM stockgate_ledger", (), |row| row.get(0))?,
-                readers: Readers::open(&file, READERS)?,
-                auditor: Readers::open(&file, 1)?,
-                watcher: Readers::open(&file, 1)?,
-                writer: Writer::start(Store::open(file, db)?)?,
+                lists: Readers::open(&file, 4)?,
+                audits: Readers::open(&file, 1)?,
+                polls: Readers::open(&file, 1)?,
+                writer: Writer::start(Transactions::open(file, db)?)?,
             })
         };
-        open().map_err(|cause| OpenError { path: path.into(), cause })
+        open().map_err(|cause: FileError| anyhow!("cannot use {}: {cause}", path.display()))
+    }
+
+    async fn load(&self, sale: &SaleId, needs: Needs) -> Result<Loaded> {
+        let sale = sale.clone();
+        self.writer.read(async move |db, ids| load::load(db, ids, &sale, &needs)).await
     }
 }
 
@@ -90,28 +85,27 @@ impl Ledger for SqliteLedger {
         self.writer.commit(batch).await
     }
 
-    /// A batch costs a page however small it is. With fewer, more of the time would go to syncs.
+    /// A batch costs a page however small it is. With fewer sales, more time would go to syncs.
     fn sales_at_once(&self) -> Option<usize> {
         Some(16)
     }
 
     async fn facts(&self, sale: &SaleId, needs: Needs) -> Result<Facts> {
         if needs == Needs::whole_sale() {
-            let sale = self.readers.read_sale(sale, load::whole).await?;
+            let sale = self.sale(sale).await?.map(|report| report.sale);
             return Ok(Facts { now: now(), sale, ..Facts::default() });
         }
-        let sale = sale.clone();
-        self.writer.peek(move |store| store.facts(&sale, needs)).await
+        Ok(self.load(sale, needs).await?.facts)
     }
 
     async fn sale(&self, sale: &SaleId) -> Result<Option<SaleReport>> {
-        self.readers
-            .read_sale(sale, |db, key, sale| Ok(load::whole(db, key, sale)?.report(now())))
-            .await
+        let sale = sale.clone();
+        let whole = self.lists.read(async move |db| sales::find_with_items(db, &sale).await);
+        Ok(whole.await?.map(|(_, sale)| sale.report(now())))
     }
 
     async fn sales(&self, range: Range) -> Result<Page<(SaleId, SaleReport)>> {
-        self.readers.read(move |db| pages::sales(db, range, now())).await
+        self.lists.read(async move |db| sales::list(db, range).await).await
     }
 
     async fn orders(
@@ -120,37 +114,42 @@ impl Ledger for SqliteLedger {
         filter: OrderFilter,
         range: Range,
     ) -> Result<Option<Page<Order>>> {
-        let OrderFilter { status, buyer } = filter;
-        let Some(buyer) = buyer else {
-            let page = move |db: &_, key, _| pages::orders(db, key, None, status, range);
-            return self.readers.read_sale(sale, page).await;
-        };
-        let id = sale.clone();
-        let found = self.writer.peek(move |store| store.find_buyer(&id, &buyer)).await?;
-        let page = move |db: &_, key, _| match found {
+        // Only the writer's index can find a buyer's first order.
+        let mut loaded = Loaded::default();
+        if let Some(buyer) = &filter.buyer {
+            let buyers = std::iter::once(buyer.clone()).collect();
+            loaded = self.load(sale, Needs { buyers, ..Needs::default() }).await?;
+        }
+        let sale = sale.clone();
+        let read = async move |db: &mut &_| {
+            let Some((row, _)) = sales::find(db, &sale).await? else { return Ok(None) };
             // The sale may have been deleted and made again in between.
-            Some((found_in, number)) if found_in == key => {
-                pages::orders(db, key, Some(number), status, range)
+            let first_order =
+                loaded.first_orders.into_values().next().filter(|_| loaded.row == Some(row));
+            if filter.buyer.is_some() && first_order.is_none() {
+                return Ok(Some(Page { entries: Vec::new(), next: None }));
             }
-            _ => Ok(Page { entries: Vec::new(), next: None }),
+            orders::page(db, row.key, first_order, filter.status, range).await.map(Some)
         };
-        self.readers.read_sale(sale, page).await
+        self.lists.read(read).await
     }
 
     async fn events(&self, sale: &SaleId, range: Range) -> Result<Option<Vec<Event>>> {
-        self.readers.read_sale(sale, move |db, key, _| pages::events(db, key, range)).await
+        let sale = sale.clone();
+        self.lists.read(async move |db| events::list(db, sale, range).await).await
     }
 
     async fn overview(&self) -> Result<Overview> {
-        self.readers.read(|db| overview::read(db, now())).await
+        self.lists.read(async |db| sales::overview(db).await).await
     }
 
     async fn sales_with_due_holds(&self) -> Result<Vec<SaleId>> {
-        self.watcher.read(|db| pages::sales_with_due_holds(db, now())).await
+        self.polls.read(async |db| sales::with_due_holds(db).await).await
     }
 
     async fn audit(&self, sale: &SaleId) -> Result<Option<Vec<String>>> {
-        self.auditor.read_sale(sale, audit::audit).await
+        let sale = sale.clone();
+        self.audits.read(async move |db| audit::audit(db, &sale).await).await
     }
 
     fn queue(self: Arc<Self>) -> Arc<dyn Queue> {
@@ -162,12 +161,12 @@ impl Ledger for SqliteLedger {
     }
 
     async fn check_ready(&self) -> Result<()> {
-        self.writer.ask(Store::check_ready).await
+        self.writer.run(Transactions::check_ready).await
     }
 
     async fn close(&self) {
-        // The writer goes last, to fold the write-ahead log into the file.
-        for readers in [&self.readers, &self.auditor, &self.watcher] {
+        // The writer closes last, so that it can fold the write-ahead log into the file.
+        for readers in [&self.lists, &self.audits, &self.polls] {
             readers.close().await;
         }
         self.writer.close().await;
@@ -177,16 +176,4 @@ impl Ledger for SqliteLedger {
 /// The ledger's clock.
 fn now() -> Timestamp {
     as_stored(Timestamp::now()).expect("the present is in range")
-}
-
-impl From<rusqlite::Error> for LedgerError {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::Failed(error.to_string())
-    }
-}
-
-impl From<Cause> for LedgerError {
-    fn from(cause: Cause) -> Self {
-        Self::Failed(cause.to_string())
-    }
 }

@@ -1,16 +1,17 @@
-//! The outbox on SQLite. With one node, it is always that node's shift.
+//! The outbox on SQLite. There is only one node, so that node always has the sender lease.
 
 use std::ops::RangeInclusive;
 
 use async_trait::async_trait;
 use foldhash::HashMap;
 
-use super::{SqliteLedger, columns::SaleKey, now, pages, webhooks};
+use super::SqliteLedger;
 use crate::{
     domain::{Event, SaleId},
     ledger::{
         Ledger, Range, Result,
         outbox::{FeedKey, Outbox, PendingWebhooks, Progress, SenderLease, WebhookStatus},
+        tables::{events, webhooks},
     },
 };
 
@@ -18,40 +19,34 @@ use crate::{
 impl Outbox for SqliteLedger {
     async fn acquire_sender_lease(&self) -> Result<Option<Box<dyn SenderLease + '_>>> {
         self.check_ready().await?;
-        Ok(Some(Box::new(OnlyShift(self))))
+        Ok(Some(Box::new(self)))
     }
 
     async fn status(&self, sale: &SaleId, range: Range) -> Result<Option<WebhookStatus>> {
-        self.readers.read_sale(sale, move |db, key, _| webhooks::standing(db, key.0, range)).await
+        let sale = sale.clone();
+        self.lists.read(async move |db| webhooks::status(db, sale, range).await).await
     }
 
     async fn retry(&self, feed: FeedKey, seqs: RangeInclusive<i64>) -> Result<()> {
-        self.writer.write(move |db| webhooks::retry(db, feed, &seqs, now())).await
+        self.writer.write(async move |db| webhooks::retry(db, feed, &seqs)).await
     }
 
     async fn discard(&self, feed: FeedKey, seqs: RangeInclusive<i64>) -> Result<()> {
-        self.writer.write(move |db| webhooks::discard(db, feed, &seqs)).await
+        self.writer.write(async move |db| webhooks::discard(db, feed, &seqs)).await
     }
 }
 
-struct OnlyShift<'a>(&'a SqliteLedger);
-
 #[async_trait]
-impl SenderLease for OnlyShift<'_> {
+impl SenderLease for &SqliteLedger {
     async fn pending(&mut self, most_due: u16) -> Result<PendingWebhooks> {
-        self.0.watcher.read(move |db| webhooks::owed(db, most_due, now())).await
+        self.polls.read(async move |db| webhooks::pending(db, most_due).await).await
     }
 
     async fn events(&mut self, feed: FeedKey, range: Range) -> Result<Vec<Event>> {
-        self.0.watcher.read(move |db| pages::events(db, SaleKey(feed), range)).await
+        self.polls.read(async move |db| events::page(db, feed, range).await).await
     }
 
-    async fn record(&mut self, news: HashMap<FeedKey, Progress>) -> Result<()> {
-        self.0
-            .writer
-            .write(move |db| {
-                news.iter().try_for_each(|(&key, progress)| webhooks::record(db, key, progress))
-            })
-            .await
+    async fn record(&mut self, progress: HashMap<FeedKey, Progress>) -> Result<()> {
+        self.writer.write(async move |db| webhooks::record(db, progress).await).await
     }
 }

@@ -1,13 +1,14 @@
-//! The SQL queue on SQLite. With one node, it is always that node's turn.
+//! The SQL queue on SQLite. There is only one node, so its worker always gets the queue lease.
 
 use async_trait::async_trait;
 
-use super::{SqliteLedger, columns::SaleKey, now, tickets, writer::Writer};
+use super::{SqliteLedger, writer::Writer};
 use crate::{
     domain::{OrderId, SaleId},
     ledger::{
         Result,
         queue::{Arrivals, Backlog, Front, LeaseOutcome, Queue, QueueLease, QueueState},
+        tables::tickets,
     },
 };
 
@@ -15,30 +16,33 @@ use crate::{
 impl Queue for SqliteLedger {
     async fn push(&self, sale: &SaleId, arrivals: Arrivals) -> Result<Option<QueueState>> {
         let sale = sale.clone();
-        self.writer.write(move |db| tickets::push(db, &sale, &arrivals, now())).await
+        self.writer.write(async move |db| tickets::push(db, sale, arrivals).await).await
     }
 
     async fn find(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<QueueState> {
         let sale = sale.clone();
-        let look = move |db: &_| tickets::look(db, &sale, &ids, now());
-        self.writer.peek(|store| store.read(look)).await
+        self.writer.read(async move |db, _| tickets::find(db, sale, ids).await).await
     }
 
     async fn backlog(&self, sale: &SaleId) -> Result<Backlog> {
-        let found = self.readers.read_sale(sale, |db, key, _| tickets::backlog(db, key, now()));
-        Ok(found.await?.unwrap_or_default())
+        let sale = sale.clone();
+        self.lists.read(async move |db| tickets::backlog(db, sale).await).await
     }
 
     async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn QueueLease + '_>>> {
-        let sale = sale.clone();
-        let front = self.writer.peek(move |store| store.read(|db| tickets::front(db, &sale)));
-        Ok(front.await?.map_or(Front::Empty, |(key, entries)| {
-            Front::Taken(entries, Box::new(OnlyTurn { writer: &self.writer, key }))
-        }))
+        let (writer, sale) = (&self.writer, sale.clone());
+        let waiting = writer.read(async move |db, _| tickets::waiting(db, sale).await);
+        let Some(ends) = waiting.await? else { return Ok(Front::Empty) };
+        let front = writer.read(async move |db, _| tickets::front(db, ends).await).await?;
+        if front.is_empty() {
+            writer.write(async move |db| tickets::skip_missing(db, ends)).await?;
+            return Ok(Front::Empty);
+        }
+        Ok(Front::Taken(front, Box::new(OnlyLease { writer, key: ends.key })))
     }
 
     async fn sales_with_tickets(&self) -> Result<Vec<SaleId>> {
-        self.watcher.read(tickets::sales).await
+        self.polls.read(async |db| tickets::sales(db).await).await
     }
 
     fn is_in_ledger(&self) -> bool {
@@ -46,16 +50,16 @@ impl Queue for SqliteLedger {
     }
 }
 
-struct OnlyTurn<'a> {
+struct OnlyLease<'a> {
     writer: &'a Writer,
-    key: SaleKey,
+    key: i64,
 }
 
 #[async_trait]
-impl QueueLease for OnlyTurn<'_> {
-    async fn release(self: Box<Self>, ending: LeaseOutcome<'_>) -> Result<()> {
-        let LeaseOutcome::Unreadable(entry) = ending else { return Ok(()) };
-        let (key, number) = (self.key, entry.number);
-        self.writer.write(move |db| tickets::set_aside(db, key, number)).await
+impl QueueLease for OnlyLease<'_> {
+    async fn release(self: Box<Self>, outcome: LeaseOutcome<'_>) -> Result<()> {
+        let LeaseOutcome::Unreadable(ticket) = outcome else { return Ok(()) };
+        let (key, number) = (self.key, ticket.number);
+        self.writer.write(async move |db| tickets::set_aside(db, key, number)).await
     }
 }

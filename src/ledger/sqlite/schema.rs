@@ -2,24 +2,25 @@
 
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use super::fault::Cause;
+use super::errors::FileError;
 
 /// "StkG", in the file's header.
 const APPLICATION_ID: i64 = 0x5374_6B47;
 
-/// Each takes the tables from the format before it to its own. A released one never changes.
-const MIGRATIONS: [(i64, &str); 6] = [
+/// Each migration takes the tables from the format before it to its own. A released one never changes.
+const MIGRATIONS: [(i64, &str); 7] = [
     (1, include_str!("migrations/1.sql")),
     (2, include_str!("migrations/2.sql")),
     (3, include_str!("migrations/3.sql")),
     (4, include_str!("migrations/4.sql")),
     (5, include_str!("migrations/5.sql")),
     (6, include_str!("migrations/6.sql")),
+    (7, include_str!("migrations/7.sql")),
 ];
 const LATEST: i64 = MIGRATIONS[MIGRATIONS.len() - 1].0;
 
 /// The format of the tables, 0 for an empty database. Writes nothing.
-pub(super) fn version(db: &Connection) -> Result<i64, Cause> {
+pub(super) fn version(db: &Connection) -> Result<i64, FileError> {
     let header = db.query_one(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
          FROM pragma_application_id, pragma_user_version",
@@ -29,18 +30,18 @@ pub(super) fn version(db: &Connection) -> Result<i64, Cause> {
     match header {
         Ok((0, 0, 0)) => Ok(0),
         Ok((APPLICATION_ID, found, _)) if found > LATEST => {
-            Err(Cause::Newer { found, known: LATEST })
+            Err(FileError::Newer { found, known: LATEST })
         }
         Ok((APPLICATION_ID, found, _)) => Ok(found),
         Err(error) if error.sqlite_error_code() != Some(ErrorCode::NotADatabase) => {
             Err(error.into())
         }
-        _ => Err(Cause::NotOurs),
+        _ => Err(FileError::NotOurs),
     }
 }
 
-/// One transaction, so an interrupted migration leaves the old format whole.
-pub(super) fn migrate(db: &mut Connection) -> Result<(), Cause> {
+/// All migrations run in one transaction, so an interruption leaves the old format whole.
+pub(super) fn migrate(db: &mut Connection) -> Result<(), FileError> {
     let db = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let current = version(&db)?;
     for (format, sql) in MIGRATIONS.into_iter().filter(|&(format, _)| format > current) {

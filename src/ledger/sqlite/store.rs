@@ -1,184 +1,57 @@
-//! The transactions of the connection that writes.
+//! Writes the rows of a [`WritePlan`].
 
-use std::time::{Duration, Instant};
+use rusqlite::{Connection, params_from_iter};
 
-use rusqlite::{Connection, TransactionBehavior};
-
-use super::{
-    columns::SaleKey, fault::Cause, file::LedgerFile, load, names::Names, now, purge, save,
+use super::{id_index::IdIndex, sql::at_once};
+use crate::ledger::{
+    fault::Result,
+    tables::{
+        Sql, Value,
+        columns::{ORDER_STATE, each, state_values},
+        write,
+    },
+    write_plan::{ChangedOrder, WritePlan},
 };
-use crate::{
-    domain::{BuyerId, Decision, Facts, Needs, SaleId, decide},
-    ledger::{Batch, LedgerError, Result},
-};
 
-/// After a failed chore, so that a full disk is not hammered.
-const CHORE_PAUSE: Duration = Duration::from_secs(1);
+pub(super) fn store(mut db: &Connection, ids: &mut IdIndex, plan: &WritePlan<'_>) -> Result<()> {
+    let Some(key) = at_once(write::edit_sale(&mut db, plan))? else { return Ok(()) };
+    let plans = &[(key, plan)];
+    let update = "UPDATE stockgate_sales SET last_seq = ? WHERE sale = ?";
+    db.prepare_cached(update)?.execute((plan.last_seq, key))?;
+    let update =
+        "UPDATE stockgate_items SET held = held + ?, sold = sold + ? WHERE sale = ? AND sku = ?";
+    for (sku, change) in &plan.counts {
+        db.prepare_cached(update)?.execute((change.held.0, change.sold.0, key, sku.as_str()))?;
+    }
 
-pub(super) struct Store {
-    db: Connection,
-    /// After `db`, to be dropped after it.
-    file: LedgerFile,
-    names: Names,
-    may_have_deleted_sales: bool,
-    chores_resume_at: Instant,
-    /// The last write failed.
-    failing: bool,
+    write::insert_events(&mut db, plans)?;
+    write::insert_orders(&mut db, plans, "buyer_number", |_, first_order| first_order)?;
+    for &(order, first_order) in &plan.new_orders {
+        ids.add_order(key, order.id.as_str(), order.buyer.as_str(), order.number, first_order);
+    }
+    update_orders(db, key, &plan.changed_orders)?;
+
+    let buyers = (plan.buyers.iter())
+        .map(|&(id, number, holdings)| [key.into(), number.into(), id.into(), holdings.into()]);
+    db.insert(
+        "INSERT INTO stockgate_buyers",
+        buyers,
+        "ON CONFLICT DO UPDATE SET holdings = excluded.holdings",
+    )?;
+    write::remove_tickets(&mut db, plans)
 }
 
-/// Why a transaction was undone, and which batch it was working on.
-struct Failure {
-    batch: Option<usize>,
-    error: LedgerError,
-}
-
-impl<E: Into<LedgerError>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self { batch: None, error: error.into() }
+fn update_orders(db: &Connection, key: i64, changes: &[ChangedOrder<'_>]) -> Result<()> {
+    if changes.is_empty() {
+        return Ok(());
     }
-}
-
-impl Store {
-    pub fn open(file: LedgerFile, db: Connection) -> Result<Self, Cause> {
-        Ok(Self {
-            names: Names::load(&db)?,
-            db,
-            file,
-            may_have_deleted_sales: true,
-            chores_resume_at: Instant::now(),
-            failing: false,
-        })
+    let state = each(ORDER_STATE, |column| format!("{column} = ?"));
+    let mut update = db.prepare_cached(&format!(
+        "UPDATE stockgate_orders SET {state} WHERE sale = ? AND number = ?"
+    ))?;
+    for ChangedOrder { new, .. } in changes {
+        let place = [key, new.number].map(Value::Int);
+        update.execute(params_from_iter(state_values(new).iter().chain(&place)))?;
     }
-
-    pub fn facts(&mut self, sale: &SaleId, needs: Needs) -> Result<Facts> {
-        let snapshot = self.db.transaction()?;
-        Ok(load::facts(&snapshot, &self.names, sale, needs, now())?.0)
-    }
-
-    /// A buyer's sale and number, if they have ordered.
-    pub fn find_buyer(&self, sale: &SaleId, buyer: &BuyerId) -> Result<Option<(SaleKey, i64)>> {
-        let Some((key, _)) = load::sale(&self.db, sale)? else { return Ok(None) };
-        let found = load::buyer(&self.db, &mut self.names.finder(&self.db, key)?, buyer)?;
-        Ok(found.map(|(row, _)| (key, row.number)))
-    }
-
-    /// Decides the batches in one transaction, so that they share one sync.
-    pub fn commit(&mut self, batches: &[Batch]) -> Vec<Result<Decision>> {
-        let written_before = self.db.total_changes();
-        match self.try_commit(batches) {
-            Ok(results) => {
-                self.names.commit();
-                if self.db.total_changes() > written_before {
-                    self.note_success();
-                }
-                results
-            }
-            Err(Failure { batch, error }) => {
-                self.names.roll_back();
-                self.note_failure(&error, batch.map(|culprit| &batches[culprit].sale));
-                let Some(culprit) = batch else {
-                    return batches.iter().map(|_| Err(error.clone())).collect();
-                };
-                // One sale's damaged row must not stop the others.
-                let mut results = self.commit(&batches[..culprit]);
-                results.push(Err(error));
-                results.extend(self.commit(&batches[culprit + 1..]));
-                results
-            }
-        }
-    }
-
-    fn try_commit(&mut self, batches: &[Batch]) -> Result<Vec<Result<Decision>>, Failure> {
-        if batches.is_empty() {
-            return Ok(Vec::new());
-        }
-        let db = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut results = Vec::with_capacity(batches.len());
-        for (at, Batch { sale, commands, deadline }) in batches.iter().enumerate() {
-            if Instant::now() >= *deadline {
-                results.push(Err(LedgerError::TooSlow));
-                continue;
-            }
-            let blame = |error: rusqlite::Error| Failure { batch: Some(at), error: error.into() };
-            let needs = Needs::of(commands.iter());
-            let (facts, origin) =
-                load::facts(&db, &self.names, sale, needs, now()).map_err(blame)?;
-            let decision = decide(facts, commands);
-            save::decision(&db, &mut self.names, sale, origin, &decision).map_err(blame)?;
-            self.may_have_deleted_sales |= decision.changes.deleted;
-            results.push(Ok(decision));
-        }
-        self.file.check_in_place()?;
-        db.commit()?;
-        Ok(results)
-    }
-
-    pub fn read<T>(&mut self, read: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
-        Ok(read(&*self.db.transaction()?)?)
-    }
-
-    /// One transaction that decides nothing. So its success does not show that commits work again.
-    pub fn write<T>(
-        &mut self,
-        write: impl FnOnce(&Connection) -> rusqlite::Result<T>,
-    ) -> Result<T> {
-        let transaction = || {
-            let db = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let value = write(&db)?;
-            self.file.check_in_place()?;
-            db.commit()?;
-            Ok(value)
-        };
-        let result = transaction();
-        result.inspect_err(|error| self.note_failure(error, None))
-    }
-
-    /// After a failure this tries a write, since a node that is not ready is sent no orders.
-    pub fn check_ready(&mut self) -> Result<()> {
-        self.file.check_in_place()?;
-        if self.failing {
-            let probe = "UPDATE stockgate_ledger SET probe = randomblob(65536)";
-            self.db.execute(probe, ())?;
-            self.note_success();
-        }
-        Ok(())
-    }
-
-    /// Does one short step of the work that nobody waits for. Returns whether there may be more.
-    pub fn do_a_chore(&mut self) -> bool {
-        if Instant::now() < self.chores_resume_at {
-            return false;
-        }
-        let done = if self.names.sweep_is_due() {
-            self.names.sweep_step(&mut self.db)
-        } else if self.may_have_deleted_sales {
-            purge::step(&mut self.db, &mut self.names).map(|any| self.may_have_deleted_sales = any)
-        } else {
-            return false;
-        };
-        if let Err(error) = done {
-            self.note_failure(&error.into(), None);
-            self.chores_resume_at = Instant::now() + CHORE_PAUSE;
-        }
-        true
-    }
-
-    /// Closing does this too, but silently leaves the log behind if the file was moved.
-    pub fn fold_log_into_file(&self) {
-        if let Err(error) = self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)") {
-            tracing::warn!(%error, "the latest commits are still in the -wal file; keep it");
-        }
-    }
-
-    fn note_failure(&mut self, error: &LedgerError, sale: Option<&SaleId>) {
-        if !std::mem::replace(&mut self.failing, true) {
-            tracing::error!(sale = sale.map(SaleId::as_str), "{error}");
-        }
-    }
-
-    fn note_success(&mut self) {
-        if std::mem::take(&mut self.failing) {
-            tracing::info!("the ledger can be written again");
-        }
-    }
+    Ok(())
 }

@@ -1,4 +1,4 @@
-//! The thread that owns the store. A whole batch goes to it in one message, and back in one.
+//! The thread that writes. A whole batch goes to it in one message, and comes back in one.
 
 use std::{
     io,
@@ -14,40 +14,40 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
-use super::store::Store;
+use super::{id_index::IdIndex, transactions::Transactions};
 use crate::{
     domain::Decision,
-    ledger::{Batch, LedgerError, Result},
+    ledger::{Batch, LedgerError, Result, fault},
 };
 
-/// How often an idle thread looks for chores.
+/// How often an idle thread looks for maintenance work.
 const IDLE_WAKE: Duration = Duration::from_secs(1);
 /// A transaction takes no further batch once it has this many commands.
 const TRANSACTION_COMMANDS: usize = 4096;
-/// Nor after this many jobs of any kind, so that a flood of reads cannot put it off.
+/// A transaction starts after this many jobs of any kind, so that a flood of reads cannot delay it.
 const ROUND_JOBS: usize = 1024;
 
 enum Job {
     Commit(Batch, oneshot::Sender<Result<Decision>>),
-    Ask(Box<dyn FnOnce(&mut Store) + Send>),
+    Run(Box<dyn FnOnce(&mut Transactions) + Send>),
     Close(oneshot::Sender<()>),
 }
 
 pub(super) struct Writer {
-    /// Needs no bound: each sender waits for its reply.
+    /// The channel needs no bound, since each sender waits for its reply.
     jobs: mpsc::Sender<Job>,
-    store: Weak<Mutex<Store>>,
+    transactions: Weak<Mutex<Transactions>>,
 }
 
 impl Writer {
-    pub fn start(store: Store) -> io::Result<Self> {
+    pub fn start(transactions: Transactions) -> io::Result<Self> {
         let (sender, jobs) = mpsc::channel();
-        let store = Arc::new(Mutex::new(store));
-        let writer = Self { jobs: sender, store: Arc::downgrade(&store) };
+        let transactions = Arc::new(Mutex::new(transactions));
+        let writer = Self { jobs: sender, transactions: Arc::downgrade(&transactions) };
         thread::Builder::new().name("ledger".into()).spawn(move || {
-            let closer = work(&store, &jobs);
-            store.lock().fold_log_into_file();
-            drop(store);
+            let closer = serve(&transactions, &jobs);
+            transactions.lock().fold_log_into_file();
+            drop(transactions);
             closer.map(|closer| closer.send(()))
         })?;
         Ok(writer)
@@ -57,38 +57,40 @@ impl Writer {
         self.send(|reply| Job::Commit(batch, reply)).await?
     }
 
-    /// For one batch's reads by key, which cost about as much as waking the thread would. They
-    /// run right here, on the caller's thread, unless the writer is at work.
-    pub async fn peek<T: Send + 'static>(
+    /// For short reads by key, which cost about as much as waking the thread would. So they run on
+    /// the caller's thread, unless the writer is at work.
+    pub async fn read<T: Send + 'static>(
         &self,
-        question: impl FnOnce(&mut Store) -> Result<T> + Send + 'static,
+        read: impl AsyncFnOnce(&mut &Connection, &IdIndex) -> fault::Result<T> + Send + 'static,
     ) -> Result<T> {
-        if let Some(mut store) = self.store.upgrade().as_deref().and_then(Mutex::try_lock) {
-            return question(&mut store);
+        if let Some(mut transactions) =
+            self.transactions.upgrade().as_deref().and_then(Mutex::try_lock)
+        {
+            return transactions.read(read);
         }
-        self.ask(question).await
+        self.run(|transactions| transactions.read(read)).await
     }
 
-    pub async fn ask<T: Send + 'static>(
+    pub async fn run<T: Send + 'static>(
         &self,
-        question: impl FnOnce(&mut Store) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&mut Transactions) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.send(|reply| {
-            Job::Ask(Box::new(move |store| {
+            Job::Run(Box::new(move |transactions| {
                 if !reply.is_closed() {
-                    let _ = reply.send(question(store));
+                    let _ = reply.send(work(transactions));
                 }
             }))
         })
         .await?
     }
 
-    /// One transaction that decides nothing.
+    /// Runs one transaction that decides nothing.
     pub async fn write<T: Send + 'static>(
         &self,
-        write: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+        write: impl AsyncFnOnce(&mut &Connection) -> fault::Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.ask(|store| store.write(write)).await
+        self.run(|transactions| transactions.write(write)).await
     }
 
     pub async fn close(&self) {
@@ -103,16 +105,19 @@ impl Writer {
 }
 
 /// Returns who asked it to stop, if anyone did.
-fn work(store: &Mutex<Store>, jobs: &mpsc::Receiver<Job>) -> Option<oneshot::Sender<()>> {
+fn serve(
+    transactions: &Mutex<Transactions>,
+    jobs: &mpsc::Receiver<Job>,
+) -> Option<oneshot::Sender<()>> {
     let mut closer = None;
     while closer.is_none() {
-        let wait = if store.lock().do_a_chore() { Duration::ZERO } else { IDLE_WAKE };
+        let wait = if transactions.lock().maintenance_step() { Duration::ZERO } else { IDLE_WAKE };
         let first = match jobs.recv_timeout(wait) {
             Ok(job) => job,
             Err(RecvTimeoutError::Timeout) => continue,
             Err(RecvTimeoutError::Disconnected) => break,
         };
-        let store = &mut *store.lock();
+        let transactions = &mut *transactions.lock();
         let (mut batches, mut replies, mut commands) = (Vec::new(), Vec::new(), 0);
         for job in std::iter::once(first).chain(jobs.try_iter()).take(ROUND_JOBS) {
             match job {
@@ -121,14 +126,14 @@ fn work(store: &Mutex<Store>, jobs: &mpsc::Receiver<Job>) -> Option<oneshot::Sen
                     batches.push(batch);
                     replies.push(reply);
                 }
-                Job::Ask(question) => question(store),
+                Job::Run(work) => work(transactions),
                 Job::Close(reply) => closer = Some(reply),
             }
             if commands >= TRANSACTION_COMMANDS {
                 break;
             }
         }
-        for (reply, result) in replies.into_iter().zip(store.commit(&batches)) {
+        for (reply, result) in replies.into_iter().zip(transactions.commit(&batches)) {
             let _ = reply.send(result);
         }
     }

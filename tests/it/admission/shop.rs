@@ -16,8 +16,8 @@ use stockgate::{
     admission::{Admission, Settings, gate},
     domain::{Command, Decision, Event, Facts, Needs, Order, SaleId, SaleReport},
     ledger::{
-        Batch, Ledger, OrderFilter, Page, Range, Result, mysql::Guard, outbox::Outbox,
-        overview::Overview, queue::Queue,
+        Batch, Ledger, OrderFilter, Page, Range, Result, outbox::Outbox, overview::Overview,
+        queue::Queue, server::Guard,
     },
     redis::Keyspace,
 };

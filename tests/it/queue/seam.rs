@@ -8,8 +8,8 @@ use stockgate::{
     domain::{Command, Ticket},
     ledger::{
         Batch, Ledger,
-        mysql::Guard,
         queue::{Arrivals, Front, LeaseOutcome, Queue, QueueLease, QueueState, TICKETS_PER_LEASE},
+        server::Guard,
     },
     redis::Keyspace,
 };

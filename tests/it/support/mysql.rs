@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use stockgate::ledger::{
     Ledger,
-    mysql::{Address, Guard, MysqlLedger, Settings},
+    mysql::Address,
+    server::{Guard, ServerLedger, Settings},
 };
 use uuid::Uuid;
 
@@ -76,9 +77,8 @@ impl Mysql {
     pub fn try_open(&self, guard: Guard) -> anyhow::Result<Arc<dyn Ledger>> {
         let address = Address::parse(&self.url()).unwrap();
         let redis = (guard == Guard::RedisLock).then(|| SINGLE.connect());
-        let settings =
-            Settings { address, guard, allow_unsynced_commits: false, has_queue: true, redis };
-        Ok(Arc::new(wait_for(MysqlLedger::open(settings))?))
+        let settings = Settings { address, guard, allow_unsynced_commits: false, redis };
+        Ok(Arc::new(wait_for(ServerLedger::open(settings))?))
     }
 
     pub fn ledger(&self, guard: Guard) -> Arc<dyn Ledger> {

@@ -7,7 +7,7 @@ use std::{
 
 use stockgate::{
     domain::Needs,
-    ledger::{Batch, LedgerError, OrderFilter, REQUEST_TIMEOUT, mysql::Guard},
+    ledger::{Batch, LedgerError, OrderFilter, REQUEST_TIMEOUT, server::Guard},
 };
 
 use super::{ask, ask_meanwhile, assert_books_add_up};

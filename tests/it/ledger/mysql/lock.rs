@@ -3,7 +3,7 @@
 use std::{thread, time::Instant};
 
 use stockgate::{
-    ledger::mysql::Guard,
+    ledger::server::Guard,
     redis::{Keyspace, Lock},
 };
 use uuid::Uuid;

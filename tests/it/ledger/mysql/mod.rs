@@ -11,7 +11,7 @@ use std::{
     thread::{self, JoinHandle},
 };
 
-use stockgate::ledger::{Ledger, mysql::Guard};
+use stockgate::ledger::{Ledger, server::Guard};
 
 use super::{
     commit,

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, thread};
 use proptest::test_runner::TestRunner;
 use stockgate::{
     domain::{Needs, Status},
-    ledger::mysql::Guard,
+    ledger::server::Guard,
 };
 
 use super::{ask, ask_meanwhile, assert_books_add_up};

@@ -3,7 +3,7 @@
 use std::{sync::Arc, thread};
 
 use futures_util::future::join_all;
-use stockgate::ledger::{Ledger, mysql::Guard};
+use stockgate::ledger::{Ledger, server::Guard};
 
 use crate::{
     ledger::{assert_books_add_up, commit, try_commit},

@@ -4,7 +4,7 @@ use std::fs;
 
 use stockgate::{
     domain::{Needs, Status},
-    ledger::{LedgerError, OrderFilter, mysql::Guard},
+    ledger::{LedgerError, OrderFilter, server::Guard},
 };
 
 use super::{ask, assert_books_add_up};

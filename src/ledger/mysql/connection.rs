@@ -1,0 +1,188 @@
+//! One connection to the server. No call on it waits for ever.
+
+use std::{collections::VecDeque, sync::Arc, time::Duration};
+
+use mysql_async::{Conn, consts::StatusFlags, prelude::Queryable};
+use parking_lot::Mutex;
+use tokio::{task::coop, time::timeout};
+
+use super::{errors, literals::fill, script::Script};
+use crate::ledger::{
+    fault::{Fault, FaultKind, Result},
+    loaded::SaleRow,
+    tables::{Column, Columns, Dialect, Row, Sql, Value},
+};
+
+/// Longer than a wait for a lock, and short enough to try a new connection within one request.
+pub(super) const REPLY_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The connections that are in no transaction, each with whether it leads to Galera.
+pub(super) type Idle = Arc<Mutex<VecDeque<(Conn, bool)>>>;
+
+/// When dropped, a connection returns to the pool. If it has failed or is in a transaction, it closes
+/// instead, and the server rolls back.
+pub struct Connection {
+    /// `None` only during the drop.
+    conn: Option<Conn>,
+    idle: Idle,
+    /// The statements that have not been sent yet.
+    pub(super) script: Script,
+    /// A Galera member that aborts a transaction in mid-packet can run the rest of the packet
+    /// outside it, and report that its COMMIT worked. So on Galera each statement travels alone.
+    pub(super) is_galera: bool,
+    pub(super) is_reusable: bool,
+    pub(super) reply_timeout: Duration,
+    /// What [`Sql::will_report`] has noted.
+    pub reported: Vec<SaleRow>,
+}
+
+impl Connection {
+    pub(super) fn new((conn, is_galera): (Conn, bool), idle: Idle) -> Self {
+        let (script, reported, reply_timeout) = (Script::default(), Vec::new(), REPLY_TIMEOUT);
+        Self {
+            conn: Some(conn),
+            idle,
+            script,
+            is_galera,
+            is_reusable: true,
+            reply_timeout,
+            reported,
+        }
+    }
+
+    /// Sends the script. Returns how many rows its writes matched, whether or not they changed them.
+    pub async fn flush(&mut self) -> Result<u64> {
+        self.send(|_| Ok(())).await
+    }
+
+    /// Like [`Self::flush`], and passes each row of each query to `read`.
+    pub(super) async fn send(
+        &mut self,
+        mut read: impl FnMut(&mut Row<'_>) -> Result<()>,
+    ) -> Result<u64> {
+        let (script, mut matched) = (std::mem::take(&mut self.script), Vec::new());
+        for packet in script.packets(self.is_galera) {
+            self.is_reusable = false;
+            if let Err(fault) = self.exchange(&packet, &mut matched, &mut read).await {
+                if matches!(
+                    fault.kind,
+                    FaultKind::Disconnected | FaultKind::NoAnswer | FaultKind::ReadOnly
+                ) {
+                    // What broke this connection has likely broken them all. And after a switch of
+                    // primary, only a new connection finds the server that has the latest orders.
+                    self.idle.lock().clear();
+                }
+                return Err(if self.is_galera { errors::on_galera(fault) } else { fault });
+            }
+        }
+        script.check_conditions(&matched)?;
+        Ok(matched.iter().sum())
+    }
+
+    async fn exchange(
+        &mut self,
+        packet: &str,
+        matched: &mut Vec<u64>,
+        mut read: impl FnMut(&mut Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let (conn, limit) =
+            (self.conn.as_mut().expect("it is there until the drop"), self.reply_timeout);
+        let mut results = within(limit, conn.query_iter(packet)).await?;
+        // `is_empty` would hide the last statement's reply, and a failed statement's error.
+        while results.columns().is_some() {
+            matched.push(results.affected_rows());
+            while let Some(row) = within(limit, results.next()).await? {
+                read(&mut Row::new(&row))?;
+                // A long result must not hold up the commits that share this thread.
+                coop::consume_budget().await;
+            }
+        }
+        within(limit, results.drop_result()).await?;
+        let in_transaction = StatusFlags::SERVER_STATUS_IN_TRANS;
+        self.is_reusable =
+            conn.last_ok_packet().is_some_and(|ok| !ok.status_flags().contains(in_transaction));
+        Ok(())
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if self.is_reusable {
+            self.idle.lock().extend(self.conn.take().map(|conn| (conn, self.is_galera)));
+        }
+    }
+}
+
+pub(super) async fn within<T>(
+    limit: Duration,
+    call: impl Future<Output = mysql_async::Result<T>>,
+) -> Result<T> {
+    let no_answer = |_| Fault::new(FaultKind::NoAnswer, "the server did not answer in time");
+    Ok(timeout(limit, call).await.map_err(no_answer)??)
+}
+
+impl Sql for Connection {
+    const DIALECT: Dialect = Dialect {
+        by_primary_key: "FORCE INDEX (PRIMARY)",
+        by_expiry: "FORCE INDEX (by_sale_expiry)",
+        by_ticket_id: "FORCE INDEX (by_id)",
+        by_retry_time: "FORCE INDEX (by_retry)",
+        join: "STRAIGHT_JOIN",
+        or_update: "ON DUPLICATE KEY UPDATE",
+        greatest: "GREATEST",
+        sale_version: "s.row_version",
+        has_delete_limit: true,
+    };
+
+    fn execute(&mut self, statement: &str, values: &[Value<'_>]) -> Result<()> {
+        self.script.add(fill(statement, values));
+        Ok(())
+    }
+
+    fn insert<'a>(
+        &mut self,
+        head: &str,
+        rows: impl Iterator<Item = impl IntoIterator<Item = Value<'a>>>,
+        tail: &str,
+    ) -> Result<()> {
+        self.script.add_insert(head, rows, tail);
+        Ok(())
+    }
+
+    async fn for_each(
+        &mut self,
+        select: &str,
+        values: &[Value<'_>],
+        read: impl FnMut(&mut Row<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.script.add(fill(select, values));
+        self.send(read).await.map(drop)
+    }
+
+    async fn all_in<T>(
+        &mut self,
+        select: &str,
+        values: &[Value<'_>],
+        list: &[Value<'_>],
+        read: impl Fn(&mut Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.script.add_in(&fill(select, values), list, "");
+        let mut found = Vec::new();
+        self.send(|row| read(row).map(|value| found.push(value))).await?;
+        Ok(found)
+    }
+
+    fn will_report(&mut self, row: SaleRow) {
+        self.reported.push(row);
+    }
+}
+
+impl Columns for mysql_async::Row {
+    /// The text protocol gives every value as bytes.
+    fn column(&self, at: usize) -> Column<'_> {
+        match self.as_ref(at) {
+            Some(mysql_async::Value::Bytes(bytes)) => Column::Bytes(bytes),
+            _ => Column::Null,
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The outbox on a server.
+//!
+//! The sender renews its lease as it works, and in each transaction that records its progress. So a
+//! sender that has lost the lease can record nothing. It keeps one connection, and stops at the first
+//! fault, since a new connection could lead to a server that lacks the events that it has read.
+
+use std::{ops::RangeInclusive, time::Instant};
+
+use async_trait::async_trait;
+use foldhash::HashMap;
+use futures_util::FutureExt;
+
+use super::{Queries, Scope, ServerLedger};
+use crate::{
+    domain::{Event, SaleId},
+    ledger::{
+        LedgerError, Range, Result,
+        fault::{self, Fault, FaultKind},
+        mysql::{Connection, Lease},
+        outbox::{FeedKey, Outbox, PendingWebhooks, Progress, SenderLease, WebhookStatus},
+        tables::{events, webhooks},
+    },
+};
+
+#[async_trait]
+impl Outbox for ServerLedger {
+    async fn acquire_sender_lease(&self) -> Result<Option<Box<dyn SenderLease + '_>>> {
+        let (core, lease, renewed_at) =
+            (self.core.clone(), self.sender_lease.clone(), Instant::now());
+        let acquire = self.thread.run(async move {
+            let mut db = core.pool.connection().await?;
+            match db.acquire_lease(&lease).await {
+                Err(Fault { kind: FaultKind::ClusterConflict, .. }) => Ok(None),
+                is_ours => is_ours.map(|is_ours| is_ours.then_some(db)),
+            }
+        });
+        let Some(db) = acquire.await.map_err(|_| LedgerError::closed())?? else { return Ok(None) };
+        Ok(Some(Box::new(HeldSenderLease { ledger: self, db: Some(db), renewed_at })))
+    }
+
+    async fn status(&self, sale: &SaleId, range: Range) -> Result<Option<WebhookStatus>> {
+        let sale = sale.clone();
+        self.list(move |db| webhooks::status(db, sale, range).boxed()).await
+    }
+
+    async fn retry(&self, feed: FeedKey, seqs: RangeInclusive<i64>) -> Result<()> {
+        self.run(&self.core.lists, Scope::Write, move |db| {
+            async move { webhooks::retry(db, feed, &seqs) }.boxed()
+        })
+        .await
+    }
+
+    async fn discard(&self, feed: FeedKey, seqs: RangeInclusive<i64>) -> Result<()> {
+        self.run(&self.core.lists, Scope::Write, move |db| {
+            async move { webhooks::discard(db, feed, &seqs) }.boxed()
+        })
+        .await
+    }
+}
+
+struct HeldSenderLease<'a> {
+    ledger: &'a ServerLedger,
+    /// `None` after a fault.
+    db: Option<Connection>,
+    renewed_at: Instant,
+}
+
+impl HeldSenderLease<'_> {
+    /// The error goes only to the log, so it may have the server's words.
+    async fn run<T: Send + 'static>(
+        &mut self,
+        scope: Scope,
+        queries: impl Queries<T>,
+    ) -> Result<T> {
+        let (core, mut db) =
+            (self.ledger.core.clone(), self.db.take().ok_or_else(LedgerError::closed)?);
+        let work =
+            async move { fault::Result::<_>::Ok((core.run_in(scope, &mut db, queries).await?, db)) };
+        let (value, db) =
+            match self.ledger.thread.run(work).await.map_err(|_| LedgerError::closed())? {
+                Err(Fault { kind: FaultKind::RowsChanged, .. }) => {
+                    Err(Fault::permanent("another node has taken over"))
+                }
+                done => done,
+            }?;
+        self.db = Some(db);
+        Ok(value)
+    }
+
+    async fn read<T: Send + 'static>(&mut self, queries: impl Queries<T>) -> Result<T> {
+        if self.renewed_at.elapsed() >= Lease::RENEW_AFTER {
+            self.record(HashMap::default()).await?;
+        }
+        self.run(Scope::Snapshot, queries).await
+    }
+}
+
+#[async_trait]
+impl SenderLease for HeldSenderLease<'_> {
+    async fn pending(&mut self, most_due: u16) -> Result<PendingWebhooks> {
+        self.read(move |db| webhooks::pending(db, most_due).boxed()).await
+    }
+
+    async fn events(&mut self, feed: FeedKey, range: Range) -> Result<Vec<Event>> {
+        self.read(move |db| events::page(db, feed, range).boxed()).await
+    }
+
+    async fn record(&mut self, progress: HashMap<FeedKey, Progress>) -> Result<()> {
+        let lease = self.ledger.sender_lease.clone();
+        self.renewed_at = Instant::now();
+        let renew_and_record = self.run(Scope::Write, move |db| {
+            db.renew_lease(&lease);
+            webhooks::record(db, progress).boxed()
+        });
+        renew_and_record.await
+    }
+}

@@ -1,0 +1,123 @@
+//! The SQL queue on a server.
+//!
+//! A queue lease is named for the ticket at the head of the queue. The commit that decides the
+//! tickets moves the head, so the next batch has another lease, and the old one needs no release.
+
+use async_trait::async_trait;
+use futures_util::FutureExt;
+use uuid::Uuid;
+
+use super::{Queries, Scope, ServerLedger};
+use crate::{
+    domain::{OrderId, SaleId},
+    ledger::{
+        Result,
+        mysql::Lease,
+        queue::{Arrivals, Backlog, Front, LeaseOutcome, Queue, QueueLease, QueueState},
+        tables::tickets,
+        tickets::StoredTicket,
+    },
+};
+
+#[async_trait]
+impl Queue for ServerLedger {
+    async fn push(&self, sale: &SaleId, arrivals: Arrivals) -> Result<Option<QueueState>> {
+        let sale = sale.clone();
+        let pushed = self
+            .run(&self.core.pushes, Scope::Write, |db| tickets::push(db, sale, arrivals).boxed())
+            .await?;
+        // A push that writes nothing syncs nothing, and the tickets that it found may not be on disk yet.
+        if pushed.as_ref().is_some_and(|queue| queue.places.values().all(|place| !place.is_new)) {
+            self.run(&self.core.pushes, Scope::Statements, |db| db.sync().boxed()).await?;
+        }
+        Ok(pushed)
+    }
+
+    async fn find(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<QueueState> {
+        let sale = sale.clone();
+        self.run(&self.core.lookups, Scope::Statements, |db| tickets::find(db, sale, ids).boxed())
+            .await
+    }
+
+    async fn backlog(&self, sale: &SaleId) -> Result<Backlog> {
+        let sale = sale.clone();
+        self.list(|db| tickets::backlog(db, sale).boxed()).await
+    }
+
+    async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn QueueLease + '_>>> {
+        let (sale, holder) = (sale.clone(), Uuid::new_v4());
+        let front = self.for_worker(Scope::Statements, move |db| {
+            Box::pin(async move {
+                let Some(ends) = tickets::waiting(db, sale).await? else { return Ok(Front::Empty) };
+                let lease = Lease { name: format!("queue {} {}", ends.key, ends.head), holder };
+                if !db.acquire_lease(&lease).await? {
+                    return Ok(Front::Busy { head: ends.head });
+                }
+                Ok(Front::Taken(tickets::front(db, ends).await?, (ends, lease)))
+            })
+        });
+        Ok(match front.await? {
+            Front::Taken(tickets, (ends, _)) if tickets.is_empty() => {
+                self.for_worker(Scope::Write, move |db| {
+                    async move { tickets::skip_missing(db, ends) }.boxed()
+                })
+                .await?;
+                Front::Empty
+            }
+            Front::Taken(tickets, (ends, lease)) => Front::Taken(
+                tickets,
+                Box::new(HeldQueueLease { ledger: self, key: ends.key, lease }),
+            ),
+            Front::Busy { head } => Front::Busy { head },
+            Front::Empty => Front::Empty,
+        })
+    }
+
+    async fn sales_with_tickets(&self) -> Result<Vec<SaleId>> {
+        self.run(&self.core.polls, Scope::Statements, |db| tickets::sales(db).boxed()).await
+    }
+
+    fn is_in_ledger(&self) -> bool {
+        true
+    }
+}
+
+impl ServerLedger {
+    async fn for_worker<T: Send + 'static>(
+        &self,
+        scope: Scope,
+        queries: impl Queries<T> + Clone + Sync,
+    ) -> Result<T> {
+        self.run(&self.core.queue_leases, scope, queries).await
+    }
+}
+
+struct HeldQueueLease<'a> {
+    ledger: &'a ServerLedger,
+    key: i64,
+    lease: Lease,
+}
+
+#[async_trait]
+impl QueueLease for HeldQueueLease<'_> {
+    async fn release(self: Box<Self>, outcome: LeaseOutcome<'_>) -> Result<()> {
+        let Self { ledger, key, lease } = *self;
+        match outcome {
+            LeaseOutcome::Decided(_) => Ok(()),
+            LeaseOutcome::Unreadable(&StoredTicket { number, .. }) => {
+                ledger
+                    .for_worker(Scope::Write, move |db| {
+                        async move { tickets::set_aside(db, key, number) }.boxed()
+                    })
+                    .await
+            }
+            LeaseOutcome::Undecided => {
+                ledger
+                    .for_worker(Scope::Statements, |db| {
+                        async move { db.release_lease(&lease).await }.boxed()
+                    })
+                    .await
+            }
+        }
+    }
+}
