@@ -8,8 +8,9 @@ mod seller;
 
 use std::sync::Arc;
 
-use inbox::{Inboxes, Reply, Waiting};
+use inbox::{Inbox, Reply, Waiting};
 use jiff::Timestamp;
+use local_copy::LocalCopy;
 pub(crate) use local_copy::Outlook;
 use tokio::{
     sync::{Semaphore, oneshot},
@@ -17,7 +18,7 @@ use tokio::{
 };
 
 use crate::{
-    batcher::Busy,
+    batcher::{Busy, SaleTasks},
     domain::{Answer, Command, Cooldown, Needs, OrderRequest, SaleId, SaleState},
     ledger::{Ledger, LedgerError, REQUEST_TIMEOUT, queue::Queue},
     plumbing::TaskGroup,
@@ -29,7 +30,7 @@ pub struct Engine(Arc<Shared>);
 struct Shared {
     ledger: Arc<dyn Ledger>,
     queue: Option<Arc<dyn Queue>>,
-    inboxes: Inboxes,
+    inboxes: SaleTasks<Inbox>,
     /// A sale needs one for each batch.
     turns: Semaphore,
     tasks: TaskGroup,
@@ -38,7 +39,8 @@ struct Shared {
 impl Engine {
     /// Also starts to expire holds, whichever node made them. `queue` is where this node's orders wait.
     pub fn start(ledger: Arc<dyn Ledger>, queue: Option<Arc<dyn Queue>>) -> Self {
-        let (inboxes, tasks) = (Inboxes::default(), TaskGroup::default());
+        let tasks = TaskGroup::default();
+        let inboxes = SaleTasks::new(&tasks);
         let turns = Semaphore::new(ledger.sales_at_once().unwrap_or(Semaphore::MAX_PERMITS));
         let engine = Self(Arc::new(Shared { ledger, queue, inboxes, turns, tasks }));
         engine.0.tasks.spawn(expiry::run(engine.clone()));
@@ -81,7 +83,7 @@ impl Engine {
     }
 
     pub(crate) fn outlook(&self, sale: &SaleId, request: &OrderRequest) -> Outlook {
-        self.0.inboxes.look_at_copy(sale, |copy| copy.outlook(request)).unwrap_or(Outlook::Unclear)
+        self.read_copy(sale, |copy| copy.outlook(request)).unwrap_or(Outlook::Unclear)
     }
 
     /// From the ledger, since any node may have changed it. `None` if the ledger cannot say, or has
@@ -93,12 +95,17 @@ impl Engine {
 
     /// The ledger's time at this node's latest answer in the sale. 1970 if there was none.
     pub fn seen_at(&self, sale: &SaleId) -> Timestamp {
-        self.0.inboxes.look_at_copy(sale, |copy| copy.seen_at).unwrap_or_default()
+        self.read_copy(sale, |copy| copy.seen_at).unwrap_or_default()
     }
 
     /// As of this node's latest answer in the sale.
     pub fn cooldown(&self, sale: &SaleId) -> Option<Cooldown> {
-        self.0.inboxes.look_at_copy(sale, |copy| copy.cooldown)?
+        self.read_copy(sale, |copy| copy.cooldown)?
+    }
+
+    /// Returns `None` if the sale has no task, and so no local copy.
+    fn read_copy<T>(&self, sale: &SaleId, read: impl FnOnce(&LocalCopy) -> T) -> Option<T> {
+        self.0.inboxes.peek(sale, |inbox| read(&inbox.copy.lock()))
     }
 
     fn push<T>(
@@ -110,9 +117,8 @@ impl Engine {
     ) -> impl Future<Output = Result<T, Busy>> + use<T> {
         let (sender, answer) = oneshot::channel();
         let waiting = Waiting { reply: reply(sender), deadline };
-        let taken = self.0.inboxes.push(sale, command, waiting, |handle| {
-            self.0.tasks.tracker.spawn(seller::run(self.0.clone(), sale.clone(), handle));
-        });
+        let push = |inbox: &mut Inbox| inbox.push(command, waiting);
+        let taken = self.0.inboxes.update(sale, push, |task| seller::run(self.0.clone(), task));
         async move {
             taken?;
             match tokio::time::timeout_at(deadline, answer).await {

@@ -1,6 +1,6 @@
 //! The task of one active sale.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::time::Instant;
@@ -8,24 +8,23 @@ use tokio::time::Instant;
 use super::{
     Shared,
     in_line::InLine,
-    inbox::{Handle, Waiting},
+    inbox::{Inbox, Waiting},
     local_copy::LocalCopy,
 };
 use crate::{
+    batcher::SaleTask,
     domain::{Command, Decision, Needs, SaleId, screen},
     ledger::{Batch, Ledger, LedgerError, queue::Queue},
     metrics::METRICS,
 };
 
-/// How long a task outlives its last command, for the sake of its local copy.
-const LINGER: Duration = Duration::from_secs(5);
-
-pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, handle: Arc<Handle>) {
+pub(super) async fn run(engine: Arc<Shared>, task: SaleTask<Inbox>) {
+    let copy = task.with_state(|inbox| inbox.copy.clone());
     let mut seller = Seller {
         ledger: &*engine.ledger,
         queue: engine.queue.as_deref(),
-        sale: &sale,
-        copy: &handle.copy,
+        sale: &task.sale,
+        copy: &copy,
         commits_fail: false,
     };
     let mut has_just_committed = false;
@@ -38,25 +37,19 @@ pub(super) async fn run(engine: Arc<Shared>, sale: SaleId, handle: Arc<Handle>) 
         }
         let started = Instant::now();
         let turn = engine.turns.acquire().await.expect("it is never closed");
-        let mut batch = engine.inboxes.take_batch(&sale);
+        let mut batch = task.with_state(Inbox::take_batch);
         if !batch.is_empty() {
             drop_the_late(&mut batch);
             let contenders = seller.answer_losers(batch).await;
             has_just_committed = !contenders.is_empty();
             seller.commit(contenders).await;
-            engine.inboxes.note_batch_time(&sale, started.elapsed());
+            let time = started.elapsed();
+            task.with_state(|inbox| inbox.record_batch_time(time));
             continue;
         }
         drop(turn);
-        // Made-up sale names get no time to pile up.
-        let knows_the_sale = seller.copy.lock().knows_the_sale();
-        let rung = knows_the_sale
-            && tokio::select! {
-                () = handle.bell.notified() => true,
-                () = tokio::time::sleep(LINGER) => false,
-                () = engine.tasks.stopping.cancelled() => false,
-            };
-        if !rung && engine.inboxes.remove_if_empty(&sale) {
+        let sale_exists = copy.lock().knows_the_sale();
+        if !task.wait_for_work(sale_exists).await {
             return;
         }
     }

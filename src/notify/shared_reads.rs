@@ -11,7 +11,7 @@ use tokio::{
 };
 
 use crate::{
-    batcher::{Busy, Desk, Desks, Errand, MAX_WAITING, reply_by},
+    batcher::{BatchTask, Batcher, Busy, MAX_WAITING, Request, reply_by},
     domain::{BuyerId, Facts, Needs, OrderId, SaleId},
     ledger::{self, Ledger, REQUEST_TIMEOUT},
     plumbing::TaskGroup,
@@ -29,7 +29,7 @@ pub enum Interest {
 
 pub struct SharedReads {
     pub(super) ledger: Arc<dyn Ledger>,
-    desks: Desks<SharedRead>,
+    batcher: Batcher<SharedRead>,
     pub(super) tasks: TaskGroup,
 }
 
@@ -38,22 +38,18 @@ struct SharedRead {
     seen: oneshot::Sender<ledger::Result<Arc<Facts>>>,
 }
 
-impl Errand for SharedRead {
-    fn lines(&self) -> usize {
-        1
-    }
-}
+impl Request for SharedRead {}
 
 impl SharedReads {
     pub fn new(ledger: Arc<dyn Ledger>) -> Self {
         let tasks = TaskGroup::default();
-        Self { ledger, desks: Desks::new(&tasks), tasks }
+        Self { ledger, batcher: Batcher::new(&tasks), tasks }
     }
 
     pub async fn at(&self, sale: &SaleId, interest: Interest) -> Result<Arc<Facts>, Busy> {
         let (seen, facts) = oneshot::channel();
-        self.desks
-            .hand_in(sale, SharedRead { interest, seen }, |desk| serve(self.ledger.clone(), desk));
+        self.batcher
+            .submit(sale, SharedRead { interest, seen }, |task| serve(self.ledger.clone(), task));
         Ok(reply_by(Instant::now() + REQUEST_TIMEOUT, facts).await??)
     }
 
@@ -63,15 +59,15 @@ impl SharedReads {
     }
 }
 
-async fn serve(ledger: Arc<dyn Ledger>, mut desk: Desk<SharedRead>) {
-    while let Some(shared_reads) = desk.next_batch(MAX_WAITING).await {
+async fn serve(ledger: Arc<dyn Ledger>, task: BatchTask<SharedRead>) {
+    let mut lingers = true;
+    while let Some(shared_reads) = task.next_batch(MAX_WAITING, lingers).await {
         // Apart, since SQLite looks names up between two commits, and a catalogue takes long to read.
         let (of_items, of_names) =
             shared_reads.into_iter().partition(|glance| matches!(glance.interest, Interest::Items));
         let exists =
-            join(read(&*ledger, &desk.sale, of_items), read(&*ledger, &desk.sale, of_names));
-        // Made-up sale names get no time to pile up.
-        desk.lingers = exists.await != (false, false);
+            join(read(&*ledger, &task.sale, of_items), read(&*ledger, &task.sale, of_names));
+        lingers = exists.await != (false, false);
         sleep(PACE).await;
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 
 use crate::{
-    batcher::Errand,
+    batcher::Request,
     domain::{OrderRequest, Sku},
 };
 
@@ -16,7 +16,7 @@ pub(super) struct Doubt {
     pub done: oneshot::Sender<()>,
 }
 
-impl Errand for Doubt {
+impl Request for Doubt {
     fn lines(&self) -> usize {
         self.skus.len()
     }

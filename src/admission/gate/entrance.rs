@@ -12,7 +12,7 @@ use super::{
     watch,
 };
 use crate::{
-    batcher::{BATCH_LINES, Desk, Errand},
+    batcher::{BATCH_LINES, BatchTask, Request},
     domain::{OrderRequest, SaleId},
 };
 
@@ -24,7 +24,7 @@ pub(super) enum Call {
     Settle { segment: usize, id: String, lost: Option<Arc<OrderRequest>> },
 }
 
-impl Errand for Call {
+impl Request for Call {
     fn lines(&self) -> usize {
         match self {
             Self::Enter(claim, _) => claim.lines.len(),
@@ -33,10 +33,10 @@ impl Errand for Call {
     }
 }
 
-pub(super) async fn serve(mut desk: Desk<Call>, gate: Gate) {
-    let entrance = Entrance { segments: gate.segments(&desk.sale), sale: desk.sale.clone(), gate };
+pub(super) async fn serve(task: BatchTask<Call>, gate: Gate) {
+    let entrance = Entrance { segments: gate.segments(&task.sale), sale: task.sale.clone(), gate };
     let (mut wanted, mut next_check) = (HashSet::<String>::default(), Instant::now());
-    while let Some(calls) = desk.next_batch(BATCH_LINES).await {
+    while let Some(calls) = task.next_batch(BATCH_LINES, true).await {
         let (mut arrivals, mut settled) = (Vec::new(), Vec::new());
         for call in calls {
             match call {

@@ -21,7 +21,7 @@ use segment::{Claim, Segment};
 use tokio::{sync::oneshot, time::timeout};
 
 use crate::{
-    batcher::Desks,
+    batcher::Batcher,
     domain::{OrderRequest, SaleId, Sku},
     ledger::Ledger,
     plumbing::TaskGroup,
@@ -76,8 +76,8 @@ struct Parts {
     settings: Settings,
     keys: Keyspace,
     ledger: Arc<dyn Ledger>,
-    entrances: Desks<Call>,
-    reconcilers: Desks<Doubt>,
+    entrances: Batcher<Call>,
+    reconcilers: Batcher<Doubt>,
 }
 
 impl Gate {
@@ -87,7 +87,7 @@ impl Gate {
         ledger: Arc<dyn Ledger>,
         tasks: &TaskGroup,
     ) -> Self {
-        let (entrances, reconcilers) = (Desks::new(tasks), Desks::new(tasks));
+        let (entrances, reconcilers) = (Batcher::new(tasks), Batcher::new(tasks));
         Self(Arc::new(Parts { settings, keys, ledger, entrances, reconcilers }))
     }
 
@@ -115,7 +115,7 @@ impl Gate {
     }
 
     fn call(&self, sale: &SaleId, call: Call) {
-        self.0.entrances.hand_in(sale, call, |desk| entrance::serve(desk, self.clone()));
+        self.0.entrances.submit(sale, call, |task| entrance::serve(task, self.clone()));
     }
 
     /// Tells when the last of them is done.
@@ -136,8 +136,8 @@ impl Gate {
         order: Option<Arc<OrderRequest>>,
     ) -> oneshot::Receiver<()> {
         let (done, is_done) = oneshot::channel();
-        let serve = |desk| reconciler::serve(desk, self.clone());
-        self.0.reconcilers.hand_in(sale, Doubt { skus, order, done }, serve);
+        let serve = |task| reconciler::serve(task, self.clone());
+        self.0.reconcilers.submit(sale, Doubt { skus, order, done }, serve);
         is_done
     }
 

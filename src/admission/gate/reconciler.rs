@@ -11,21 +11,20 @@ use tokio::time::sleep;
 
 use super::{Gate, doubt::Doubt, reading::Reading, repair::Repair, segment::Segment};
 use crate::{
-    batcher::{BATCH_LINES, Desk},
+    batcher::{BATCH_LINES, BatchTask},
     domain::{Needs, SaleId},
 };
 
 /// Between rounds that can only find the same orders in flight: time for a commit.
 const PAUSE: Duration = Duration::from_millis(10);
 
-pub(super) async fn serve(mut desk: Desk<Doubt>, gate: Gate) {
-    let segments = gate.segments(&desk.sale);
+pub(super) async fn serve(task: BatchTask<Doubt>, gate: Gate) {
+    let segments = gate.segments(&task.sale);
     // Each line is a few fields in every segment.
-    let most_lines = BATCH_LINES / segments.len().div_ceil(8);
-    let stopping = desk.stopping.clone();
+    let max_lines = BATCH_LINES / segments.len().div_ceil(8);
     let rounds = async {
-        while let Some(doubts) = desk.next_batch(most_lines).await {
-            let in_flight = round(&gate, &desk.sale, &segments, &doubts).await;
+        while let Some(doubts) = task.next_batch(max_lines, true).await {
+            let in_flight = round(&gate, &task.sale, &segments, &doubts).await;
             let may_come_again = doubts.iter().all(|doubt| doubt.order.is_some());
             for doubt in doubts {
                 let _nobody_waits = doubt.done.send(());
@@ -36,7 +35,9 @@ pub(super) async fn serve(mut desk: Desk<Doubt>, gate: Gate) {
         }
     };
     // A stop does not wait for a backlog of hints, each of which may wait for a stalled ledger.
-    stopping.run_until_cancelled(rounds).await;
+    if task.stopping.run_until_cancelled(rounds).await.is_none() {
+        task.abandon();
+    }
 }
 
 /// Gives how many orders were in flight. `None` if Redis or the ledger fails: each logs that itself.

@@ -6,7 +6,7 @@ use tokio::{sync::oneshot, time::timeout};
 
 use super::attempt::{Attempt, BUCKET_MARKS};
 use crate::{
-    batcher::{BATCH_LINES, Desk, Desks, Errand},
+    batcher::{BATCH_LINES, BatchTask, Batcher, Request},
     domain::SaleId,
     plumbing::TaskGroup,
     redis::{Down, Keyspace, Redis, Tag, script},
@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 pub(super) struct SharedCooldowns {
     redis: Redis,
     keys: Keyspace,
-    desks: Desks<Note>,
+    batcher: Batcher<Note>,
 }
 
 struct Note {
@@ -27,7 +27,7 @@ struct Note {
     wait: oneshot::Sender<Option<Duration>>,
 }
 
-impl Errand for Note {
+impl Request for Note {
     fn lines(&self) -> usize {
         self.attempt.marks.len()
     }
@@ -35,7 +35,7 @@ impl Errand for Note {
 
 impl SharedCooldowns {
     pub fn new(redis: Redis, keys: Keyspace, tasks: &TaskGroup) -> Self {
-        Self { redis, keys, desks: Desks::new(tasks) }
+        Self { redis, keys, batcher: Batcher::new(tasks) }
     }
 
     /// No wait, too, if Redis cannot say.
@@ -44,16 +44,16 @@ impl SharedCooldowns {
             return None;
         }
         let (wait, noted) = oneshot::channel();
-        self.desks.hand_in(sale, Note { attempt: attempt.clone(), wait }, |desk| {
-            serve(desk, self.redis.clone(), self.keys.clone())
+        self.batcher.submit(sale, Note { attempt: attempt.clone(), wait }, |task| {
+            serve(task, self.redis.clone(), self.keys.clone())
         });
         timeout(PATIENCE, noted).await.ok()?.ok()?
     }
 }
 
-async fn serve(mut desk: Desk<Note>, redis: Redis, keys: Keyspace) {
-    let tag = keys.tag(&desk.sale, "cooldown");
-    while let Some(notes) = desk.next_batch(BATCH_LINES).await {
+async fn serve(task: BatchTask<Note>, redis: Redis, keys: Keyspace) {
+    let tag = keys.tag(&task.sale, "cooldown");
+    while let Some(notes) = task.next_batch(BATCH_LINES, true).await {
         let (attempts, replies): (Vec<_>, Vec<_>) =
             notes.into_iter().map(|note| (note.attempt, note.wait)).unzip();
         let waits = note_in_redis(&redis, &tag, &attempts).await.unwrap_or_default();

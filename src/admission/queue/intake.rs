@@ -8,7 +8,7 @@ use tokio::{sync::oneshot, time::Instant};
 use super::{Queues, Settings, stall::Stall, workers::Workers};
 use crate::{
     admission::NotNow,
-    batcher::{BATCH_LINES, Desk, Desks, Errand, reply_by},
+    batcher::{BATCH_LINES, BatchTask, Batcher, Request, reply_by},
     domain::{Answer, OrderRequest, Queued, SaleId, SaleState, Ticket},
     engine::Engine,
     ledger::{REQUEST_TIMEOUT, queue::Arrivals},
@@ -20,7 +20,7 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 
 pub(in crate::admission) struct Intake {
     clerk: Clerk,
-    desks: Desks<Arrival>,
+    batcher: Batcher<Arrival>,
     stall: Stall,
 }
 
@@ -40,7 +40,7 @@ struct Arrival {
     placing: oneshot::Sender<Placing>,
 }
 
-impl Errand for Arrival {
+impl Request for Arrival {
     fn lines(&self) -> usize {
         self.order.lines.iter().count()
     }
@@ -55,7 +55,7 @@ impl Intake {
     ) -> Option<Self> {
         let clerk =
             Clerk { workers: queues.own.clone()?, engine, max_backlog: settings.max_backlog.get() };
-        Some(Self { clerk, desks: Desks::new(tasks), stall: Stall::default() })
+        Some(Self { clerk, batcher: Batcher::new(tasks), stall: Stall::default() })
     }
 
     pub async fn join(
@@ -66,8 +66,8 @@ impl Intake {
         deadline: Instant,
     ) -> Placing {
         let (placing, placed) = oneshot::channel();
-        self.desks.hand_in(sale, Arrival { order, only_if_open, placing }, |desk| {
-            self.clerk.clone().serve(desk)
+        self.batcher.submit(sale, Arrival { order, only_if_open, placing }, |task| {
+            self.clerk.clone().serve(task)
         });
         reply_by(deadline, placed).await?
     }
@@ -100,12 +100,12 @@ struct Clerk {
 }
 
 impl Clerk {
-    async fn serve(self, mut desk: Desk<Arrival>) {
+    async fn serve(self, task: BatchTask<Arrival>) {
         let (mut next_look, stall) = (Instant::now() + BETWEEN_LOOKS, Stall::default());
-        while let Some(mut arrivals) = desk.next_batch(BATCH_LINES).await {
+        while let Some(mut arrivals) = task.next_batch(BATCH_LINES, true).await {
             // Another node may have paused or closed the sale. If the ledger cannot say, the orders
             // get tickets, and meet the pause or the close in their turn.
-            let state = stall.try_briefly(|| self.engine.state(&desk.sale)).await.flatten();
+            let state = stall.try_briefly(|| self.engine.state(&task.sale)).await.flatten();
             if state.is_some_and(|state| state != SaleState::Open) {
                 for arrival in arrivals.extract_if(.., |arrival| arrival.only_if_open) {
                     let _has_given_up = arrival.placing.send(Ok(Joined::SaleNotOpen));
@@ -116,12 +116,12 @@ impl Clerk {
             if Instant::now() >= next_look {
                 next_look = Instant::now() + BETWEEN_LOOKS;
                 drop(self.engine.screen(
-                    &desk.sale,
+                    &task.sale,
                     last.order.clone(),
                     next_look + REQUEST_TIMEOUT,
                 ));
             }
-            self.issue(&desk.sale, arrivals).await;
+            self.issue(&task.sale, arrivals).await;
         }
     }
 

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Queues, stall::Stall, workers::Workers};
 use crate::{
-    batcher::{BATCH_LINES, Busy, Desk, Desks, Errand, reply_by},
+    batcher::{BATCH_LINES, BatchTask, Batcher, Busy, Request, reply_by},
     domain::{Answer, Facts, Needs, Order, OrderId, Outcome, Queued, Refusal, SaleId},
     ledger::{self, Ledger, REQUEST_TIMEOUT},
     plumbing::TaskGroup,
@@ -18,7 +18,7 @@ use crate::{
 
 pub(in crate::admission) struct Lookups {
     finder: Finder,
-    desks: Desks<Lookup>,
+    batcher: Batcher<Lookup>,
     /// Ends every wait, which may be longer than a stop allows.
     pub winding_down: CancellationToken,
 }
@@ -33,16 +33,12 @@ struct Lookup {
     found: oneshot::Sender<ledger::Result<Found>>,
 }
 
-impl Errand for Lookup {
-    fn lines(&self) -> usize {
-        1
-    }
-}
+impl Request for Lookup {}
 
 impl Lookups {
     pub fn new(ledger: Arc<dyn Ledger>, queues: Queues, tasks: &TaskGroup) -> Self {
         let finder = Finder { ledger, queues, tasks: tasks.clone() };
-        Self { finder, desks: Desks::new(tasks), winding_down: CancellationToken::new() }
+        Self { finder, batcher: Batcher::new(tasks), winding_down: CancellationToken::new() }
     }
 
     /// The order in any status. While it is queued, the answer is held for up to `wait`.
@@ -63,7 +59,7 @@ impl Lookups {
 
     async fn find_now(&self, sale: &SaleId, id: OrderId) -> Result<Found, Busy> {
         let (found, answer) = oneshot::channel();
-        self.desks.hand_in(sale, Lookup { id, found }, |desk| self.finder.clone().serve(desk));
+        self.batcher.submit(sale, Lookup { id, found }, |task| self.finder.clone().serve(task));
         Ok(reply_by(Instant::now() + REQUEST_TIMEOUT, answer).await??)
     }
 }
@@ -76,19 +72,18 @@ struct Finder {
 }
 
 impl Finder {
-    async fn serve(self, mut desk: Desk<Lookup>) {
-        let stall = Stall::default();
-        while let Some(mut lookups) = desk.next_batch(BATCH_LINES).await {
+    async fn serve(self, task: BatchTask<Lookup>) {
+        let (stall, mut lingers) = (Stall::default(), true);
+        while let Some(mut lookups) = task.next_batch(BATCH_LINES, lingers).await {
             lookups.retain(|lookup| !lookup.found.is_closed());
-            if let Some(Ok(facts)) = stall.try_briefly(|| self.facts(&desk.sale, &lookups)).await {
-                // Made-up sale names get no time to pile up.
-                desk.lingers = facts.sale.is_some();
+            if let Some(Ok(facts)) = stall.try_briefly(|| self.facts(&task.sale, &lookups)).await {
+                lingers = facts.sale.is_some();
                 answer_some(&mut lookups, |id| {
                     facts.order(id).ok().map(|order| Ok(Found::Decided(Ok(order))))
                 });
             }
             if !lookups.is_empty() {
-                self.tasks.spawn(self.clone().search_on(desk.sale.clone(), lookups));
+                self.tasks.spawn(self.clone().search_on(task.sale.clone(), lookups));
             }
         }
     }

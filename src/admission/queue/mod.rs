@@ -67,7 +67,7 @@ impl Reach {
     }
 
     pub fn start_workers(self, engine: &Engine, tasks: &TaskGroup) -> Queues {
-        let start = |queue| Workers::start(queue, engine.clone(), tasks.clone());
+        let start = |queue| Workers::start(queue, engine.clone(), tasks);
         Queues { own: self.own.map(start), others: self.others.into_iter().map(start).collect() }
     }
 }

@@ -5,12 +5,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use foldhash::HashMap;
-use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 
 use super::waiters::Waiters;
 use crate::{
+    batcher::{SaleTask, SaleTasks, TaskState},
     domain::{Answer, Command, Invalid, Outcome, Refusal, SaleId, SaleState, Ticket},
     engine::Engine,
     ledger::{
@@ -34,17 +33,23 @@ pub(super) struct Workers(Arc<Shared>);
 struct Shared {
     queue: Arc<dyn Queue>,
     engine: Engine,
-    tasks: TaskGroup,
-    /// A sale has a post exactly as long as it has a task.
-    posts: Mutex<HashMap<SaleId, Post>>,
+    sales: SaleTasks<WorkerState>,
 }
 
 #[derive(Default)]
-struct Post {
+struct WorkerState {
     waiters: Waiters,
-    /// Since the task last set out for the front.
+    /// Whether tickets may have arrived since the worker began its latest round.
     is_woken: bool,
 }
+
+impl TaskState for WorkerState {
+    fn is_idle(&self) -> bool {
+        !self.is_woken && self.waiters.is_empty()
+    }
+}
+
+type Worker = SaleTask<WorkerState>;
 
 enum Round {
     Empty,
@@ -59,9 +64,9 @@ enum Round {
 }
 
 impl Workers {
-    pub fn start(queue: Arc<dyn Queue>, engine: Engine, tasks: TaskGroup) -> Self {
-        let workers = Self(Arc::new(Shared { queue, engine, tasks, posts: Mutex::default() }));
-        workers.0.tasks.spawn(workers.clone().look_out());
+    pub fn start(queue: Arc<dyn Queue>, engine: Engine, tasks: &TaskGroup) -> Self {
+        let workers = Self(Arc::new(Shared { queue, engine, sales: SaleTasks::new(tasks) }));
+        tasks.spawn(workers.clone().look_out());
         workers
     }
 
@@ -70,11 +75,11 @@ impl Workers {
     }
 
     pub fn are_draining(&self, sale: &SaleId) -> bool {
-        self.0.posts.lock().contains_key(sale)
+        self.0.sales.peek(sale, |_| ()).is_some()
     }
 
     pub fn wake(&self, sale: &SaleId) {
-        self.at_post(sale, |post| post.is_woken = true);
+        self.update(sale, |state| state.is_woken = true);
     }
 
     /// Ends when the ticket has left the queue: with its answer, if this node decided it.
@@ -83,15 +88,12 @@ impl Workers {
         sale: &SaleId,
         ticket: &Ticket,
     ) -> impl Future<Output = Option<Answer>> + use<> {
-        let answer = self.at_post(sale, |post| post.waiters.add(ticket));
+        let answer = self.update(sale, |state| state.waiters.add(ticket));
         async { answer.await.ok() }
     }
 
-    fn at_post<T>(&self, sale: &SaleId, act: impl FnOnce(&mut Post) -> T) -> T {
-        act(self.0.posts.lock().entry(sale.clone()).or_insert_with(|| {
-            self.0.tasks.tracker.spawn(self.clone().drain(sale.clone()));
-            Post::default()
-        }))
+    fn update<T>(&self, sale: &SaleId, change: impl FnOnce(&mut WorkerState) -> T) -> T {
+        self.0.sales.update(sale, change, |worker| self.clone().drain(worker))
     }
 
     async fn look_out(self) {
@@ -103,16 +105,16 @@ impl Workers {
         }
     }
 
-    async fn drain(self, sale: SaleId) {
+    async fn drain(self, worker: Worker) {
         let (mut backoff, mut last_head, mut was_paused) = (Backoff::default(), None, false);
-        while let Some(round) = self.round(&sale, was_paused).await {
+        while let Some(round) = self.round(&worker, was_paused).await {
             was_paused = matches!(round, Round::Paused);
             match round {
-                Round::Empty if self.leave_if_idle(&sale) => return,
+                Round::Empty if worker.end_if_idle() => return,
                 Round::Empty | Round::Moved => backoff = Backoff::default(),
                 Round::Paused => sleep(WHILE_PAUSED).await,
                 Round::Failed => {
-                    self.0.tasks.stopping.run_until_cancelled(sleep(AFTER_FAILURE)).await;
+                    worker.stopping.run_until_cancelled(sleep(AFTER_FAILURE)).await;
                 }
                 Round::Busy { head } => {
                     if last_head.replace(head) != Some(head) {
@@ -125,14 +127,14 @@ impl Workers {
     }
 
     /// `None` once the node is stopping. The tickets stay, for its next start or for another node.
-    async fn round(&self, sale: &SaleId, was_paused: bool) -> Option<Round> {
-        let so_far = self.at_post(sale, |post| {
-            post.is_woken = false;
-            post.waiters.so_far
+    async fn round(&self, worker: &Worker, was_paused: bool) -> Option<Round> {
+        let so_far = worker.with_state(|state| {
+            state.is_woken = false;
+            state.waiters.so_far
         });
         let release_before =
-            |head| self.at_post(sale, |post| post.waiters.release_before(head, so_far));
-        let stopping = &self.0.tasks.stopping;
+            |head| worker.with_state(|state| state.waiters.release_before(head, so_far));
+        let Worker { sale, stopping, .. } = worker;
         if was_paused
             && let Some(head) = stopping.run_until_cancelled(self.head_if_paused(sale)).await?
         {
@@ -153,7 +155,7 @@ impl Workers {
             Ok(Front::Taken(entries, turn)) => {
                 release_before(entries[0].number);
                 match readable_front(&entries) {
-                    Ok(tickets) => self.redeem(sale, tickets, turn, deadline).await,
+                    Ok(tickets) => self.redeem(worker, tickets, turn, deadline).await,
                     Err(cause) => set_aside(sale, &entries[0], &cause, turn).await,
                 }
             }
@@ -170,11 +172,12 @@ impl Workers {
 
     async fn redeem(
         &self,
-        sale: &SaleId,
+        worker: &Worker,
         tickets: Arc<[Ticket]>,
         turn: Box<dyn QueueLease + '_>,
         deadline: Instant,
     ) -> Round {
+        let sale = &worker.sale;
         let command = Command::Redeem {
             tickets: tickets.clone(),
             are_in_ledger: self.queue().is_in_ledger(),
@@ -190,19 +193,13 @@ impl Workers {
         if dropped > 0 {
             tracing::warn!(%sale, tickets = dropped, "dropped the tickets of a sale that is not there, or was deleted");
         }
-        self.at_post(sale, |post| {
+        worker.with_state(|state| {
             tickets
                 .iter()
                 .zip(&answers)
-                .for_each(|(ticket, answer)| post.waiters.tell(ticket, answer));
+                .for_each(|(ticket, answer)| state.waiters.tell(ticket, answer));
         });
         ended.map_or(Round::Failed, |()| Round::Moved)
-    }
-
-    /// Returns whether it did, in which case the sale's task must end.
-    fn leave_if_idle(&self, sale: &SaleId) -> bool {
-        let mut posts = self.0.posts.lock();
-        !posts[sale].is_woken && posts[sale].waiters.is_empty() && posts.remove(sale).is_some()
     }
 }
 
