@@ -11,7 +11,6 @@ use super::{
 };
 use crate::{
     domain::{Answer, Command, Cooldown, OrderRequest, Outcome, Queued, SaleId},
-    engine::Outlook,
     ledger::REQUEST_TIMEOUT,
 };
 
@@ -60,12 +59,8 @@ impl<'a> Visit<'a> {
         {
             return Ok(answer);
         }
-        // The read also brings the terms of a sale that this node does not know yet.
-        let screened = match self.parts.engine.outlook(self.sale, &self.order) {
-            Outlook::Bad => self.screen().await?,
-            outlook if self.is_worth_a_read(outlook) => Box::pin(self.screen_briefly()).await?,
-            _ => None,
-        };
+        let screened =
+            self.parts.engine.screen_if_likely_loser(self.sale, &self.order, self.deadline).await?;
         if let Some(answer) = screened {
             if self.cooldown().is_none() || Stage::after(&answer) == Stage::Void {
                 return Ok(answer);
@@ -73,14 +68,6 @@ impl<'a> Visit<'a> {
             return Box::pin(self.finish(Ok(answer))).await;
         }
         Box::pin(self.contend()).await
-    }
-
-    fn is_worth_a_read(&self, outlook: Outlook) -> bool {
-        // A ticket would store a mistyped SKU as a rejected order, take a resend for an attempt, and
-        // be dropped in silence if its token may not order.
-        let ticket_may_mislead =
-            || outlook == Outlook::NewItem || self.cooldown().is_some() || self.order.is_by_token;
-        outlook.may_lose() || (self.parts.intake.is_some() && ticket_may_mislead())
     }
 
     async fn contend(&self) -> Result<Answer, NotNow> {
@@ -161,14 +148,8 @@ impl<'a> Visit<'a> {
         Ok(self.parts.engine.screen(self.sale, self.order.clone(), self.deadline).await?)
     }
 
-    /// Where there is a queue, the order goes on to it if the ledger is slow.
     pub async fn screen_briefly(&self) -> Result<Option<Answer>, NotNow> {
-        match &self.parts.intake {
-            Some(intake) => {
-                Ok(intake.screen_briefly(self.sale, self.order.clone(), self.deadline).await)
-            }
-            None => self.screen().await,
-        }
+        Ok(self.parts.engine.screen_briefly(self.sale, &self.order, self.deadline).await?)
     }
 
     async fn decide(&self) -> Result<Answer, NotNow> {

@@ -1,9 +1,9 @@
 //! Turns single commands into batches: one task for each active sale, one commit for each batch.
 
 mod expiry;
-mod in_line;
 mod inbox;
 mod local_copy;
+mod screening;
 mod seller;
 
 use std::sync::Arc;
@@ -11,7 +11,6 @@ use std::sync::Arc;
 use inbox::{Inbox, Reply, Waiting};
 use jiff::Timestamp;
 use local_copy::LocalCopy;
-pub(crate) use local_copy::Outlook;
 use tokio::{
     sync::{Semaphore, oneshot},
     time::Instant,
@@ -19,9 +18,9 @@ use tokio::{
 
 use crate::{
     batcher::{Busy, SaleTasks},
-    domain::{Answer, Command, Cooldown, Needs, OrderRequest, SaleId, SaleState},
+    domain::{Answer, Command, Cooldown, Needs, SaleId, SaleState},
     ledger::{Ledger, LedgerError, REQUEST_TIMEOUT, queue::Queue},
-    plumbing::TaskGroup,
+    plumbing::{StallGuard, TaskGroup},
 };
 
 #[derive(Clone)]
@@ -33,6 +32,7 @@ struct Shared {
     inboxes: SaleTasks<Inbox>,
     /// A sale needs one for each batch.
     turns: Semaphore,
+    screening_stall: StallGuard,
     tasks: TaskGroup,
 }
 
@@ -42,7 +42,14 @@ impl Engine {
         let tasks = TaskGroup::default();
         let inboxes = SaleTasks::new(&tasks);
         let turns = Semaphore::new(ledger.sales_at_once().unwrap_or(Semaphore::MAX_PERMITS));
-        let engine = Self(Arc::new(Shared { ledger, queue, inboxes, turns, tasks }));
+        let engine = Self(Arc::new(Shared {
+            ledger,
+            queue,
+            inboxes,
+            turns,
+            screening_stall: StallGuard::default(),
+            tasks,
+        }));
         engine.0.tasks.spawn(expiry::run(engine.clone()));
         engine
     }
@@ -69,21 +76,6 @@ impl Engine {
         deadline: Instant,
     ) -> impl Future<Output = Result<Answer, Busy>> + use<> {
         self.push(sale, command, deadline, Reply::Decided)
-    }
-
-    /// The losers' path alone: a refusal, the order that was sent before, or `None` if it would win
-    /// or may have a ticket.
-    pub fn screen(
-        &self,
-        sale: &SaleId,
-        request: Arc<OrderRequest>,
-        deadline: Instant,
-    ) -> impl Future<Output = Result<Option<Answer>, Busy>> + use<> {
-        self.push(sale, Command::Place(request), deadline, Reply::Screened)
-    }
-
-    pub(crate) fn outlook(&self, sale: &SaleId, request: &OrderRequest) -> Outlook {
-        self.read_copy(sale, |copy| copy.outlook(request)).unwrap_or(Outlook::Unclear)
     }
 
     /// From the ledger, since any node may have changed it. `None` if the ledger cannot say, or has

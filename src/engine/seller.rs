@@ -7,26 +7,21 @@ use tokio::time::Instant;
 
 use super::{
     Shared,
-    in_line::InLine,
     inbox::{Inbox, Waiting},
     local_copy::LocalCopy,
+    screening::screen_batch,
 };
 use crate::{
     batcher::SaleTask,
-    domain::{Command, Decision, Needs, SaleId, screen},
-    ledger::{Batch, Ledger, LedgerError, queue::Queue},
+    domain::{Command, Decision, SaleId},
+    ledger::{Batch, Ledger, LedgerError},
     metrics::METRICS,
 };
 
 pub(super) async fn run(engine: Arc<Shared>, task: SaleTask<Inbox>) {
     let copy = task.with_state(|inbox| inbox.copy.clone());
-    let mut seller = Seller {
-        ledger: &*engine.ledger,
-        queue: engine.queue.as_deref(),
-        sale: &task.sale,
-        copy: &copy,
-        commits_fail: false,
-    };
+    let mut seller =
+        Seller { ledger: &*engine.ledger, sale: &task.sale, copy: &copy, commits_fail: false };
     let mut has_just_committed = false;
     loop {
         // Those who waited through a commit go at once, so that the ledger works on them while
@@ -40,7 +35,8 @@ pub(super) async fn run(engine: Arc<Shared>, task: SaleTask<Inbox>) {
         let mut batch = task.with_state(Inbox::take_batch);
         if !batch.is_empty() {
             drop_the_late(&mut batch);
-            let contenders = seller.answer_losers(batch).await;
+            let contenders =
+                screen_batch(&engine, &task.sale, &copy, batch, seller.commits_fail).await;
             has_just_committed = !contenders.is_empty();
             seller.commit(contenders).await;
             let time = started.elapsed();
@@ -48,7 +44,7 @@ pub(super) async fn run(engine: Arc<Shared>, task: SaleTask<Inbox>) {
             continue;
         }
         drop(turn);
-        let sale_exists = copy.lock().knows_the_sale();
+        let sale_exists = copy.lock().state.is_some();
         if !task.wait_for_work(sale_exists).await {
             return;
         }
@@ -63,57 +59,13 @@ fn drop_the_late(batch: &mut Vec<(Command, Waiting)>) {
 
 struct Seller<'a> {
     ledger: &'a dyn Ledger,
-    queue: Option<&'a dyn Queue>,
     sale: &'a SaleId,
     copy: &'a Mutex<LocalCopy>,
-    /// Then every order is screened, so that resends and losers still get their answer.
+    /// Whether the latest commit failed.
     commits_fail: bool,
 }
 
 impl Seller<'_> {
-    /// The losers' path: one read, and no lock, for all orders that look like losers.
-    /// Returns the commands that are still to be decided, in their order.
-    async fn answer_losers(&self, batch: Vec<(Command, Waiting)>) -> Vec<(Command, Waiting)> {
-        let commands = || batch.iter().map(|(command, _)| command);
-        let losing = self.likely_losers(&batch);
-        if !losing.contains(&true) {
-            return batch;
-        }
-        let losers =
-            commands().zip(&losing).filter_map(|(command, loses)| loses.then_some(command));
-        let needs = Needs::of(losers);
-        let in_line = InLine::among(&needs.orders, self.queue, self.sale).await;
-        let snapshot = self.ledger.facts(self.sale, needs).await;
-        if let Ok(facts) = &snapshot {
-            self.copy.lock().learn(facts);
-        }
-
-        let mut contenders = Vec::new();
-        for ((command, waiting), loses) in batch.into_iter().zip(losing) {
-            let answer = match &snapshot {
-                _ if !loses => None,
-                Ok(facts) if in_line.awaits_decision(&command, facts) => None,
-                Ok(facts) => screen(facts, &command).map(Ok),
-                Err(error) => Some(Err(error.clone())),
-            };
-            match answer {
-                Some(answer) => waiting.tell(answer),
-                None => contenders.extend(waiting.pass_on().map(|waiting| (command, waiting))),
-            }
-        }
-        contenders
-    }
-
-    fn likely_losers(&self, batch: &[(Command, Waiting)]) -> Vec<bool> {
-        let copy = self.copy.lock();
-        let loses = |(command, waiting): &(Command, Waiting)| {
-            self.commits_fail
-                || waiting.wants_only_screening()
-                || matches!(command, Command::Place(request) if copy.outlook(request).may_lose())
-        };
-        batch.iter().map(loses).collect()
-    }
-
     async fn commit_and_count(&self, batch: Batch) -> Result<Decision, LedgerError> {
         METRICS.batch_commands.observe(u32::try_from(batch.weight()).unwrap_or(u32::MAX).into());
         let _timer = METRICS.commit_seconds.start_timer();

@@ -5,6 +5,7 @@ mod io_thread;
 mod log_throttle;
 mod outbound;
 mod server_url;
+mod stall_guard;
 mod task_group;
 mod version;
 
@@ -13,5 +14,6 @@ pub use io_thread::IoThread;
 pub use log_throttle::LogThrottle;
 pub use outbound::{cause_of, http_client_for, tls_connector, web_url};
 pub use server_url::{ServerUrl, certificate_advice, read_authority};
+pub use stall_guard::StallGuard;
 pub use task_group::TaskGroup;
 pub use version::version_numbers;

@@ -5,14 +5,14 @@ use std::{sync::Arc, time::Duration};
 use foldhash::HashSet;
 use tokio::{sync::oneshot, time::Instant};
 
-use super::{Queues, Settings, stall::Stall, workers::Workers};
+use super::{Queues, Settings, workers::Workers};
 use crate::{
     admission::NotNow,
     batcher::{BATCH_LINES, BatchTask, Batcher, Request, reply_by},
     domain::{Answer, OrderRequest, Queued, SaleId, SaleState, Ticket},
     engine::Engine,
     ledger::{REQUEST_TIMEOUT, queue::Arrivals},
-    plumbing::TaskGroup,
+    plumbing::{StallGuard, TaskGroup},
 };
 
 /// A node that only takes orders, while another decides them, must still learn of a sell-out.
@@ -21,7 +21,6 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
 pub(in crate::admission) struct Intake {
     clerk: Clerk,
     batcher: Batcher<Arrival>,
-    stall: Stall,
 }
 
 type Placing = Result<Joined, NotNow>;
@@ -55,7 +54,7 @@ impl Intake {
     ) -> Option<Self> {
         let clerk =
             Clerk { workers: queues.own.clone()?, engine, max_backlog: settings.max_backlog.get() };
-        Some(Self { clerk, batcher: Batcher::new(tasks), stall: Stall::default() })
+        Some(Self { clerk, batcher: Batcher::new(tasks) })
     }
 
     pub async fn join(
@@ -79,17 +78,6 @@ impl Intake {
     ) -> impl Future<Output = Option<Answer>> + use<> {
         self.clerk.workers.listen(sale, ticket)
     }
-
-    /// The losers' path, if it is quick. A stalled ledger must not keep an order from its ticket.
-    pub async fn screen_briefly(
-        &self,
-        sale: &SaleId,
-        order: Arc<OrderRequest>,
-        deadline: Instant,
-    ) -> Option<Answer> {
-        let screen = || self.clerk.engine.screen(sale, order, deadline);
-        self.stall.try_briefly(screen).await?.ok()?
-    }
 }
 
 #[derive(Clone)]
@@ -101,7 +89,7 @@ struct Clerk {
 
 impl Clerk {
     async fn serve(self, task: BatchTask<Arrival>) {
-        let (mut next_look, stall) = (Instant::now() + BETWEEN_LOOKS, Stall::default());
+        let (mut next_look, stall) = (Instant::now() + BETWEEN_LOOKS, StallGuard::default());
         while let Some(mut arrivals) = task.next_batch(BATCH_LINES, true).await {
             // Another node may have paused or closed the sale. If the ledger cannot say, the orders
             // get tickets, and meet the pause or the close in their turn.

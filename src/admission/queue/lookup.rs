@@ -8,12 +8,12 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Queues, stall::Stall, workers::Workers};
+use super::{Queues, workers::Workers};
 use crate::{
     batcher::{BATCH_LINES, BatchTask, Batcher, Busy, Request, reply_by},
     domain::{Answer, Facts, Needs, Order, OrderId, Outcome, Queued, Refusal, SaleId},
     ledger::{self, Ledger, REQUEST_TIMEOUT},
-    plumbing::TaskGroup,
+    plumbing::{StallGuard, TaskGroup},
 };
 
 pub(in crate::admission) struct Lookups {
@@ -73,7 +73,7 @@ struct Finder {
 
 impl Finder {
     async fn serve(self, task: BatchTask<Lookup>) {
-        let (stall, mut lingers) = (Stall::default(), true);
+        let (stall, mut lingers) = (StallGuard::default(), true);
         while let Some(mut lookups) = task.next_batch(BATCH_LINES, lingers).await {
             lookups.retain(|lookup| !lookup.found.is_closed());
             if let Some(Ok(facts)) = stall.try_briefly(|| self.facts(&task.sale, &lookups)).await {

@@ -5,7 +5,6 @@
 
 mod intake;
 mod lookup;
-mod stall;
 mod stream;
 mod waiters;
 mod workers;
