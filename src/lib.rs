@@ -1,7 +1,7 @@
-//! stockgate runs a web shop's flash sales. `docs/architecture.md` is the map.
+//! stockgate runs a web shop's flash sales. `docs/architecture.md` has a map of the code.
 //!
-//! The modules are public for the binary, the tests, the benchmarks and the fuzzers. The stable interfaces are
-//! the command line and the HTTP API.
+//! The modules are public only for the binary, the tests, the benchmarks and the fuzzers. The
+//! stable interfaces are the command line and the HTTP API.
 
 pub mod admission;
 pub mod batcher;

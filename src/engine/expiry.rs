@@ -1,6 +1,6 @@
-//! Expires holds with no request to prompt it.
+//! Expires holds when they are due, even if no request comes.
 //!
-//! It asks the ledger, and keeps no timers, so it also finds the holds that were made before a
+//! Expiry polls the ledger and keeps no timers, so it also finds the holds that were made before a
 //! restart or by another node.
 
 use std::time::Duration;
@@ -11,10 +11,10 @@ use tokio::task::JoinSet;
 use super::Engine;
 use crate::domain::{Command, Needs, Outcome, SaleId};
 
-const POLL: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 pub(super) async fn run(engine: Engine) {
-    // Each sale goes at its own pace, so that a slow one does not make the others late.
+    // Each sale has its own task, so that a slow sale does not delay the others.
     let (mut expiring, mut tasks) = (HashSet::default(), JoinSet::new());
     let mut failing = false;
     loop {
@@ -32,7 +32,7 @@ pub(super) async fn run(engine: Engine) {
                 tasks.spawn(expire_all_due(engine.clone(), sale));
             }
         }
-        tokio::time::sleep(POLL).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 

@@ -13,23 +13,23 @@ use crate::{
 };
 
 const BATCH_COMMANDS: usize = 1024;
-/// An order that would wait longer for its batch is shed, and so hears at once.
-const LONGEST_WAIT: Duration = Duration::from_secs(2);
+/// An order that would wait longer than this is shed, so that its buyer hears at once.
+const MAX_WAIT: Duration = Duration::from_secs(2);
 
-/// Someone who waits for an answer.
-pub(super) struct Waiting {
+/// The caller who waits for a command's answer.
+pub(super) struct Caller {
     pub reply: Reply,
     pub deadline: Instant,
 }
 
 pub(super) enum Reply {
     Decided(oneshot::Sender<Result<Answer, LedgerError>>),
-    /// Of an order that goes no further than the losers' path.
+    /// The order is only screened, and never committed.
     Screened(oneshot::Sender<Result<Option<Answer>, LedgerError>>),
 }
 
-impl Waiting {
-    pub fn tell(self, answer: Result<Answer, LedgerError>) {
+impl Caller {
+    pub fn answer(self, answer: Result<Answer, LedgerError>) {
         let _has_given_up = match self.reply {
             Reply::Decided(reply) => reply.send(answer).is_err(),
             Reply::Screened(reply) => reply.send(answer.map(Some)).is_err(),
@@ -40,8 +40,8 @@ impl Waiting {
         matches!(self.reply, Reply::Screened(_))
     }
 
-    /// For a command that the losers' path did not answer. Gives it back if it is to be decided.
-    pub fn pass_on(self) -> Option<Self> {
+    /// Call this if screening gave no answer. Returns the caller if its command must be decided.
+    pub fn after_screening(self) -> Option<Self> {
         let Reply::Screened(reply) = self.reply else { return Some(self) };
         let _has_given_up = reply.send(Ok(None));
         None
@@ -51,8 +51,8 @@ impl Waiting {
 #[derive(Default)]
 pub(super) struct Inbox {
     /// Every command but an order. These go first, so that a crowd cannot shut out a payment.
-    urgent: VecDeque<(Command, Waiting)>,
-    orders: VecDeque<(Command, Waiting)>,
+    urgent: VecDeque<(Command, Caller)>,
+    orders: VecDeque<(Command, Caller)>,
     /// How long the last two batches took. One slow batch alone may be only a short stall.
     batch_times: [Duration; 2],
     /// The copy has its own lock, so that the task does not hold the lock of all sales to use it.
@@ -66,7 +66,7 @@ impl TaskState for Inbox {
 }
 
 impl Inbox {
-    pub fn push(&mut self, command: Command, waiting: Waiting) -> Result<(), Busy> {
+    pub fn push(&mut self, command: Command, caller: Caller) -> Result<(), Busy> {
         let commands = match command {
             Command::Place(_) if self.is_too_long_a_wait() => return Err(Busy::Overloaded),
             Command::Place(_) => &mut self.orders,
@@ -75,11 +75,11 @@ impl Inbox {
         if commands.len() >= MAX_WAITING {
             return Err(Busy::Overloaded);
         }
-        commands.push_back((command, waiting));
+        commands.push_back((command, caller));
         Ok(())
     }
 
-    pub fn take_batch(&mut self) -> Vec<(Command, Waiting)> {
+    pub fn take_batch(&mut self) -> Vec<(Command, Caller)> {
         let from_urgent = self.urgent.len().min(BATCH_COMMANDS);
         let from_orders = self.orders.len().min(BATCH_COMMANDS - from_urgent);
         self.urgent.drain(..from_urgent).chain(self.orders.drain(..from_orders)).collect()
@@ -93,6 +93,6 @@ impl Inbox {
     fn is_too_long_a_wait(&self) -> bool {
         let [one, other] = self.batch_times;
         let batches_ahead = u32::try_from(self.orders.len() / BATCH_COMMANDS).unwrap_or(u32::MAX);
-        one.min(other).saturating_mul(batches_ahead) > LONGEST_WAIT
+        one.min(other).saturating_mul(batches_ahead) > MAX_WAIT
     }
 }

@@ -1,4 +1,4 @@
-//! What this node last saw of a sale. It says neither yes nor no to anyone.
+//! What this node last saw of a sale. The copy may be stale, so it never decides an order.
 
 use foldhash::HashMap;
 use jiff::Timestamp;
@@ -8,19 +8,19 @@ use crate::domain::{Cooldown, Facts, Revision, SaleState, Sku, Units};
 
 #[derive(Default)]
 pub(super) struct LocalCopy {
-    /// `None` until the ledger has been asked, and for a sale that does not exist.
+    /// The state is `None` until the ledger has been read, and for a sale that does not exist.
     pub state: Option<SaleState>,
     revision: Revision,
-    /// By the ledger's clock.
+    /// When the sale was last seen, by the ledger's clock.
     pub seen_at: Timestamp,
-    /// While it is scheduled: when it starts, by this node's clock.
-    pub starts: Option<Instant>,
+    /// When a scheduled sale starts, by this node's clock.
+    pub starts_at: Option<Instant>,
     pub cooldown: Option<Cooldown>,
     pub available: HashMap<Sku, Units>,
 }
 
 impl LocalCopy {
-    pub fn learn(&mut self, facts: &Facts) {
+    pub fn refresh(&mut self, facts: &Facts) {
         let Some(sale) = &facts.sale else {
             *self = Self::default();
             return;
@@ -32,7 +32,7 @@ impl LocalCopy {
         self.seen_at = facts.now;
         let to_start =
             sale.rules.starts_at.and_then(|at| at.duration_since(facts.now).try_into().ok());
-        self.starts = to_start.and_then(|wait| Instant::now().checked_add(wait));
+        self.starts_at = to_start.and_then(|wait| Instant::now().checked_add(wait));
         self.cooldown = sale.cooldown();
         self.state = Some(sale.state(facts.now));
         self.available.extend(sale.items.iter().map(|(sku, item)| (sku.clone(), item.available())));

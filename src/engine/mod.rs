@@ -1,14 +1,21 @@
 //! Turns single commands into batches: one task for each active sale, one commit for each batch.
+//!
+//! 1. A submitted command waits in its sale's `inbox`.
+//! 2. The sale's `committer` takes the commands that have arrived as one batch.
+//! 3. `screening` answers the orders that would change nothing, from one read.
+//! 4. The ledger decides and commits the rest. Only after that are their callers answered.
+//!
+//! Each read and commit refreshes the sale's `local_copy`. `expiry` submits commands of its own.
 
+mod committer;
 mod expiry;
 mod inbox;
 mod local_copy;
 mod screening;
-mod seller;
 
 use std::sync::Arc;
 
-use inbox::{Inbox, Reply, Waiting};
+use inbox::{Caller, Inbox, Reply};
 use jiff::Timestamp;
 use local_copy::LocalCopy;
 use tokio::{
@@ -30,23 +37,24 @@ struct Shared {
     ledger: Arc<dyn Ledger>,
     queue: Option<Arc<dyn Queue>>,
     inboxes: SaleTasks<Inbox>,
-    /// A sale needs one for each batch.
-    turns: Semaphore,
+    /// Limits how many sales have a batch under way. The other sales' batches grow meanwhile.
+    batch_permits: Semaphore,
     screening_stall: StallGuard,
     tasks: TaskGroup,
 }
 
 impl Engine {
-    /// Also starts to expire holds, whichever node made them. `queue` is where this node's orders wait.
+    /// Starts the engine and the expiry of holds. `queue` is where this node's orders get tickets.
     pub fn start(ledger: Arc<dyn Ledger>, queue: Option<Arc<dyn Queue>>) -> Self {
         let tasks = TaskGroup::default();
         let inboxes = SaleTasks::new(&tasks);
-        let turns = Semaphore::new(ledger.sales_at_once().unwrap_or(Semaphore::MAX_PERMITS));
+        let batch_permits =
+            Semaphore::new(ledger.sales_at_once().unwrap_or(Semaphore::MAX_PERMITS));
         let engine = Self(Arc::new(Shared {
             ledger,
             queue,
             inboxes,
-            turns,
+            batch_permits,
             screening_stall: StallGuard::default(),
             tasks,
         }));
@@ -58,8 +66,8 @@ impl Engine {
         &*self.0.ledger
     }
 
-    /// Takes the command at once. It is decided whether or not the caller awaits the answer, which
-    /// comes only after the commit.
+    /// Submits the command at once. The command is decided even if the caller does not await the
+    /// answer.
     pub fn submit(
         &self,
         sale: &SaleId,
@@ -68,7 +76,7 @@ impl Engine {
         self.submit_by(sale, command, Instant::now() + REQUEST_TIMEOUT)
     }
 
-    /// For a command that has spent some of its time elsewhere.
+    /// Like [`Self::submit`], for a command that has already used some of its time.
     pub fn submit_by(
         &self,
         sale: &SaleId,
@@ -78,19 +86,19 @@ impl Engine {
         self.push(sale, command, deadline, Reply::Decided)
     }
 
-    /// From the ledger, since any node may have changed it. `None` if the ledger cannot say, or has
-    /// no such sale.
+    /// Reads the sale's state from the ledger, since any node may have changed it. Returns `None`
+    /// if the read fails or there is no such sale.
     pub fn state(&self, sale: &SaleId) -> impl Future<Output = Option<SaleState>> + use<> {
         let (ledger, sale) = (self.0.ledger.clone(), sale.clone());
         async move { ledger.facts(&sale, Needs::default()).await.ok()?.state() }
     }
 
-    /// The ledger's time at this node's latest answer in the sale. 1970 if there was none.
+    /// The ledger's time when this node last saw the sale, or 1970 if it has no local copy.
     pub fn seen_at(&self, sale: &SaleId) -> Timestamp {
         self.read_copy(sale, |copy| copy.seen_at).unwrap_or_default()
     }
 
-    /// As of this node's latest answer in the sale.
+    /// The sale's cooldown, as this node last saw it.
     pub fn cooldown(&self, sale: &SaleId) -> Option<Cooldown> {
         self.read_copy(sale, |copy| copy.cooldown)?
     }
@@ -108,11 +116,12 @@ impl Engine {
         reply: fn(oneshot::Sender<Result<T, LedgerError>>) -> Reply,
     ) -> impl Future<Output = Result<T, Busy>> + use<T> {
         let (sender, answer) = oneshot::channel();
-        let waiting = Waiting { reply: reply(sender), deadline };
-        let push = |inbox: &mut Inbox| inbox.push(command, waiting);
-        let taken = self.0.inboxes.update(sale, push, |task| seller::run(self.0.clone(), task));
+        let caller = Caller { reply: reply(sender), deadline };
+        let push = |inbox: &mut Inbox| inbox.push(command, caller);
+        let accepted =
+            self.0.inboxes.update(sale, push, |task| committer::run(self.0.clone(), task));
         async move {
-            taken?;
+            accepted?;
             match tokio::time::timeout_at(deadline, answer).await {
                 Ok(Ok(answer)) => Ok(answer?),
                 Ok(Err(_)) | Err(_) => Err(LedgerError::TooSlow.into()),
@@ -120,7 +129,7 @@ impl Engine {
         }
     }
 
-    /// The sales that have a task and an inbox now.
+    /// How many sales have a task now.
     pub fn active_sales(&self) -> usize {
         self.0.inboxes.count()
     }

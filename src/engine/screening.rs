@@ -16,7 +16,7 @@ use tokio::time::Instant;
 
 use super::{
     Engine, Shared,
-    inbox::{Reply, Waiting},
+    inbox::{Caller, Reply},
     local_copy::LocalCopy,
 };
 use crate::{
@@ -47,7 +47,9 @@ impl Prediction {
         match copy.state {
             Some(SaleState::Open) => {}
             Some(SaleState::Paused | SaleState::Ended) => return Self::Loses,
-            Some(SaleState::Scheduled) if copy.starts > Some(Instant::now()) => return Self::Loses,
+            Some(SaleState::Scheduled) if copy.starts_at > Some(Instant::now()) => {
+                return Self::Loses;
+            }
             Some(SaleState::Scheduled) | None => return Self::Unknown,
         }
         let mut prediction = Self::Wins;
@@ -130,9 +132,9 @@ pub(super) async fn screen_batch(
     engine: &Shared,
     sale: &SaleId,
     copy: &Mutex<LocalCopy>,
-    batch: Vec<(Command, Waiting)>,
+    batch: Vec<(Command, Caller)>,
     commits_fail: bool,
-) -> Vec<(Command, Waiting)> {
+) -> Vec<(Command, Caller)> {
     let chosen = choose(&batch, &copy.lock(), commits_fail);
     if !chosen.contains(&true) {
         return batch;
@@ -144,11 +146,11 @@ pub(super) async fn screen_batch(
     let queued = QueuedOrders::among(&needs.orders, engine.queue.as_deref(), sale).await;
     let snapshot = engine.ledger.facts(sale, needs).await;
     if let Ok(facts) = &snapshot {
-        copy.lock().learn(facts);
+        copy.lock().refresh(facts);
     }
 
     let mut remaining = Vec::new();
-    for ((command, waiting), is_chosen) in batch.into_iter().zip(chosen) {
+    for ((command, caller), is_chosen) in batch.into_iter().zip(chosen) {
         let answer = match &snapshot {
             _ if !is_chosen => None,
             Ok(facts) if queued.awaits_decision(&command, facts) => None,
@@ -156,8 +158,8 @@ pub(super) async fn screen_batch(
             Err(error) => Some(Err(error.clone())),
         };
         match answer {
-            Some(answer) => waiting.tell(answer),
-            None => remaining.extend(waiting.pass_on().map(|waiting| (command, waiting))),
+            Some(answer) => caller.answer(answer),
+            None => remaining.extend(caller.after_screening().map(|caller| (command, caller))),
         }
     }
     remaining
@@ -165,10 +167,10 @@ pub(super) async fn screen_batch(
 
 /// Says for each command whether to screen it. While commits fail, every command is screened, so
 /// that resends and losers still get their answers.
-fn choose(batch: &[(Command, Waiting)], copy: &LocalCopy, commits_fail: bool) -> Vec<bool> {
-    let is_chosen = |(command, waiting): &(Command, Waiting)| {
+fn choose(batch: &[(Command, Caller)], copy: &LocalCopy, commits_fail: bool) -> Vec<bool> {
+    let is_chosen = |(command, caller): &(Command, Caller)| {
         commits_fail
-            || waiting.wants_only_screening()
+            || caller.wants_only_screening()
             || matches!(command, Command::Place(order) if Prediction::of(order, copy).may_lose())
     };
     batch.iter().map(is_chosen).collect()

@@ -1,4 +1,4 @@
-//! Pauses that double, each cut at random so that rivals part ways.
+//! Pauses that double. Each is shortened at random, so that rivals do not retry at the same time.
 
 use std::time::Duration;
 

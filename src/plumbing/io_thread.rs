@@ -1,5 +1,5 @@
 //! A thread for the connections to one server. On the thread that serves HTTP, each reply would
-//! wait its turn behind a crowd's sockets, often with a lock held.
+//! wait behind a crowd's sockets, often while a lock is held.
 
 use std::{io, thread};
 
@@ -9,7 +9,7 @@ use tokio::{
 };
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-/// It ends, with all that runs on it, when this is stopped or dropped.
+/// Stopping or dropping this ends the thread and all of its tasks.
 pub struct IoThread {
     runtime: Handle,
     running: DropGuard,

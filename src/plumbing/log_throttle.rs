@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-const BETWEEN: Duration = Duration::from_mins(1);
+const MIN_INTERVAL: Duration = Duration::from_mins(1);
 
 #[derive(Default)]
 pub struct LogThrottle {
@@ -11,7 +11,7 @@ pub struct LogThrottle {
 
 impl LogThrottle {
     pub fn allow(&mut self) -> bool {
-        let is_allowed = self.last.is_none_or(|last| last.elapsed() >= BETWEEN);
+        let is_allowed = self.last.is_none_or(|last| last.elapsed() >= MIN_INTERVAL);
         if is_allowed {
             self.last = Some(Instant::now());
         }

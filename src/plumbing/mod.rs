@@ -1,4 +1,4 @@
-//! What several layers share, and is not particular to selling.
+//! Helpers that several layers share, and that know nothing about selling.
 
 mod backoff;
 mod io_thread;

@@ -1,4 +1,4 @@
-//! What our HTTP clients share. They carry secrets, so they follow no redirect and use no proxy.
+//! The setup of our HTTP clients. They carry secrets, so they follow no redirect and use no proxy.
 
 use std::{sync::Arc, time::Duration};
 
@@ -8,7 +8,7 @@ use rustls_platform_verifier::ConfigVerifierExt;
 use tokio_rustls::TlsConnector;
 use url::Url;
 
-const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub fn web_url(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
@@ -20,7 +20,7 @@ pub fn http_client_for(url: &Url) -> ClientBuilder {
         .user_agent(concat!("stockgate/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
         .no_proxy()
-        .connect_timeout(CONNECT_PATIENCE);
+        .connect_timeout(CONNECT_TIMEOUT);
     // Plain HTTP must work on a system that has no certificates.
     if url.scheme() == "https" { client } else { client.tls_certs_only([]) }
 }
@@ -36,7 +36,7 @@ fn install_cryptography() {
     let _already_installed = rustls::crypto::ring::default_provider().install_default();
 }
 
-/// It names no URL, which may hold a password.
+/// Describes the error without its URL, which may hold a password.
 pub fn cause_of(error: reqwest::Error) -> String {
     anyhow::Error::new(error.without_url()).root_cause().to_string()
 }

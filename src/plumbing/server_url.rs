@@ -11,20 +11,21 @@ pub struct ServerUrl {
     /// An IPv6 address has no brackets.
     pub host: String,
     pub port: Option<u16>,
-    /// Without its slashes.
+    /// The path has no leading or trailing slash.
     pub path: String,
     pub options: Vec<(String, String)>,
 }
 
 impl ServerUrl {
-    /// For an error that gives the form of a URL.
+    /// Advice for an error message that shows the form of a URL.
     pub const ESCAPES: &str =
         "with any @ : / ? # % in the password written as %40 %3A %2F %3F %23 %25";
 
     pub fn parse(text: &str) -> Option<Self> {
         let url = Url::parse(text).ok()?;
         let path = url.path().trim_matches('/');
-        // Else a part of the password could be taken for the host or the path, and be logged.
+        // Without this check, a part of the password could be taken for the host or the path, and
+        // be logged.
         if url[Position::AfterPort..].contains(['@', '#']) || path.contains(['/', ';', '&', '=']) {
             return None;
         }
@@ -43,13 +44,14 @@ impl ServerUrl {
         })
     }
 
-    /// As they are written in a URL.
+    /// Formats a host and a port as they are written in a URL.
     pub fn host_and_port(host: &str, port: u16) -> String {
         if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
     }
 }
 
-/// Reads the certificates that a URL's `ssl-ca` names. The error follows the name of the URL's flag.
+/// Reads the certificates that a URL's `ssl-ca` names. The error's text is worded to follow the
+/// name of the flag that gave the URL.
 pub fn read_authority(file: &str) -> Result<Vec<u8>, String> {
     let read = || {
         let bytes = fs::read(file)?;
@@ -64,7 +66,7 @@ pub fn read_authority(file: &str) -> Result<Vec<u8>, String> {
     read().map_err(|cause| format!("has an ssl-ca, {shown}, that cannot be read: {cause}"))
 }
 
-/// To follow an error, if it is about the server's certificate.
+/// Advice to append to an error about the server's certificate. Empty for any other error.
 pub fn certificate_advice(error: &str) -> &'static str {
     if error.contains("UnknownIssuer") {
         "; give the authority that signed it as ?ssl-ca=FILE"

@@ -9,7 +9,7 @@ pub struct TaskGroup {
 }
 
 impl TaskGroup {
-    /// For work that a stop may cut short.
+    /// Spawns work that a stop cancels. Spawn on `tracker` instead if the work must finish.
     pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
         self.tracker.spawn(self.stopping.clone().run_until_cancelled_owned(work));
     }
