@@ -193,7 +193,7 @@ async fn find_own(
 ) -> Result<Answer, Problem> {
     // The glance also lets its crowd go on together, so that they share the reads of a queue.
     let stored =
-        api.shared_reads.at(sale, Interest::Order(id.clone())).await.map(|facts| facts.order(id));
+        api.shared_reads.read(sale, Interest::Order(id.clone())).await.map(|facts| facts.order(id));
     let found = match stored {
         Ok(Ok(order)) => Ok(Outcome::Order(order)),
         _ => api.admission.find(sale, id, wait).await?,
@@ -255,6 +255,6 @@ pub(super) async fn list(
 /// Most of a crowd has none, and learns that from one shared reading.
 async fn has_no_orders(api: &Api, sale: &SaleId, caller: &Caller) -> Result<bool, Problem> {
     let Caller::Buyer(buyer) = caller else { return Ok(false) };
-    let facts = api.shared_reads.at(sale, Interest::Buyer(buyer.clone())).await?;
+    let facts = api.shared_reads.read(sale, Interest::Buyer(buyer.clone())).await?;
     Ok(facts.sale.is_some() && !facts.holdings.contains_key(buyer))
 }

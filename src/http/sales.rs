@@ -101,7 +101,7 @@ pub(super) async fn show(
         let report = in_time(api.ledger.sale(&id)).await?.ok_or(Refusal::UnknownSale)?;
         return Ok(views::tagged_sale(StatusCode::OK, &id, &report.sale, report.state));
     }
-    let facts = api.shared_reads.at(&id, Interest::Items).await?;
+    let facts = api.shared_reads.read(&id, Interest::Items).await?;
     let sale = facts.sale.as_ref().ok_or(Refusal::UnknownSale)?;
     let clock = [("stockgate-time", Time(facts.now).to_string())];
     Ok((clock, views::tagged_sale(StatusCode::OK, &id, sale, sale.state(facts.now)))

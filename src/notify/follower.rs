@@ -15,19 +15,19 @@ use crate::{
 pub struct Follower {
     shared_reads: Arc<SharedReads>,
     sale: SaleId,
-    /// Tells the sale from a later one of its name, whose events are numbered afresh.
+    /// Distinguishes the sale from a later sale of the same name, whose event numbers start again.
     created_at: Timestamp,
     range: Range,
 }
 
 impl Follower {
-    /// `None` if there is no such sale.
+    /// Returns `None` if there is no such sale.
     pub async fn of(
         shared_reads: Arc<SharedReads>,
         sale: SaleId,
         range: Range,
     ) -> Result<Option<Self>, Busy> {
-        let facts = shared_reads.at(&sale, Interest::Nothing).await?;
+        let facts = shared_reads.read(&sale, Interest::Nothing).await?;
         Ok(facts.sale.as_ref().map(|found| Self {
             created_at: found.created_at,
             shared_reads,
@@ -36,11 +36,12 @@ impl Follower {
         }))
     }
 
-    /// The next page, which is empty if nothing happens within `wait`. `None` if the sale is gone.
+    /// Returns the next page of events, which is empty if nothing happens within `wait`. Returns
+    /// `None` if the sale is gone.
     pub async fn next(&mut self, wait: Duration) -> Result<Option<Vec<Event>>, Busy> {
         let until = Instant::now() + wait;
         loop {
-            let facts = self.shared_reads.at(&self.sale, Interest::Nothing).await?;
+            let facts = self.shared_reads.read(&self.sale, Interest::Nothing).await?;
             let same_sale = facts.sale.as_ref().filter(|sale| sale.created_at == self.created_at);
             let Some(sale) = same_sale else { return Ok(None) };
             if sale.last_seq > self.range.after {

@@ -1,6 +1,7 @@
-//! News of a sale, read from the ledger: for those who ask or wait, and as webhooks.
+//! Tells clients and the shop what happens in a sale: shared reads, event streams and webhooks.
 //!
-//! Selling never calls in here, so no slow client or shop can hold it up, and any node's orders are found.
+//! All of these poll the ledger, and selling never calls this module. So a slow client or shop
+//! cannot delay selling, and the orders of every node are seen.
 
 mod follower;
 mod shared_reads;

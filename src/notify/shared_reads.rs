@@ -1,6 +1,9 @@
-//! Reads for a crowd that only watches. A sale is read ten times a second at most, for all of them.
+//! Shared reads, for a crowd that only watches: pages, long polls and event streams.
 //!
-//! Nothing is cached: each gets a reading that began after it asked.
+//! Each request says what it wants to know. The sale's task reads the ledger for all requests that
+//! are waiting, gives them the result, and pauses. So a sale is read at most ten times a second,
+//! however many watch it. Nothing is cached: a request gets a read that began after the request was
+//! made, so a buyer always sees their own order.
 
 use std::{sync::Arc, time::Duration};
 
@@ -17,9 +20,9 @@ use crate::{
     plumbing::TaskGroup,
 };
 
-const PACE: Duration = Duration::from_millis(100);
+const READ_INTERVAL: Duration = Duration::from_millis(100);
 
-/// What the facts must hold, besides the sale without its items.
+/// What a request wants to know. Every read includes the sale itself, without its items.
 pub enum Interest {
     Nothing,
     Items,
@@ -29,16 +32,16 @@ pub enum Interest {
 
 pub struct SharedReads {
     pub(super) ledger: Arc<dyn Ledger>,
-    batcher: Batcher<SharedRead>,
+    batcher: Batcher<ReadRequest>,
     pub(super) tasks: TaskGroup,
 }
 
-struct SharedRead {
+struct ReadRequest {
     interest: Interest,
-    seen: oneshot::Sender<ledger::Result<Arc<Facts>>>,
+    reply: oneshot::Sender<ledger::Result<Arc<Facts>>>,
 }
 
-impl Request for SharedRead {}
+impl Request for ReadRequest {}
 
 impl SharedReads {
     pub fn new(ledger: Arc<dyn Ledger>) -> Self {
@@ -46,50 +49,53 @@ impl SharedReads {
         Self { ledger, batcher: Batcher::new(&tasks), tasks }
     }
 
-    pub async fn at(&self, sale: &SaleId, interest: Interest) -> Result<Arc<Facts>, Busy> {
-        let (seen, facts) = oneshot::channel();
+    pub async fn read(&self, sale: &SaleId, interest: Interest) -> Result<Arc<Facts>, Busy> {
+        let (reply, facts) = oneshot::channel();
         self.batcher
-            .submit(sale, SharedRead { interest, seen }, |task| serve(self.ledger.clone(), task));
+            .submit(sale, ReadRequest { interest, reply }, |task| serve(self.ledger.clone(), task));
         Ok(reply_by(Instant::now() + REQUEST_TIMEOUT, facts).await??)
     }
 
-    /// Ends the waits of all followers. SharedReads are still answered.
+    /// Ends the waits of all followers. Reads are still answered.
     pub fn wind_down(&self) {
         self.tasks.stopping.cancel();
     }
 }
 
-async fn serve(ledger: Arc<dyn Ledger>, task: BatchTask<SharedRead>) {
+async fn serve(ledger: Arc<dyn Ledger>, task: BatchTask<ReadRequest>) {
     let mut lingers = true;
-    while let Some(shared_reads) = task.next_batch(MAX_WAITING, lingers).await {
-        // Apart, since SQLite looks names up between two commits, and a catalogue takes long to read.
+    while let Some(requests) = task.next_batch(MAX_WAITING, lingers).await {
+        // Items and names are read separately. SQLite looks names up between two commits, and a
+        // long read of all items there would delay the next commit.
         let (of_items, of_names) =
-            shared_reads.into_iter().partition(|glance| matches!(glance.interest, Interest::Items));
-        let exists =
-            join(read(&*ledger, &task.sale, of_items), read(&*ledger, &task.sale, of_names));
+            requests.into_iter().partition(|request| matches!(request.interest, Interest::Items));
+        let exists = join(
+            read_for(&*ledger, &task.sale, of_items),
+            read_for(&*ledger, &task.sale, of_names),
+        );
         lingers = exists.await != (false, false);
-        sleep(PACE).await;
+        sleep(READ_INTERVAL).await;
     }
 }
 
-/// Returns whether it found the sale.
-async fn read(ledger: &dyn Ledger, sale: &SaleId, shared_reads: Vec<SharedRead>) -> bool {
-    if shared_reads.is_empty() {
+/// Answers the requests from one read. Returns whether the sale exists.
+async fn read_for(ledger: &dyn Ledger, sale: &SaleId, requests: Vec<ReadRequest>) -> bool {
+    if requests.is_empty() {
         return false;
     }
-    let (mut needs, mut waiting) = (Needs::default(), Vec::with_capacity(shared_reads.len()));
-    for SharedRead { interest, seen } in shared_reads {
+    let (mut needs, mut waiting) = (Needs::default(), Vec::with_capacity(requests.len()));
+    for ReadRequest { interest, reply } in requests {
         match interest {
             Interest::Nothing => {}
             Interest::Items => needs.every_item = true,
             Interest::Buyer(buyer) => needs.buyers.extend([buyer]),
             Interest::Order(id) => needs.orders.push(id),
         }
-        waiting.push(seen);
+        waiting.push(reply);
     }
     let facts = ledger.facts(sale, needs).await.map(Arc::new);
-    for seen in waiting {
-        let _has_given_up = seen.send(facts.clone());
+    for reply in waiting {
+        let _has_given_up = reply.send(facts.clone());
     }
     facts.is_ok_and(|facts| facts.sale.is_some())
 }

@@ -1,10 +1,11 @@
-//! Posts each event to the shop at least once. `ledger::outbox` is what it remembers.
+//! Posts each event to the shop at least once. `sender` describes how, and `ledger::outbox` stores
+//! the progress.
 
+mod buffer;
 mod outage;
 mod schedule;
 mod sender;
 mod shop;
-mod tray;
 mod undelivered;
 
 pub use sender::{Sender, Settings};

@@ -1,21 +1,22 @@
-//! Tells a shop that is away from one that dislikes some events. While it is away, one probe stands
-//! for every event.
+//! Distinguishes a shop that is down from a shop that fails on some events. While the shop is down,
+//! the sender posts only one probe at a time.
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::shop::{Blame, Miss};
+use super::shop::{Blame, PostError};
 
 const FIRST_GAP: Duration = Duration::from_secs(1);
 const LONGEST_GAP: Duration = Duration::from_secs(30);
-/// So many first tries, with no real answer in between, are no coincidence. A retry proves nothing.
-const WITNESSES: usize = 16;
+/// An outage begins after this many failed first tries with no real answer in between. Retries do
+/// not count, since their events may be what fails.
+const FAILURES_FOR_OUTAGE: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Outage {
-    witnesses: usize,
-    /// When the next one may go, and how long after the last that is.
+    failed_first_tries: usize,
+    /// During an outage: when the next probe may be sent, and the gap before that probe.
     probe: Option<(Instant, Duration)>,
 }
 
@@ -29,22 +30,23 @@ impl Outage {
         self.probe.map_or(usual, |(at, _)| usize::from(now >= at))
     }
 
-    pub fn note(&mut self, is_first_try: bool, miss: Option<&Miss>, now: Instant) {
-        let Some(Miss { blame, cause }) = miss.filter(|miss| miss.blame != Blame::Event) else {
+    pub fn note(&mut self, is_first_try: bool, error: Option<&PostError>, now: Instant) {
+        let Some(PostError { blame, cause }) = error.filter(|error| error.blame != Blame::Event)
+        else {
             if std::mem::take(self).is_on() {
                 tracing::info!("the webhook URL answers again");
             }
             return;
         };
         let gap = match self.probe {
-            // It was under way when the outage began.
+            // This post was already under way when the outage began.
             Some((at, _)) if now < at => return,
             Some((_, gap)) if *blame == Blame::Shop => (gap * 2).min(LONGEST_GAP),
-            // It may yet be a run of bad events, which must not keep a good one waiting for long.
+            // The cause may still be a run of bad events, which must not delay a good one for long.
             Some(_) => FIRST_GAP,
             None => {
-                self.witnesses += usize::from(is_first_try);
-                if *blame == Blame::Either && self.witnesses < WITNESSES {
+                self.failed_first_tries += usize::from(is_first_try);
+                if *blame == Blame::Either && self.failed_first_tries < FAILURES_FOR_OUTAGE {
                     return;
                 }
                 tracing::warn!(
@@ -61,21 +63,21 @@ impl Outage {
 mod tests {
     use super::*;
 
-    fn miss(blame: Blame) -> Miss {
-        Miss { blame, cause: String::new() }
+    fn error(blame: Blame) -> PostError {
+        PostError { blame, cause: String::new() }
     }
 
-    /// The second of each post to a shop that fails so for a while, with four seats.
+    /// The second at which each post is sent to a shop that keeps failing, at a concurrency of 4.
     fn posts(blame: Blame, seconds: u64) -> Vec<u64> {
         let (mut outage, start, mut posts) = (Outage::default(), Instant::now(), Vec::new());
         for second in 0..seconds {
             let now = start + Duration::from_secs(second);
             for _ in 0..outage.allows(4, now) {
-                outage.note(true, Some(&miss(blame)), now);
+                outage.note(true, Some(&error(blame)), now);
                 posts.push(second);
             }
         }
-        outage.note(true, Some(&miss(Blame::Event)), start);
+        outage.note(true, Some(&error(Blame::Event)), start);
         assert_eq!(outage.allows(4, start), 4, "any real answer ends it");
         posts
     }
@@ -90,7 +92,7 @@ mod tests {
     fn retries_that_time_out_again_and_again_are_no_outage() {
         let (mut outage, now) = (Outage::default(), Instant::now());
         for tries in 0..100 {
-            outage.note(tries < 15, Some(&miss(Blame::Either)), now);
+            outage.note(tries < 15, Some(&error(Blame::Either)), now);
         }
         assert!(!outage.is_on());
     }

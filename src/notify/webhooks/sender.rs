@@ -1,4 +1,14 @@
-//! The task that sends. Every node has one, and one at a time has the shift.
+//! The task that sends webhooks. Every node runs one, but only the holder of the sender lease
+//! sends.
+//!
+//! In each round, the holder:
+//!
+//! 1. records its progress in the ledger: each sale's cursor, and the events that failed,
+//! 2. reads the new events and the retries that are due into its buffer,
+//! 3. posts them concurrently until the round ends.
+//!
+//! An event is recorded only after its post, so a crash can repeat an event, but cannot lose one.
+//! Any error of the ledger ends the lease, and the node then competes for it again.
 
 use std::{io, sync::Arc, time::Duration};
 
@@ -10,10 +20,10 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    buffer::{Delivery, SendBuffer},
     outage::Outage,
     schedule,
-    shop::{Miss, Shop},
-    tray::{Parcel, Tray},
+    shop::{PostError, Shop},
 };
 use crate::{
     domain::Status,
@@ -25,14 +35,14 @@ use crate::{
     plumbing::{IoThread, LogThrottle},
 };
 
-const ROUND: Duration = Duration::from_millis(250);
-const BETWEEN_BIDS: Duration = Duration::from_millis(500);
-/// The events that a round reads, of all sales together.
-const PAGE: u16 = 1000;
-/// The retries that a round reads. So a shop that refuses everything gets 400 of them a second.
-const MOST_DUE: u16 = 100;
-/// For the posts that are under way at a stop, and as long again to record them.
-const GRACE: Duration = Duration::from_secs(2);
+const ROUND_DURATION: Duration = Duration::from_millis(250);
+const LEASE_RETRY_INTERVAL: Duration = Duration::from_millis(500);
+/// The most new events that a round reads, for all sales together.
+const EVENTS_PER_ROUND: u16 = 1000;
+/// The most retries that a round reads. A shop that refuses everything gets 400 retries a second.
+const RETRIES_PER_ROUND: u16 = 100;
+/// How long a stop waits for the posts that are under way. Recording them may take as long again.
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Settings {
     pub shop: Shop,
@@ -41,7 +51,7 @@ pub struct Settings {
     pub concurrency: usize,
 }
 
-/// It has a thread of its own, so that a backlog takes no time from the thread that sells.
+/// The sender has its own thread, so that a backlog takes no time from the threads that sell.
 pub struct Sender {
     _thread: IoThread,
     task: JoinHandle<()>,
@@ -57,113 +67,120 @@ impl Sender {
 
     pub async fn stop(self) {
         self.stop.cancel();
-        let _or_some_are_sent_again = timeout(2 * GRACE, self.task).await;
+        let _or_some_are_sent_again = timeout(2 * STOP_TIMEOUT, self.task).await;
     }
 }
 
 async fn run(ledger: Arc<dyn Ledger>, settings: Arc<Settings>, stop: CancellationToken) {
-    let mut complaints = LogThrottle::default();
-    while let Some(bid) = stop.run_until_cancelled(ledger.outbox().acquire_sender_lease()).await {
-        let worked = match bid {
-            Ok(Some(shift)) => Work::new(shift, settings.clone()).until(&stop).await,
+    let mut log_throttle = LogThrottle::default();
+    while let Some(acquired) =
+        stop.run_until_cancelled(ledger.outbox().acquire_sender_lease()).await
+    {
+        let result = match acquired {
+            Ok(Some(lease)) => Session::new(lease, settings.clone()).run_until(&stop).await,
             other => other.map(drop),
         };
-        if let Err(error) = worked
-            && complaints.allow()
+        if let Err(error) = result
+            && log_throttle.allow()
         {
             tracing::warn!("webhooks wait: {error}");
         }
-        stop.run_until_cancelled(sleep(BETWEEN_BIDS)).await;
+        stop.run_until_cancelled(sleep(LEASE_RETRY_INTERVAL)).await;
     }
 }
 
-/// All that it knows goes with the shift, since another node may have the next.
-struct Work<'a> {
-    shift: Box<dyn SenderLease + 'a>,
+/// What the sender knows while it has the lease. All of it is dropped with the lease, since another
+/// node may send next.
+struct Session<'a> {
+    lease: Box<dyn SenderLease + 'a>,
     settings: Arc<Settings>,
-    tray: Tray,
+    buffer: SendBuffer,
     has_unread: bool,
     last_post_failed: bool,
-    posts: JoinSet<(Parcel, Result<(), Miss>)>,
+    posts: JoinSet<(Delivery, Result<(), PostError>)>,
     outage: Outage,
-    /// The ledger's time at the latest look, and this node's.
+    /// The ledger's time and this node's time, both taken at the latest read.
     clock: (Timestamp, Instant),
-    complaints: LogThrottle,
+    log_throttle: LogThrottle,
 }
 
-impl<'a> Work<'a> {
-    fn new(shift: Box<dyn SenderLease + 'a>, settings: Arc<Settings>) -> Self {
+impl<'a> Session<'a> {
+    fn new(lease: Box<dyn SenderLease + 'a>, settings: Arc<Settings>) -> Self {
         Self {
-            shift,
+            lease,
             settings,
-            tray: Tray::default(),
+            buffer: SendBuffer::default(),
             has_unread: false,
             last_post_failed: false,
             posts: JoinSet::new(),
             outage: Outage::default(),
             clock: (Timestamp::default(), Instant::now()),
-            complaints: LogThrottle::default(),
+            log_throttle: LogThrottle::default(),
         }
     }
 
-    async fn until(mut self, stop: &CancellationToken) -> Result<()> {
+    async fn run_until(mut self, stop: &CancellationToken) -> Result<()> {
         while !stop.is_cancelled() {
             self.record().await?;
             self.refill().await?;
             stop.run_until_cancelled(self.send_for_a_round()).await;
         }
         let finish = async { while self.settle_next().await.is_some() {} };
-        let _or_they_are_sent_again = timeout(GRACE, finish).await;
+        let _or_they_are_sent_again = timeout(STOP_TIMEOUT, finish).await;
         self.record().await
     }
 
     async fn record(&mut self) -> Result<()> {
-        let news = self.tray.take_news();
-        if news.is_empty() { Ok(()) } else { self.shift.record(news).await }
+        let progress = self.buffer.take_progress();
+        if progress.is_empty() { Ok(()) } else { self.lease.record(progress).await }
     }
 
     async fn refill(&mut self) -> Result<()> {
-        let owed = self.shift.pending(if self.outage.is_on() { 1 } else { MOST_DUE }).await?;
-        self.clock = (owed.now, Instant::now());
-        self.tray.replace_retries(owed.due);
-        self.tray.follow(&owed.backlogs);
-        self.read(owed.backlogs).await
+        let pending =
+            self.lease.pending(if self.outage.is_on() { 1 } else { RETRIES_PER_ROUND }).await?;
+        self.clock = (pending.now, Instant::now());
+        self.buffer.replace_retries(pending.due);
+        self.buffer.track(&pending.backlogs);
+        self.read(pending.backlogs).await
     }
 
-    /// The sales share a page. Each is read again once it has used half of its share.
+    /// Reads new events. The sales share one page, and a sale is read again once it has sent half
+    /// of its share.
     async fn read(&mut self, mut feeds: Vec<Feed>) -> Result<()> {
-        feeds.retain(|feed| self.tray.reading_of(feed).0 < feed.last_seq);
-        let limit = (PAGE / u16::try_from(feeds.len()).unwrap_or(PAGE).max(1)).max(1);
-        let mut reads_left = PAGE;
+        feeds.retain(|feed| self.buffer.read_position(feed).0 < feed.last_seq);
+        let sales = u16::try_from(feeds.len()).unwrap_or(EVENTS_PER_ROUND).max(1);
+        let limit = (EVENTS_PER_ROUND / sales).max(1);
+        let mut reads_left = EVENTS_PER_ROUND;
         self.has_unread = false;
         for feed in &feeds {
-            let (after, fresh) = self.tray.reading_of(feed);
+            let (after, fresh) = self.buffer.read_position(feed);
             if 2 * fresh >= limit.into() || reads_left == 0 {
                 self.has_unread = true;
                 continue;
             }
             reads_left -= 1;
-            let mut events = self.shift.events(feed.key, Range { after, limit }).await?;
-            // Later ones may not be on disk yet.
+            let mut events = self.lease.events(feed.key, Range { after, limit }).await?;
+            // Later events may not be on disk yet.
             events.retain(|event| event.seq <= feed.last_seq);
             self.has_unread |= events.len() == usize::from(limit);
             for event in events {
                 let is_wanted = self.settings.statuses.contains(&event.order.status);
-                self.tray.add_fresh(feed, event, is_wanted);
+                self.buffer.add_fresh(feed, event, is_wanted);
             }
         }
         Ok(())
     }
 
-    /// Ends early if the shop has taken all that was read, and more is waiting. One that fails
-    /// everything gets a page a round, so that recording its failures costs the selling little.
+    /// Ends early if the shop has accepted all that was read, and more is waiting. A shop that
+    /// fails every post gets only one page a round, so that recording the failures barely slows
+    /// selling.
     async fn send_for_a_round(&mut self) {
-        let end = Instant::now() + ROUND;
+        let end = Instant::now() + ROUND_DURATION;
         loop {
             self.start_posts();
-            let wants_fresh = !self.tray.has_fresh() && self.has_unread && !self.last_post_failed;
-            let wants_retries =
-                !self.tray.has_retries() && self.tray.delivered() > (MOST_DUE / 2).into();
+            let wants_fresh = !self.buffer.has_fresh() && self.has_unread && !self.last_post_failed;
+            let wants_retries = !self.buffer.has_retries()
+                && self.buffer.delivered_retries() > (RETRIES_PER_ROUND / 2).into();
             if wants_fresh || wants_retries {
                 return;
             }
@@ -175,39 +192,42 @@ impl<'a> Work<'a> {
     }
 
     fn start_posts(&mut self) {
-        let seats = self.outage.allows(self.settings.concurrency, Instant::now());
-        while self.posts.len() < seats
-            && let Some(parcel) =
-                if self.outage.is_on() { self.tray.next_probe() } else { self.tray.next(seats) }
+        let concurrency = self.outage.allows(self.settings.concurrency, Instant::now());
+        while self.posts.len() < concurrency
+            && let Some(delivery) = if self.outage.is_on() {
+                self.buffer.next_probe()
+            } else {
+                self.buffer.next(concurrency)
+            }
         {
             let settings = self.settings.clone();
             self.posts.spawn(async move {
-                let posted = settings.shop.post(&parcel.sale, &parcel.event).await;
-                (parcel, posted)
+                let posted = settings.shop.post(&delivery.sale, &delivery.event).await;
+                (delivery, posted)
             });
         }
     }
 
-    /// `None` if no post is under way.
+    /// Waits for one post to end, and notes its result. Returns `None` if no post is under way.
     async fn settle_next(&mut self) -> Option<()> {
-        let (parcel, posted) = self.posts.join_next().await?.expect("a post does not panic");
-        let (miss, seq, (looked_at, since)) = (posted.err(), parcel.event.seq, self.clock);
-        self.last_post_failed = miss.is_some();
-        let result = if miss.is_some() { "failed" } else { "delivered" };
+        let (delivery, posted) = self.posts.join_next().await?.expect("a post does not panic");
+        let (error, seq, (read_at, since)) = (posted.err(), delivery.event.seq, self.clock);
+        self.last_post_failed = error.is_some();
+        let result = if error.is_some() { "failed" } else { "delivered" };
         METRICS.webhook_posts.with_label_values(&[result]).inc();
-        self.outage.note(parcel.failure.is_none(), miss.as_ref(), Instant::now());
-        let failure = miss.map(|Miss { cause, .. }| {
-            if !self.outage.is_on() && self.complaints.allow() {
-                tracing::warn!(sale = parcel.sale.as_str(), seq, "a webhook failed: {cause}");
+        self.outage.note(delivery.failure.is_none(), error.as_ref(), Instant::now());
+        let failure = error.map(|PostError { cause, .. }| {
+            if !self.outage.is_on() && self.log_throttle.allow() {
+                tracing::warn!(sale = delivery.sale.as_str(), seq, "a webhook failed: {cause}");
             }
             schedule::after_failure(
                 seq,
-                parcel.failure.as_ref(),
+                delivery.failure.as_ref(),
                 &cause,
-                looked_at + since.elapsed(),
+                read_at + since.elapsed(),
             )
         });
-        self.tray.settle(&parcel, failure);
+        self.buffer.settle(&delivery, failure);
         Some(())
     }
 }

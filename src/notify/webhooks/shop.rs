@@ -1,4 +1,4 @@
-//! One signed post to the shop, as Standard Webhooks says.
+//! Sends one post to the shop, signed as the Standard Webhooks specification says.
 
 use std::time::Duration;
 
@@ -16,9 +16,9 @@ use crate::{
     plumbing::{cause_of, http_client_for},
 };
 
-const ANSWER_PATIENCE: Duration = Duration::from_secs(15);
-/// Less than Apache's 5 s, so that no post meets a connection that is being closed.
-const KEEP_IDLE: Duration = Duration::from_secs(4);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
+/// This is less than Apache's 5 s, so that no post uses a connection that the shop is closing.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 const MAX_ANSWER_BYTES: usize = 64 * 1024;
 
 pub struct Shop {
@@ -28,17 +28,19 @@ pub struct Shop {
     render: fn(&SaleId, &Event) -> String,
 }
 
-pub(super) struct Miss {
+pub(super) struct PostError {
     pub blame: Blame,
-    /// It names no URL, which may hold a password.
+    /// The text leaves out the URL, which may hold a password.
     pub cause: String,
 }
 
+/// What may have caused a post to fail.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Blame {
     /// The shop's own code has answered.
     Event,
-    /// A timeout, a broken connection or a gateway's error, which one event can also cause.
+    /// A timeout, a broken connection or a gateway's error. An outage or one bad event can cause
+    /// these.
     Either,
     /// No connection was made.
     Shop,
@@ -50,11 +52,11 @@ impl Shop {
         signer: Webhook,
         render: fn(&SaleId, &Event) -> String,
     ) -> anyhow::Result<Self> {
-        let client = http_client_for(&url).timeout(ANSWER_PATIENCE).pool_idle_timeout(KEEP_IDLE);
+        let client = http_client_for(&url).timeout(ANSWER_TIMEOUT).pool_idle_timeout(IDLE_TIMEOUT);
         Ok(Self { client: client.build().context("cannot set up webhooks")?, url, signer, render })
     }
 
-    pub(super) async fn post(&self, sale: &SaleId, event: &Event) -> Result<(), Miss> {
+    pub(super) async fn post(&self, sale: &SaleId, event: &Event) -> Result<(), PostError> {
         let (id, body) = (message_id(sale, event), (self.render)(sale, event));
         let sent_at = Timestamp::now().as_second();
         let signature = self.signer.sign(&id, sent_at, body.as_bytes()).expect("it is UTF-8");
@@ -65,7 +67,7 @@ impl Shop {
             .header(HEADER_WEBHOOK_SIGNATURE, signature)
             .body(body);
         let mut answer = request.send().await?;
-        // Only a connection that was read to the end is used again.
+        // A connection can be reused only if the answer was read to its end.
         let mut read = 0;
         while read < MAX_ANSWER_BYTES
             && let Ok(Some(chunk)) = answer.chunk().await
@@ -76,13 +78,13 @@ impl Shop {
     }
 }
 
-/// The time is part of it, since a sale that is made again, or restored, repeats its numbers.
+/// The id includes the time, since a sale that is created again or restored repeats its numbers.
 fn message_id(sale: &SaleId, Event { seq, order }: &Event) -> String {
     let digest = Sha256::digest(format!("{sale} {seq} {}", order.updated_at.as_microsecond()));
     format!("evt_{}", hex::encode(&digest[..16]))
 }
 
-impl From<StatusCode> for Miss {
+impl From<StatusCode> for PostError {
     fn from(status: StatusCode) -> Self {
         let blame =
             if matches!(status.as_u16(), 429 | 502..=504) { Blame::Either } else { Blame::Event };
@@ -91,7 +93,7 @@ impl From<StatusCode> for Miss {
     }
 }
 
-impl From<reqwest::Error> for Miss {
+impl From<reqwest::Error> for PostError {
     fn from(error: reqwest::Error) -> Self {
         let blame = if error.is_connect() { Blame::Shop } else { Blame::Either };
         Self { blame, cause: cause_of(error) }

@@ -1,4 +1,4 @@
-//! What the operator can do about the events that the shop has not taken. Any node will do.
+//! What the operator can do about the events that the shop has not accepted. Any node can do it.
 
 use std::ops::RangeInclusive;
 
@@ -11,10 +11,10 @@ use crate::{
     },
 };
 
-/// The failures that one transaction changes at most, so that orders do not wait behind it.
-const STEP: u16 = 4096;
+/// The most failures that one transaction changes, so that orders do not wait long behind it.
+const FAILURES_PER_STEP: u16 = 4096;
 
-/// Each call gives `None` if there is no such sale.
+/// Each method that takes a sale returns `None` if there is no such sale.
 pub struct Undelivered<'a> {
     pub outbox: &'a dyn Outbox,
     /// Whether this node has a webhook URL.
@@ -22,21 +22,22 @@ pub struct Undelivered<'a> {
 }
 
 impl Undelivered<'_> {
-    /// Its cursor is `None` if the sale's events are sent nowhere.
+    /// The status has no cursor if the sale's events are sent nowhere.
     pub async fn status(&self, sale: &SaleId, range: Range) -> Result<Option<WebhookStatus>> {
-        let mut standing = self.outbox.status(sale, range).await?;
-        if let Some(standing) = &mut standing {
-            standing.feed.cursor = standing.feed.cursor.or(self.is_sent_here.then_some(0));
+        let mut status = self.outbox.status(sale, range).await?;
+        if let Some(status) = &mut status {
+            status.feed.cursor = status.feed.cursor.or(self.is_sent_here.then_some(0));
         }
-        Ok(standing)
+        Ok(status)
     }
 
-    /// The same for the whole ledger.
+    /// How many events wait in the whole ledger. Sales that no sender has seen count only if this
+    /// node sends webhooks.
     pub fn waiting(&self, counts: &WebhookCounts) -> i64 {
         counts.waiting + if self.is_sent_here { counts.unseen } else { 0 }
     }
 
-    /// Also `None` if its events are sent nowhere.
+    /// The event up to which all are delivered. Also `None` if the events are sent nowhere.
     pub async fn delivered_through(&self, sale: &SaleId) -> Result<Option<i64>> {
         let Some(WebhookStatus { feed, failed_seqs, .. }) = self.counts(sale).await? else {
             return Ok(None);
@@ -46,20 +47,20 @@ impl Undelivered<'_> {
             .map(|cursor| failed_seqs.map_or(cursor, |seqs| cursor.min(seqs.start() - 1))))
     }
 
-    /// Gives the number of failures that are now due.
+    /// Makes every failure due now, and returns how many there are.
     pub async fn retry(&self, sale: &SaleId) -> Result<Option<i64>> {
-        let Some(standing) = self.counts(sale).await? else { return Ok(None) };
-        for seqs in standing.failed_seqs.into_iter().flat_map(steps) {
-            self.outbox.retry(standing.feed.key, seqs).await?;
+        let Some(status) = self.counts(sale).await? else { return Ok(None) };
+        for seqs in status.failed_seqs.into_iter().flat_map(steps) {
+            self.outbox.retry(status.feed.key, seqs).await?;
         }
-        Ok(Some(standing.retrying + standing.given_up))
+        Ok(Some(status.retrying + status.given_up))
     }
 
     pub async fn discard(&self, sale: &SaleId) -> Result<Option<()>> {
         let Some(WebhookStatus { feed, .. }) = self.counts(sale).await? else { return Ok(None) };
-        // The cursor goes first, so that the sender can add no failure after they are counted.
+        // The cursor moves first, so that the sender cannot add a failure after they are counted.
         self.outbox.discard(feed.key, feed.last_seq..=feed.last_seq).await?;
-        let failed = self.counts(sale).await?.and_then(|standing| standing.failed_seqs);
+        let failed = self.counts(sale).await?.and_then(|status| status.failed_seqs);
         let so_far = failed.map(|seqs| *seqs.start()..=feed.last_seq.min(*seqs.end()));
         for seqs in so_far.into_iter().flat_map(steps) {
             self.outbox.discard(feed.key, seqs).await?;
@@ -67,7 +68,7 @@ impl Undelivered<'_> {
         Ok(Some(()))
     }
 
-    /// Discards what is undelivered, and all that is to come.
+    /// Discards the undelivered events, and all future events.
     pub async fn mute(&self, sale: &SaleId) -> Result<Option<()>> {
         let Some(WebhookStatus { feed, .. }) = self.counts(sale).await? else { return Ok(None) };
         self.outbox.discard(feed.key, Feed::MUTED..=Feed::MUTED).await?;
@@ -81,5 +82,6 @@ impl Undelivered<'_> {
 
 fn steps(seqs: RangeInclusive<i64>) -> impl Iterator<Item = RangeInclusive<i64>> {
     let last = *seqs.end();
-    seqs.step_by(STEP.into()).map(move |start| start..=last.min(start + i64::from(STEP) - 1))
+    seqs.step_by(FAILURES_PER_STEP.into())
+        .map(move |start| start..=last.min(start + i64::from(FAILURES_PER_STEP) - 1))
 }
