@@ -1,19 +1,19 @@
-//! The way of an order to the engine: the rate limit, the cooldown, the gate, then the queue.
+//! The steps before the engine: the rate limits, the cooldown, the gate and the queue.
 //!
-//! None of them says yes or no. They say "wait", or pick the cheaper way to ask the ledger.
+//! None of these steps accepts or refuses an order. They tell it to wait, or pick the cheaper way
+//! to ask the ledger. `order_flow` takes one order through them.
 
 pub mod gate;
 pub mod limit;
+mod order_flow;
 pub mod queue;
-mod ticketing;
-mod visit;
 
 use std::{num::NonZero, sync::Arc, time::Duration};
 
 use gate::Gate;
 use limit::{Cooldowns, MaxRate, TokenPace};
-use queue::{Intake, Lookups, Queues, Reach};
-use visit::Visit;
+use order_flow::OrderFlow;
+use queue::{Intake, Lookups, Queues, ReachableQueues};
 
 use crate::{
     batcher::Busy,
@@ -28,15 +28,15 @@ use crate::{
 
 #[derive(Clone, Default)]
 pub struct Settings {
-    /// New orders a second.
+    /// The most new orders that this node takes in a second.
     pub max_rate: Option<NonZero<u32>>,
-    /// Where nodes share cooldowns, and keep a Redis queue.
+    /// The Redis in which nodes share cooldowns and keep a Redis queue.
     pub redis: Option<Redis>,
     pub gate: Option<gate::Settings>,
     pub queue: Option<queue::Settings>,
 }
 
-/// It says nothing of the outcome: the caller sends the same command again.
+/// A failure that says nothing about the outcome. The caller should send the same command again.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum NotNow {
     #[error("this node is taking orders as fast as it may")]
@@ -57,7 +57,7 @@ impl From<LedgerError> for NotNow {
     }
 }
 
-/// What the sender of an order waits for. With no queue there is only the outcome.
+/// What the sender of an order waits for. Without a queue, every sender waits for the outcome.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Until {
     Outcome,
@@ -86,9 +86,9 @@ impl Admission {
         let Settings { max_rate, redis, gate, queue } = settings;
         let (keys, tasks) = (Keyspace::of(ledger.id()), TaskGroup::default());
         let kind = queue.map(|queue| queue.kind);
-        let reach = Reach::new(&ledger, redis.clone(), kind);
-        let engine = Engine::start(ledger.clone(), reach.own.clone());
-        let queues = reach.start_workers(&engine, &tasks);
+        let reachable = ReachableQueues::new(&ledger, redis.clone(), kind);
+        let engine = Engine::start(ledger.clone(), reachable.own.clone());
+        let queues = reachable.start_workers(&engine, &tasks);
         Self(Arc::new(Parts {
             max_rate: max_rate.map(MaxRate::new),
             token_pace: TokenPace::default(),
@@ -104,7 +104,7 @@ impl Admission {
         }))
     }
 
-    /// Whether it could take an order now. With a Redis queue, that needs no ledger.
+    /// Checks that this node could take an order now. With a Redis queue, that needs no ledger.
     pub async fn check_ready(&self) -> ledger::Result<()> {
         match self.is_redis_up().filter(|_| self.0.queue_kind == Some(queue::Kind::Redis)) {
             Some(is_up) => is_up.then_some(()).ok_or(LedgerError::QueueDown),
@@ -112,12 +112,12 @@ impl Admission {
         }
     }
 
-    /// `None` if the node has none.
+    /// Returns `None` if the node uses no Redis.
     pub fn is_redis_up(&self) -> Option<bool> {
         self.0.redis.as_ref().map(Redis::is_up)
     }
 
-    /// Whether its own orders get tickets. It drains other nodes' in any case.
+    /// Whether this node's orders get tickets. A node drains other nodes' tickets either way.
     pub fn has_queue(&self) -> bool {
         self.0.queue_kind.is_some()
     }
@@ -132,10 +132,10 @@ impl Admission {
         order: Arc<OrderRequest>,
         until: Until,
     ) -> Result<Answer, NotNow> {
-        Visit::new(&self.0, sale, order, until).place().await
+        OrderFlow::new(&self.0, sale, order, until).place().await
     }
 
-    /// The order in any status. While it is queued, the answer is held for up to `wait`.
+    /// Finds an order in any status. If it is queued, waits up to `wait` for its decision.
     pub async fn find(
         &self,
         sale: &SaleId,
@@ -183,7 +183,8 @@ impl Admission {
         }
     }
 
-    /// The ledger does not know an order that is still queued.
+    /// Confirms or cancels an order. The ledger does not know an order that is still queued, so an
+    /// unknown order is looked for in the queues.
     async fn change_order(
         &self,
         sale: &SaleId,
@@ -205,11 +206,11 @@ impl Admission {
         &self,
         sale: &SaleId,
         command: Command,
-        deed: &str,
+        verb: &str,
     ) -> Result<Answer, NotNow> {
         let answer = self.0.engine.submit(sale, command).await?;
         if answer.is_ok() {
-            tracing::info!(%sale, "{deed} a sale");
+            tracing::info!(%sale, "{verb} a sale");
         }
         match (&self.0.gate, &answer) {
             (Some(gate), Ok(Outcome::NewSale(report) | Outcome::Sale(report))) => {
@@ -221,12 +222,12 @@ impl Admission {
         Ok(answer)
     }
 
-    /// Answers those who only wait for news, so that a stop need not wait for them.
+    /// Answers the lookups that are waiting for a decision, so that they do not delay a stop.
     pub fn wind_down(&self) {
         self.0.lookups.winding_down.cancel();
     }
 
-    /// Finishes the work in hand, then closes the ledger.
+    /// Finishes the work that is under way, then closes the ledger.
     pub async fn stop(&self) {
         self.0.tasks.stop().await;
         self.0.engine.stop().await;

@@ -86,7 +86,7 @@ impl Flags {
             redis,
             method,
             segments: self.segments.unwrap_or(NonZero::<u8>::MIN),
-            patience: gate::Settings::PATIENCE,
+            timeout: gate::Settings::DEFAULT_TIMEOUT,
         });
         admission::Settings { max_rate: self.max_rate, redis, gate, queue: self.queue() }
     }

@@ -1,6 +1,6 @@
-//! Takes from a segment with one script.
+//! Takes units from a segment with one script.
 
-use super::segment::{Claim, LIFE_SECONDS, Segment, Verdict};
+use super::segment::{Claim, Segment, TTL_SECONDS, Verdict};
 use crate::redis::{Redis, script};
 
 const TAKE: &str = include_str!("take.lua");
@@ -11,16 +11,16 @@ pub(super) async fn take(
     claims: &[&Claim],
 ) -> Option<Vec<Verdict>> {
     let mut call = script(TAKE, &[&segment.counts, &segment.winners, &segment.passes]);
-    call.arg(LIFE_SECONDS);
+    call.arg(TTL_SECONDS);
     for claim in claims {
         call.arg(claim.to_json());
     }
     let (letters,): (String,) = redis.ask(&segment.tag, call).await.ok()?;
     let verdicts = letters.chars().map(|letter| match letter {
         'P' => Verdict::Passed,
-        'K' => Verdict::Known,
+        'K' => Verdict::AlreadyPassed,
         'L' => Verdict::OverLimit,
-        _ => Verdict::Short,
+        _ => Verdict::TooFewUnits,
     });
     Some(verdicts.collect())
 }

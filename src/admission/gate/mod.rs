@@ -1,22 +1,28 @@
-//! Stock counted down in Redis, so that about as many orders as there are units go on to be written.
+//! Counts stock down in Redis, so that only about as many orders as there are units reach a commit.
 //!
-//! It is a hint. `entrance` only ever takes from it, and `reconciler` alone gives, by what the ledger
-//! says. So a cancel, an expiry, a crash and a lost Redis all need the same repair.
+//! 1. An order takes its units from the gate, and gets a pass. `checker` does this in batches.
+//! 2. The pass is settled when the ledger has decided the order.
+//! 3. `reconciler` overwrites the counts from the ledger when an order is stopped or loses, when
+//!    the sale changes, and twice a second while orders arrive.
+//!
+//! Orders only take units, and only the reconciler gives units back. So a cancel, an expiry, a
+//! crash and a lost Redis all need the same repair. The gate is only a hint: an order that it stops
+//! is screened against the ledger, and orders bypass a gate that is down or slow.
 
-mod doubt;
-mod entrance;
+mod checker;
 mod lua;
-mod reading;
+mod reconcile_request;
 mod reconciler;
 mod repair;
 mod segment;
 mod shares;
+mod snapshot;
 mod watch;
 
 use std::{num::NonZero, sync::Arc, time::Duration};
 
-use doubt::Doubt;
-use entrance::Call;
+use checker::CheckerRequest;
+use reconcile_request::ReconcileRequest;
 use segment::{Claim, Segment};
 use tokio::{sync::oneshot, time::timeout};
 
@@ -28,21 +34,21 @@ use crate::{
     redis::{Keyspace, Redis},
 };
 
-/// So that a large sale is loaded in many short rounds.
-const SKUS_A_DOUBT: usize = 128;
+/// A request names at most this many items, so that a large sale is loaded in many short rounds.
+const SKUS_PER_REQUEST: usize = 128;
 
 #[derive(Clone)]
 pub struct Settings {
     pub redis: Redis,
     pub method: Method,
     pub segments: NonZero<u8>,
-    /// The longest that a request waits for the gate before it goes on without.
-    pub patience: Duration,
+    /// How long an order waits for the gate before it bypasses the gate.
+    pub timeout: Duration,
 }
 
 impl Settings {
     pub const MAX_SEGMENTS: u8 = 64;
-    pub const PATIENCE: Duration = Duration::from_secs(1);
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
 }
 
 /// How a segment checks and deducts as one step.
@@ -52,12 +58,11 @@ pub enum Method {
     Watch,
 }
 
-pub(super) enum Entry {
-    /// There is no gate just now.
-    Open,
+pub(super) enum GateAnswer {
+    /// The gate cannot be used now, so the order goes on without a pass.
+    Bypassed,
     Passed(Pass),
-    /// This id has passed before.
-    Known,
+    AlreadyPassed,
     Stopped,
 }
 
@@ -76,8 +81,8 @@ struct Parts {
     settings: Settings,
     keys: Keyspace,
     ledger: Arc<dyn Ledger>,
-    entrances: Batcher<Call>,
-    reconcilers: Batcher<Doubt>,
+    checkers: Batcher<CheckerRequest>,
+    reconcilers: Batcher<ReconcileRequest>,
 }
 
 impl Gate {
@@ -87,49 +92,50 @@ impl Gate {
         ledger: Arc<dyn Ledger>,
         tasks: &TaskGroup,
     ) -> Self {
-        let (entrances, reconcilers) = (Batcher::new(tasks), Batcher::new(tasks));
-        Self(Arc::new(Parts { settings, keys, ledger, entrances, reconcilers }))
+        let (checkers, reconcilers) = (Batcher::new(tasks), Batcher::new(tasks));
+        Self(Arc::new(Parts { settings, keys, ledger, checkers, reconcilers }))
     }
 
-    pub fn patience(&self) -> Duration {
-        self.0.settings.patience
+    pub fn timeout(&self) -> Duration {
+        self.0.settings.timeout
     }
 
-    pub async fn enter(&self, sale: &SaleId, order: &OrderRequest) -> Entry {
+    pub async fn take(&self, sale: &SaleId, order: &OrderRequest) -> GateAnswer {
         if !self.redis().is_up() {
-            return Entry::Open;
+            return GateAnswer::Bypassed;
         }
-        let (entry, entered) = oneshot::channel();
-        self.call(sale, Call::Enter(Claim::of(&self.0.keys, order), entry));
-        entered.await.unwrap_or(Entry::Open)
+        let (reply, answer) = oneshot::channel();
+        self.submit(sale, CheckerRequest::Take(Claim::of(&self.0.keys, order), reply));
+        answer.await.unwrap_or(GateAnswer::Bypassed)
     }
 
-    /// Has the counts that this order needs overwritten from the ledger. Ends early if that fails.
+    /// Overwrites the counts that this order needs from the ledger. Returns early if that fails.
     pub async fn recheck(&self, sale: &SaleId, order: &Arc<OrderRequest>) {
-        let _failed = self.doubt_order(sale, order.clone()).await;
+        let _failed = self.reconcile_order(sale, order.clone()).await;
     }
 
     /// Loads these items from the ledger, or removes the gate of a sale that is gone.
     pub async fn preheat(&self, sale: &SaleId, skus: Vec<Sku>) {
-        let _goes_on_loading = timeout(self.patience(), self.doubt_items(sale, &skus)).await;
+        let _goes_on_loading = timeout(self.timeout(), self.reconcile_items(sale, &skus)).await;
     }
 
-    fn call(&self, sale: &SaleId, call: Call) {
-        self.0.entrances.submit(sale, call, |task| entrance::serve(task, self.clone()));
+    fn submit(&self, sale: &SaleId, request: CheckerRequest) {
+        self.0.checkers.submit(sale, request, |task| checker::serve(task, self.clone()));
     }
 
-    /// Tells when the last of them is done.
-    fn doubt_items(&self, sale: &SaleId, skus: &[Sku]) -> oneshot::Receiver<()> {
-        let parts = skus.chunks(SKUS_A_DOUBT).map(|skus| self.doubt(sale, skus.to_vec(), None));
-        parts.reduce(|_, last| last).unwrap_or_else(|| self.doubt(sale, Vec::new(), None))
+    /// Returns a channel that signals when the last of the items is reconciled.
+    fn reconcile_items(&self, sale: &SaleId, skus: &[Sku]) -> oneshot::Receiver<()> {
+        let parts =
+            skus.chunks(SKUS_PER_REQUEST).map(|skus| self.reconcile(sale, skus.to_vec(), None));
+        parts.reduce(|_, last| last).unwrap_or_else(|| self.reconcile(sale, Vec::new(), None))
     }
 
-    fn doubt_order(&self, sale: &SaleId, order: Arc<OrderRequest>) -> oneshot::Receiver<()> {
+    fn reconcile_order(&self, sale: &SaleId, order: Arc<OrderRequest>) -> oneshot::Receiver<()> {
         let skus = order.lines.iter().map(|(sku, _)| sku.clone()).collect();
-        self.doubt(sale, skus, Some(order))
+        self.reconcile(sale, skus, Some(order))
     }
 
-    fn doubt(
+    fn reconcile(
         &self,
         sale: &SaleId,
         skus: Vec<Sku>,
@@ -137,7 +143,7 @@ impl Gate {
     ) -> oneshot::Receiver<()> {
         let (done, is_done) = oneshot::channel();
         let serve = |task| reconciler::serve(task, self.clone());
-        self.0.reconcilers.submit(sale, Doubt { skus, order, done }, serve);
+        self.0.reconcilers.submit(sale, ReconcileRequest { skus, order, done }, serve);
         is_done
     }
 
@@ -152,9 +158,10 @@ impl Gate {
 }
 
 impl Pass {
-    /// `lost` is the order, unless it has its units. A pass that is never settled is abandoned.
+    /// `lost` is the order if it did not get its units. The reconciler removes a pass that is never
+    /// settled.
     pub fn settle(self, lost: Option<Arc<OrderRequest>>) {
         let Self { gate, sale, segment, id } = self;
-        gate.call(&sale, Call::Settle { segment, id, lost });
+        gate.submit(&sale, CheckerRequest::Settle { segment, id, lost });
     }
 }

@@ -1,65 +1,75 @@
 //! The task that overwrites one sale's gate from the ledger, while orders go on.
 //!
-//! A round reads the gate, then the ledger, and leaves in the gate what the ledger has, less what was
-//! in flight. An order that lands between the two readings is counted twice, until the next round.
-//! That errs low, which holds buyers up for a moment and lets no crowd through.
+//! A round reads the gate, and then the ledger. It sets the gate to the ledger's units minus the
+//! units in flight. An order that commits between the two reads is counted twice until the next
+//! round. The gate is then too low, which delays buyers for a moment, but lets no crowd through.
 
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use tokio::time::sleep;
 
-use super::{Gate, doubt::Doubt, reading::Reading, repair::Repair, segment::Segment};
+use super::{
+    Gate, reconcile_request::ReconcileRequest, repair::Repair, segment::Segment,
+    snapshot::SegmentSnapshot,
+};
 use crate::{
     batcher::{BATCH_LINES, BatchTask},
     domain::{Needs, SaleId},
 };
 
-/// Between rounds that can only find the same orders in flight: time for a commit.
-const PAUSE: Duration = Duration::from_millis(10);
+/// The pause gives the orders in flight time to commit. An earlier round would find the same ones.
+const PAUSE_FOR_COMMIT: Duration = Duration::from_millis(10);
 
-pub(super) async fn serve(task: BatchTask<Doubt>, gate: Gate) {
+pub(super) async fn serve(task: BatchTask<ReconcileRequest>, gate: Gate) {
     let segments = gate.segments(&task.sale);
-    // Each line is a few fields in every segment.
+    // Each line costs a few fields in every segment, so more segments get smaller batches.
     let max_lines = BATCH_LINES / segments.len().div_ceil(8);
     let rounds = async {
-        while let Some(doubts) = task.next_batch(max_lines, true).await {
-            let in_flight = round(&gate, &task.sale, &segments, &doubts).await;
-            let may_come_again = doubts.iter().all(|doubt| doubt.order.is_some());
-            for doubt in doubts {
-                let _nobody_waits = doubt.done.send(());
+        while let Some(requests) = task.next_batch(max_lines, true).await {
+            let in_flight = round(&gate, &task.sale, &segments, &requests).await;
+            let may_come_again = requests.iter().all(|request| request.order.is_some());
+            for request in requests {
+                let _nobody_waits = request.done.send(());
             }
             if may_come_again && in_flight != Some(0) {
-                sleep(PAUSE).await;
+                sleep(PAUSE_FOR_COMMIT).await;
             }
         }
     };
-    // A stop does not wait for a backlog of hints, each of which may wait for a stalled ledger.
+    // A stop drops the waiting requests. They are only hints, and each may wait for a stalled
+    // ledger.
     if task.stopping.run_until_cancelled(rounds).await.is_none() {
         task.abandon();
     }
 }
 
-/// Gives how many orders were in flight. `None` if Redis or the ledger fails: each logs that itself.
-async fn round(gate: &Gate, id: &SaleId, segments: &[Segment], doubts: &[Doubt]) -> Option<usize> {
+/// Returns how many orders were in flight, or `None` if Redis or the ledger failed. Both log their
+/// own failures.
+async fn round(
+    gate: &Gate,
+    id: &SaleId,
+    segments: &[Segment],
+    requests: &[ReconcileRequest],
+) -> Option<usize> {
     let needs = Needs {
-        skus: doubts.iter().flat_map(|doubt| doubt.skus.clone()).collect(),
-        buyers: doubts
+        skus: requests.iter().flat_map(|request| request.skus.clone()).collect(),
+        buyers: requests
             .iter()
-            .filter_map(|doubt| Some(doubt.order.as_ref()?.buyer.clone()))
+            .filter_map(|request| Some(request.order.as_ref()?.buyer.clone()))
             .collect(),
         ..Needs::default()
     };
     let (redis, skus) = (gate.redis(), needs.skus.iter().cloned().collect::<Vec<_>>());
-    let readings = segments.iter().map(|segment| Reading::take(redis, segment, &skus));
-    let readings = try_join_all(readings).await.ok()?;
+    let snapshots = segments.iter().map(|segment| SegmentSnapshot::take(redis, segment, &skus));
+    let snapshots = try_join_all(snapshots).await.ok()?;
     let facts = gate.0.ledger.facts(id, needs).await.ok()?;
 
     let repair =
-        Repair { keys: &gate.0.keys, readings: &readings, skus: &skus, doubts, facts: &facts };
+        Repair { keys: &gate.0.keys, snapshots: &snapshots, skus: &skus, requests, facts: &facts };
     let writes = segments.iter().zip(repair.writes());
     try_join_all(writes.map(|(segment, writes)| redis.ask::<()>(&segment.tag, writes)))
         .await
         .ok()?;
-    Some(readings.iter().map(|reading| reading.in_flight.orders).sum())
+    Some(snapshots.iter().map(|snapshot| snapshot.in_flight.orders).sum())
 }

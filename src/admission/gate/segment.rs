@@ -9,18 +9,19 @@ use crate::{
 };
 
 /// A gate outlives its last use, or the start of its sale, by this long.
-pub(super) const LIFE_SECONDS: i64 = 3600;
+pub(super) const TTL_SECONDS: i64 = 3600;
 
 /// One share of a sale's stock: three hashes on one shard.
 #[derive(Clone)]
 pub(super) struct Segment {
     pub tag: Tag,
-    /// `cap:SKU` less `taken:SKU` is what is left. Orders only raise the one, and the reconciler only
-    /// sets the other, so neither can undo the other's write. `limit` and `limit:SKU` are 0 for none.
+    /// The units left are `cap:SKU` minus `taken:SKU`. Orders only raise `taken`, and the
+    /// reconciler only sets `cap`, so neither can undo the other's write. A `limit` or `limit:SKU`
+    /// of 0 means that there is no limit.
     pub counts: String,
-    /// 1 by the id of each order that has passed, and units by `BUYER` and by `BUYER:SKU`.
+    /// Maps the id of each order that has passed to 1, and `BUYER` and `BUYER:SKU` to their units.
     pub winners: String,
-    /// The orders in flight: `SECONDS CLAIM` by id.
+    /// Maps the id of each order in flight to `SECONDS CLAIM`.
     pub passes: String,
 }
 
@@ -34,7 +35,7 @@ impl Segment {
         }
     }
 
-    /// The ids that did not win are forgotten, so that they are judged afresh if they come again.
+    /// Removes the passes. Also forgets the ids that lost, so that a resend is checked again.
     pub fn end_passes(&self, writes: &mut Pipeline, ended: &[&String], lost: &[&String]) {
         for (key, ids) in [(&self.passes, ended), (&self.winners, lost)] {
             if !ids.is_empty() {
@@ -62,7 +63,7 @@ pub(super) fn holding(buyer: &str, sku: &str) -> String {
     format!("{buyer}:{sku}")
 }
 
-/// Anything but a number counts as missing.
+/// A field that is missing, or is not a number, counts as 0.
 pub(super) fn number(field: Option<&str>) -> i64 {
     field.and_then(|text| text.parse().ok()).unwrap_or(0)
 }
@@ -88,7 +89,7 @@ impl Claim {
         format!("{:x}", keys.fingerprint(&[b"buyer", buyer.as_str().as_bytes()]))
     }
 
-    /// The segment that a buyer tries first, and that so knows what they have.
+    /// The segment that a buyer tries first. That segment also keeps count of what the buyer has.
     pub fn home(buyer: &str, segments: usize) -> usize {
         buyer.bytes().fold(0, |home, digit| (home * 257 + usize::from(digit)) % 65_521) % segments
     }
@@ -111,7 +112,7 @@ impl Claim {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Verdict {
     Passed,
-    Known,
+    AlreadyPassed,
     OverLimit,
-    Short,
+    TooFewUnits,
 }

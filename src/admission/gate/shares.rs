@@ -7,8 +7,8 @@ use crate::domain::{Basket, Sku};
 /// What each segment has left of each item.
 pub(super) type Shares = HashMap<Sku, Vec<i64>>;
 
-/// Changes the shares as little as it can, so that they add up to `total`. Orders go on meanwhile,
-/// and a unit that was moved could be taken in both places.
+/// Makes the shares add up to `total`, and moves no unit between segments. Orders go on meanwhile,
+/// so a moved unit could be taken in both places.
 pub(super) fn adjust(shares: &mut [i64], total: i64) {
     let mut emptiest_first: Vec<_> = shares.iter_mut().collect();
     emptiest_first.sort();
@@ -16,14 +16,16 @@ pub(super) fn adjust(shares: &mut [i64], total: i64) {
         total.max(0) - emptiest_first.iter().map(|share| (**share).max(0)).sum::<i64>();
     let still_to_come = (1..=i64::try_from(emptiest_first.len()).expect("few segments")).rev();
     for (share, segments) in emptiest_first.into_iter().zip(still_to_come) {
-        // Rounded up, so that a few units of each item land together, where a cart can find them.
+        // The part is rounded up, so that the last units of all items land in the same segment,
+        // where an order for several items can find them.
         let (had, part) = ((*share).max(0), (missing + segments - 1).div_euclid(segments));
         *share = (had + part).max(0);
         missing -= *share - had;
     }
 }
 
-/// If there is enough for these lines, but in no one segment, moves what is scarce to the first.
+/// If the segments have enough for these lines together, but none has enough alone, moves the
+/// scarce items to the first segment.
 pub(super) fn gather_for(shares: &mut Shares, lines: &Basket) {
     let Some(segments) = shares.values().next().map(Vec::len) else { return };
     let fits_in = |at: usize| lines.iter().all(|(sku, units)| shares[sku][at] >= units.0);

@@ -1,10 +1,10 @@
--- Checks a batch of claims against a segment's stock and the buyers' limits, deducts for those that
--- fit, and records them. segment.rs describes the keys, and watch.rs does the same without a script.
+-- Checks a batch of claims against a segment's stock and the buyers' limits, and deducts and
+-- records the claims that fit. segment.rs describes the keys. watch.rs has the same rules.
 --
--- ARGV: the seconds that a key lives, then each claim as JSON. A batch has few enough fields for
+-- ARGV: the keys' TTL in seconds, then each claim as JSON. A batch has few enough fields for
 -- unpack, which fails at 8,000 values.
 local counts_key, winners_key, passes_key = KEYS[1], KEYS[2], KEYS[3]
-local life_seconds, now = ARGV[1], redis.call('TIME')[1]
+local ttl_seconds, now = ARGV[1], redis.call('TIME')[1]
 
 local function read(key, fields)
   local numbers = {}
@@ -14,7 +14,7 @@ local function read(key, fields)
   return numbers
 end
 
--- Left to Redis, some versions would write 100000000 as 1e+8.
+-- Some versions of Redis would write 100000000 as 1e+8.
 local function digits(number)
   return string.format('%d', number)
 end
@@ -101,7 +101,7 @@ if #passes_writes > 0 then
   end
   redis.call('HSET', winners_key, unpack(winners_writes))
   redis.call('HSET', passes_key, unpack(passes_writes))
-  redis.call('EXPIRE', winners_key, life_seconds)
-  redis.call('EXPIRE', passes_key, life_seconds)
+  redis.call('EXPIRE', winners_key, ttl_seconds)
+  redis.call('EXPIRE', passes_key, ttl_seconds)
 end
 return table.concat(verdicts)

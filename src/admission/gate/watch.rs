@@ -1,14 +1,14 @@
-//! Takes from a segment with `WATCH`, `MULTI` and `EXEC`. It judges as `take.lua` does.
+//! Takes units from a segment with `WATCH`, `MULTI` and `EXEC`, by the same rules as `take.lua`.
 
 use foldhash::{HashMap, HashSet};
 use redis::Pipeline;
 
 use super::segment::{
-    Claim, LIFE_SECONDS, SALE_LIMIT, Segment, Verdict, cap, holding, item_limit, number, taken,
+    Claim, SALE_LIMIT, Segment, TTL_SECONDS, Verdict, cap, holding, item_limit, number, taken,
 };
 use crate::{plumbing::Backoff, redis::Redis};
 
-/// Then the batch goes on with no gate, which is better than waiting long for one.
+/// After this many conflicts the batch bypasses the gate, which is better than a long wait.
 const MAX_TRIES: u32 = 8;
 
 /// The time, and the fields of `counts` and of `winners`.
@@ -80,7 +80,7 @@ impl Batch {
             writes.cmd("HSET").arg(&segment.counts).arg(counts.changes());
             writes.cmd("HSET").arg(&segment.winners).arg(winners.changes());
             writes.cmd("HSET").arg(&segment.passes).arg(&passed);
-            writes.expire(&segment.winners, LIFE_SECONDS).expire(&segment.passes, LIFE_SECONDS);
+            writes.expire(&segment.winners, TTL_SECONDS).expire(&segment.passes, TTL_SECONDS);
         }
         (writes, verdicts)
     }
@@ -88,7 +88,7 @@ impl Batch {
 
 fn judge(Claim { id, buyer, lines }: &Claim, counts: &mut Hash, winners: &mut Hash) -> Verdict {
     if winners.get(id) > 0 {
-        return Verdict::Known;
+        return Verdict::AlreadyPassed;
     }
     let total = lines.iter().map(|(_, units)| units).sum();
     let holdings: Vec<_> = (lines.iter())
@@ -100,7 +100,7 @@ fn judge(Claim { id, buyer, lines }: &Claim, counts: &mut Hash, winners: &mut Ha
         return Verdict::OverLimit;
     }
     if lines.iter().any(|(sku, units)| counts.get(&taken(sku)) + units > counts.get(&cap(sku))) {
-        return Verdict::Short;
+        return Verdict::TooFewUnits;
     }
     for (field, units, _) in holdings {
         winners.add(field, units);

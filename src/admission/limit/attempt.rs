@@ -6,19 +6,19 @@ use crate::{
     redis::Keyspace,
 };
 
-/// A table has 65,536 buckets of this many marks. A full bucket forgets one, so a table's size is
-/// bounded however many buyers come: in Redis the oldest, and in a node the first to end.
-pub(super) const BUCKET_MARKS: usize = 32;
+/// A table has 65,536 buckets of this many fingerprints, however many buyers come. A full bucket
+/// forgets one: Redis drops the oldest, and a node drops the one that ends first.
+pub(super) const BUCKET_SIZE: usize = 32;
 
-/// `cooldown.lua` has the same numbers.
+/// How far an attempt has come. `cooldown.lua` uses the same numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
-    /// It was no attempt after all. Its beginning is forgotten.
+    /// The order does not count as an attempt after all, so its beginning is forgotten.
     Void = 0,
     Begun = 1,
-    /// Or got a ticket. Its id is a resend if it comes again.
+    /// The order won or got a ticket. If its id comes again, that is a resend.
     Won = 2,
-    /// Its id is a new attempt if it comes again.
+    /// The order was refused. If its id comes again, that is a new attempt.
     Refused = 3,
 }
 
@@ -32,12 +32,13 @@ impl Stage {
                 | Refusal::TooManyOrders
                 | Refusal::SoldOut { .. },
             ) => Self::Refused,
-            // A resend, a click before the start or in a pause, or a faulty request.
+            // This is a resend, a click before the start or in a pause, or a faulty request.
             _ => Self::Void,
         }
     }
 
-    /// Of an order that is no resend. If its ticket has lost, its id is stored like a winner's.
+    /// Like [`Self::after`], for an order that is not a resend. A ticket that lost counts as `Won`,
+    /// because the ledger stores its id as it stores a winner's.
     pub(crate) fn after_attempt(answer: &Answer) -> Self {
         match answer {
             Err(Refusal::Stored(cause))
@@ -52,16 +53,17 @@ impl Stage {
 
 #[derive(Debug, Clone)]
 pub struct Attempt {
-    /// One for each line. It stands for the buyer, the item, the sale and its cooldown.
-    pub marks: Vec<u64>,
-    /// Stands for the order's id.
-    pub holder: u32,
+    /// One fingerprint for each order line, made from the buyer, the item, the sale and its
+    /// cooldown.
+    pub fingerprints: Vec<u64>,
+    /// A hash of the order's id, which tells a resend from another attempt.
+    pub order_hash: u32,
     pub stage: Stage,
     pub cooldown_ms: u64,
 }
 
-/// Past the answer to any request. A beginning whose end was lost, with its node or with Redis,
-/// must not keep the buyer out for a whole cooldown.
+/// How long a `Begun` note lasts: longer than any request. If the attempt's end is lost in a crash
+/// of its node or of Redis, the buyer must not be blocked for a whole cooldown.
 const BEGUN_MS: u64 = (REQUEST_TIMEOUT.as_secs() + 2) * 1000;
 
 #[expect(clippy::cast_possible_truncation, reason = "any bits of a fingerprint will do")]
@@ -77,19 +79,19 @@ impl Attempt {
         let buyer = order.buyer.as_str().as_bytes();
         let skus = order.lines.iter().map(|(sku, _)| sku.as_str().as_bytes());
         Self {
-            marks: skus.map(|sku| keys.fingerprint(&[sale, &since, buyer, sku])).collect(),
-            holder: keys.fingerprint(&[order.id.as_str().as_bytes()]) as u32,
+            fingerprints: skus.map(|sku| keys.fingerprint(&[sale, &since, buyer, sku])).collect(),
+            order_hash: keys.fingerprint(&[order.id.as_str().as_bytes()]) as u32,
             stage,
             cooldown_ms: cooldown.length.as_secs().unsigned_abs() * 1000,
         }
     }
 
-    /// How long this note stands in the way of others.
+    /// How long this note blocks other attempts.
     pub(super) fn lasts_ms(&self) -> u64 {
         if self.stage == Stage::Begun { self.cooldown_ms.min(BEGUN_MS) } else { self.cooldown_ms }
     }
 
-    pub(super) fn bucket_of(mark: u64) -> u16 {
-        mark as u16
+    pub(super) fn bucket_of(fingerprint: u64) -> u16 {
+        fingerprint as u16
     }
 }

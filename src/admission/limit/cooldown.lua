@@ -1,11 +1,12 @@
--- Notes a batch of attempts, as local.rs does. Gives each one's wait in milliseconds, or 0.
+-- Notes a batch of attempts, as local.rs does. Returns each one's wait in milliseconds, or 0.
 --
--- KEYS: the bucket of each mark of each attempt. A bucket is a string of entries, the newest first.
--- ARGV: the most entries in a bucket, then for each attempt its marks, holder and stage, how long
--- the note lasts, and the cooldown.
+-- KEYS: the bucket of each fingerprint of each attempt. A bucket is a string of entries, newest
+-- first.
+-- ARGV: the most entries in a bucket, then for each attempt its fingerprints, order hash and stage,
+-- how long the note lasts, and the cooldown.
 local VOID, BEGUN, REFUSED = 0, 1, 3
-local ENTRY, MARK_BYTES, ENTRY_BYTES = '<c8I4Bd', 8, 21
-local most_bytes = ARGV[1] * ENTRY_BYTES
+local ENTRY, FINGERPRINT_BYTES, ENTRY_BYTES = '<c8I4Bd', 8, 21
+local max_bytes = ARGV[1] * ENTRY_BYTES
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
@@ -16,23 +17,23 @@ local function bucket_at(key)
 end
 
 local function entry_at(bucket, at)
-  local _, holder, stage, ends = struct.unpack(ENTRY, bucket, at)
-  return { at = at, holder = holder, stage = stage, ends = ends }
+  local _, order_hash, stage, ends = struct.unpack(ENTRY, bucket, at)
+  return { at = at, order_hash = order_hash, stage = stage, ends = ends }
 end
 
-local function running(key, mark)
-  local at = string.find(bucket_at(key), mark, 1, true)
+local function active(key, fingerprint)
+  local at = string.find(bucket_at(key), fingerprint, 1, true)
   local entry = at and at % ENTRY_BYTES == 1 and entry_at(bucket_at(key), at)
   return entry and entry.ends > now and entry
 end
 
--- Puts `new` first, in the place of `old`, and drops what has ended or does not fit.
+-- Removes `old`, puts `new` first, and drops the entries that have ended or do not fit.
 local function replace(key, old, new, cooldown)
   local bucket = bucket_at(key)
   if old then
     bucket = string.sub(bucket, 1, old.at - 1) .. string.sub(bucket, old.at + ENTRY_BYTES)
   end
-  local kept = math.min(#bucket, most_bytes - #new)
+  local kept = math.min(#bucket, max_bytes - #new)
   while kept > 0 and entry_at(bucket, kept - ENTRY_BYTES + 1).ends <= now do
     kept = kept - ENTRY_BYTES
   end
@@ -40,27 +41,27 @@ local function replace(key, old, new, cooldown)
   redis.call('SET', key, buckets[key], 'PX', cooldown)
 end
 
-local function note(first_key, marks, holder, stage, lasts, cooldown)
+local function note(first_key, fingerprints, order_hash, stage, lasts, cooldown)
   local lines, wait = {}, 0
-  for line = 1, #marks / MARK_BYTES do
+  for line = 1, #fingerprints / FINGERPRINT_BYTES do
     local key = KEYS[first_key + line - 1]
-    local mark = string.sub(marks, (line - 1) * MARK_BYTES + 1, line * MARK_BYTES)
-    local old = running(key, mark)
-    if old and (old.holder ~= holder or old.stage == REFUSED) then
+    local fingerprint = string.sub(fingerprints, (line - 1) * FINGERPRINT_BYTES + 1, line * FINGERPRINT_BYTES)
+    local old = active(key, fingerprint)
+    if old and (old.order_hash ~= order_hash or old.stage == REFUSED) then
       wait = math.max(wait, old.ends - now)
     end
-    lines[line] = { key = key, mark = mark }
+    lines[line] = { key = key, fingerprint = fingerprint }
   end
   if wait > 0 and stage ~= VOID then
     return wait
   end
 
   for _, line in ipairs(lines) do
-    -- Found again, since another line may have changed its bucket.
-    local old = running(line.key, line.mark)
-    local is_replaced = old and old.holder == holder and old.stage == BEGUN
+    -- The entry is looked up again, since another line may have changed its bucket.
+    local old = active(line.key, line.fingerprint)
+    local is_replaced = old and old.order_hash == order_hash and old.stage == BEGUN
     if stage ~= VOID and (is_replaced or not old) then
-      replace(line.key, old, struct.pack(ENTRY, line.mark, holder, stage, now + lasts), cooldown)
+      replace(line.key, old, struct.pack(ENTRY, line.fingerprint, order_hash, stage, now + lasts), cooldown)
     elseif is_replaced then
       replace(line.key, old, '', cooldown)
     end
@@ -70,8 +71,8 @@ end
 
 local waits, first_key = {}, 1
 for at = 2, #ARGV, 5 do
-  local marks, holder, stage, lasts, cooldown = unpack(ARGV, at, at + 4)
-  waits[#waits + 1] = note(first_key, marks, tonumber(holder), tonumber(stage), lasts, cooldown)
-  first_key = first_key + #marks / MARK_BYTES
+  local fingerprints, order_hash, stage, lasts, cooldown = unpack(ARGV, at, at + 4)
+  waits[#waits + 1] = note(first_key, fingerprints, tonumber(order_hash), tonumber(stage), lasts, cooldown)
+  first_key = first_key + #fingerprints / FINGERPRINT_BYTES
 end
 return waits

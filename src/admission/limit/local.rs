@@ -1,27 +1,30 @@
-//! The cooldowns that one node remembers, of all sales. `cooldown.lua` is the same in Redis.
+//! One node's table of cooldowns, for all sales. `cooldown.lua` has the same rules for Redis.
 
 use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::attempt::{Attempt, BUCKET_MARKS, Stage};
+use super::attempt::{Attempt, BUCKET_SIZE, Stage};
 
 #[derive(Default)]
-pub struct LocalCooldowns(HashMap<u16, Vec<Running>>);
+pub struct LocalCooldowns(HashMap<u16, Vec<ActiveCooldown>>);
 
-struct Running {
-    mark: u64,
-    holder: u32,
+struct ActiveCooldown {
+    fingerprint: u64,
+    order_hash: u32,
     stage: Stage,
     ends_ms: u64,
 }
 
 impl LocalCooldowns {
-    /// The time until no other attempt stands in this one's way. `now` counts from any fixed moment.
+    /// The time until no other attempt blocks this one. `now` counts from any fixed moment.
     pub fn wait(&self, attempt: &Attempt, now: Duration) -> Option<Duration> {
-        let blocked_until = (attempt.marks.iter().filter_map(|&mark| self.find(mark)))
-            .filter(|running| running.holder != attempt.holder || running.stage == Stage::Refused)
-            .map(|running| running.ends_ms)
+        let found = attempt.fingerprints.iter().filter_map(|&fingerprint| self.find(fingerprint));
+        let blocked_until = found
+            .filter(|active| {
+                active.order_hash != attempt.order_hash || active.stage == Stage::Refused
+            })
+            .map(|active| active.ends_ms)
             .max()?;
         let wait = Duration::from_millis(blocked_until.saturating_sub(millis(now)));
         (!wait.is_zero() && attempt.stage != Stage::Void).then_some(wait)
@@ -32,27 +35,31 @@ impl LocalCooldowns {
         if let Some(wait) = self.wait(attempt, now) {
             return Some(wait);
         }
-        let (&Attempt { ref marks, holder, stage, .. }, now_ms) = (attempt, millis(now));
-        for &mark in marks {
-            let bucket = self.0.entry(Attempt::bucket_of(mark)).or_default();
-            let is_replaced = |old: &Running| {
-                old.mark == mark && old.holder == holder && old.stage == Stage::Begun
+        let (&Attempt { ref fingerprints, order_hash, stage, .. }, now_ms) = (attempt, millis(now));
+        for &fingerprint in fingerprints {
+            let bucket = self.0.entry(Attempt::bucket_of(fingerprint)).or_default();
+            let is_replaced = |old: &ActiveCooldown| {
+                old.fingerprint == fingerprint
+                    && old.order_hash == order_hash
+                    && old.stage == Stage::Begun
             };
             bucket.retain(|old| old.ends_ms > now_ms && !is_replaced(old));
-            if stage == Stage::Void || bucket.iter().any(|old| old.mark == mark) {
+            if stage == Stage::Void || bucket.iter().any(|old| old.fingerprint == fingerprint) {
                 continue;
             }
-            if bucket.len() == BUCKET_MARKS {
-                let first_to_end = (0..BUCKET_MARKS).min_by_key(|&at| bucket[at].ends_ms);
-                bucket.remove(first_to_end.expect("a full bucket has marks"));
+            if bucket.len() == BUCKET_SIZE {
+                let first_to_end = (0..BUCKET_SIZE).min_by_key(|&at| bucket[at].ends_ms);
+                bucket.remove(first_to_end.expect("a full bucket is not empty"));
             }
-            bucket.push(Running { mark, holder, stage, ends_ms: now_ms + attempt.lasts_ms() });
+            let ends_ms = now_ms + attempt.lasts_ms();
+            bucket.push(ActiveCooldown { fingerprint, order_hash, stage, ends_ms });
         }
         None
     }
 
-    fn find(&self, mark: u64) -> Option<&Running> {
-        self.0.get(&Attempt::bucket_of(mark))?.iter().find(|running| running.mark == mark)
+    fn find(&self, fingerprint: u64) -> Option<&ActiveCooldown> {
+        let bucket = self.0.get(&Attempt::bucket_of(fingerprint))?;
+        bucket.iter().find(|active| active.fingerprint == fingerprint)
     }
 }
 

@@ -1,4 +1,13 @@
-//! How often orders may come: from one buyer for one item, from one token, and to one node in all.
+//! Limits how often orders may come: to one node, from one token, and from one buyer for one item.
+//!
+//! The last limit is the cooldown:
+//!
+//! - An attempt is noted when it begins, so that one buyer's clicks cannot pass together.
+//! - The attempt is noted again with its result, before the buyer is answered.
+//! - Until the cooldown ends, the buyer's other attempts at those items must wait. A resend of an
+//!   order that was not refused does not wait.
+//!
+//! Each node has a table of attempts (`local`). With Redis, the nodes also share one (`shared`).
 
 mod attempt;
 mod local;
@@ -36,8 +45,8 @@ impl Cooldowns {
         Self { keys, shared, local: Mutex::default(), started: Instant::now() }
     }
 
-    /// Records how far an order has come. If an earlier attempt stands in its way, it records
-    /// nothing, and gives the time until that one's cooldown ends.
+    /// Notes the stage that an order has reached. If an earlier attempt blocks the order, notes
+    /// nothing, and returns the time until that attempt's cooldown ends.
     pub async fn note(
         &self,
         sale: &SaleId,
@@ -46,7 +55,8 @@ impl Cooldowns {
         stage: Stage,
     ) -> Option<Duration> {
         let attempt = Attempt::new(&self.keys, sale, cooldown, order, stage);
-        // The node keeps its own table also while Redis works, so an outage or a flush ends only sharing.
+        // The node fills its own table even while Redis works, so that an outage or a flush of
+        // Redis ends only the sharing.
         if let Some(shared) = &self.shared {
             let known = self.local.lock().wait(&attempt, self.started.elapsed());
             let wait = if known.is_some() { known } else { shared.note(sale, &attempt).await };

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::{sync::oneshot, time::timeout};
 
-use super::attempt::{Attempt, BUCKET_MARKS};
+use super::attempt::{Attempt, BUCKET_SIZE};
 use crate::{
     batcher::{BATCH_LINES, BatchTask, Batcher, Request},
     domain::SaleId,
@@ -13,23 +13,24 @@ use crate::{
 };
 
 const SCRIPT: &str = include_str!("cooldown.lua");
-/// For a whole queue of batches, on a Redis that is just short of too slow.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// This leaves time for several waiting batches on a Redis that is slow, but not yet counted as
+/// down.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(super) struct SharedCooldowns {
     redis: Redis,
     keys: Keyspace,
-    batcher: Batcher<Note>,
+    batcher: Batcher<NoteRequest>,
 }
 
-struct Note {
+struct NoteRequest {
     attempt: Attempt,
     wait: oneshot::Sender<Option<Duration>>,
 }
 
-impl Request for Note {
+impl Request for NoteRequest {
     fn lines(&self) -> usize {
-        self.attempt.marks.len()
+        self.attempt.fingerprints.len()
     }
 }
 
@@ -38,20 +39,20 @@ impl SharedCooldowns {
         Self { redis, keys, batcher: Batcher::new(tasks) }
     }
 
-    /// No wait, too, if Redis cannot say.
+    /// Returns how long the attempt must wait. If Redis does not answer, the attempt does not wait.
     pub async fn note(&self, sale: &SaleId, attempt: &Attempt) -> Option<Duration> {
         if !self.redis.is_up() {
             return None;
         }
         let (wait, noted) = oneshot::channel();
-        self.batcher.submit(sale, Note { attempt: attempt.clone(), wait }, |task| {
+        self.batcher.submit(sale, NoteRequest { attempt: attempt.clone(), wait }, |task| {
             serve(task, self.redis.clone(), self.keys.clone())
         });
-        timeout(PATIENCE, noted).await.ok()?.ok()?
+        timeout(REPLY_TIMEOUT, noted).await.ok()?.ok()?
     }
 }
 
-async fn serve(task: BatchTask<Note>, redis: Redis, keys: Keyspace) {
+async fn serve(task: BatchTask<NoteRequest>, redis: Redis, keys: Keyspace) {
     let tag = keys.tag(&task.sale, "cooldown");
     while let Some(notes) = task.next_batch(BATCH_LINES, true).await {
         let (attempts, replies): (Vec<_>, Vec<_>) =
@@ -68,13 +69,15 @@ pub async fn note_in_redis(
     table: &Tag,
     attempts: &[Attempt],
 ) -> Result<Vec<Option<Duration>>, Down> {
-    let marks = attempts.iter().flat_map(|attempt| &attempt.marks);
-    let buckets: Vec<_> = marks.map(|&mark| table.key(Attempt::bucket_of(mark))).collect();
+    let fingerprints = attempts.iter().flat_map(|attempt| &attempt.fingerprints);
+    let buckets: Vec<_> =
+        fingerprints.map(|&fingerprint| table.key(Attempt::bucket_of(fingerprint))).collect();
     let mut call = script(SCRIPT, &buckets);
-    call.arg(BUCKET_MARKS);
+    call.arg(BUCKET_SIZE);
     for attempt in attempts {
-        let marks: Vec<u8> = attempt.marks.iter().flat_map(|mark| mark.to_le_bytes()).collect();
-        call.arg(marks).arg(attempt.holder).arg(attempt.stage as u8);
+        let fingerprints: Vec<u8> =
+            attempt.fingerprints.iter().flat_map(|fingerprint| fingerprint.to_le_bytes()).collect();
+        call.arg(fingerprints).arg(attempt.order_hash).arg(attempt.stage as u8);
         call.arg(attempt.lasts_ms()).arg(attempt.cooldown_ms);
     }
     let (waits_ms,): (Vec<u64>,) = redis.ask(table, call).await?;

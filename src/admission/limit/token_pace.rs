@@ -9,10 +9,10 @@ use tokio::time::Instant;
 use crate::domain::{BuyerId, SaleId};
 
 const WINDOW: Duration = Duration::from_secs(1);
-/// More than a person can press.
-const ORDERS_A_WINDOW: u32 = 10;
+/// The limit is higher than a person can click.
+const ORDERS_PER_WINDOW: u32 = 10;
 
-/// It forgets everyone when a window ends, so it holds one second's buyers at most.
+/// Counts each buyer's orders. All counts are dropped when a window ends, which bounds the memory.
 #[derive(Default)]
 pub struct TokenPace(Mutex<Option<Window>>);
 
@@ -22,7 +22,7 @@ struct Window {
 }
 
 impl TokenPace {
-    /// `None` lets the order in. Else it is how long to wait.
+    /// Returns how long the order must wait, or `None` to let it in.
     pub fn admit(&self, sale: &SaleId, buyer: &BuyerId, now: Instant) -> Option<Duration> {
         let mut window = self.0.lock();
         window.take_if(|window| now >= window.ends);
@@ -30,6 +30,6 @@ impl TokenPace {
             window.get_or_insert_with(|| Window { ends: now + WINDOW, orders: HashMap::default() });
         let orders = window.orders.entry((sale.clone(), buyer.clone())).or_default();
         *orders += 1;
-        (*orders > ORDERS_A_WINDOW).then(|| window.ends - now)
+        (*orders > ORDERS_PER_WINDOW).then(|| window.ends - now)
     }
 }

@@ -15,31 +15,33 @@ use crate::{
     plumbing::{StallGuard, TaskGroup},
 };
 
-/// A node that only takes orders, while another decides them, must still learn of a sell-out.
-const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+/// How often the intake refreshes the engine's local copy of the sale. A node that only takes
+/// orders, while another node decides them, must still learn of a sell-out.
+const REFRESH_INTERVAL: Duration = Duration::from_millis(100);
 
 pub(in crate::admission) struct Intake {
-    clerk: Clerk,
-    batcher: Batcher<Arrival>,
+    issuer: TicketIssuer,
+    batcher: Batcher<TicketRequest>,
 }
 
-type Placing = Result<Joined, NotNow>;
+type EnqueueResult = Result<Enqueued, NotNow>;
 
-pub(in crate::admission) enum Joined {
-    /// The ticket that the order's id has now. It may be that of another order with that id.
-    InLine(Queued),
+pub(in crate::admission) enum Enqueued {
+    /// The ticket that the order's id has now. The ticket may be for a different order with that
+    /// id.
+    Ticket(Queued),
     /// The queue was not asked, so the id may have a ticket from before.
     SaleNotOpen,
     UnknownSale,
 }
 
-struct Arrival {
+struct TicketRequest {
     order: Arc<OrderRequest>,
     only_if_open: bool,
-    placing: oneshot::Sender<Placing>,
+    reply: oneshot::Sender<EnqueueResult>,
 }
 
-impl Request for Arrival {
+impl Request for TicketRequest {
     fn lines(&self) -> usize {
         self.order.lines.iter().count()
     }
@@ -52,70 +54,74 @@ impl Intake {
         engine: Engine,
         tasks: &TaskGroup,
     ) -> Option<Self> {
-        let clerk =
-            Clerk { workers: queues.own.clone()?, engine, max_backlog: settings.max_backlog.get() };
-        Some(Self { clerk, batcher: Batcher::new(tasks) })
+        let issuer = TicketIssuer {
+            workers: queues.own.clone()?,
+            engine,
+            max_backlog: settings.max_backlog.get(),
+        };
+        Some(Self { issuer, batcher: Batcher::new(tasks) })
     }
 
-    pub async fn join(
+    pub async fn enqueue(
         &self,
         sale: &SaleId,
         order: Arc<OrderRequest>,
         only_if_open: bool,
         deadline: Instant,
-    ) -> Placing {
-        let (placing, placed) = oneshot::channel();
-        self.batcher.submit(sale, Arrival { order, only_if_open, placing }, |task| {
-            self.clerk.clone().serve(task)
+    ) -> EnqueueResult {
+        let (reply, result) = oneshot::channel();
+        self.batcher.submit(sale, TicketRequest { order, only_if_open, reply }, |task| {
+            self.issuer.clone().serve(task)
         });
-        reply_by(deadline, placed).await?
+        reply_by(deadline, result).await?
     }
 
-    pub fn listen(
+    pub fn wait_for_ticket(
         &self,
         sale: &SaleId,
         ticket: &Ticket,
     ) -> impl Future<Output = Option<Answer>> + use<> {
-        self.clerk.workers.listen(sale, ticket)
+        self.issuer.workers.wait_for_ticket(sale, ticket)
     }
 }
 
 #[derive(Clone)]
-struct Clerk {
+struct TicketIssuer {
     workers: Workers,
     engine: Engine,
     max_backlog: u32,
 }
 
-impl Clerk {
-    async fn serve(self, task: BatchTask<Arrival>) {
-        let (mut next_look, stall) = (Instant::now() + BETWEEN_LOOKS, StallGuard::default());
-        while let Some(mut arrivals) = task.next_batch(BATCH_LINES, true).await {
-            // Another node may have paused or closed the sale. If the ledger cannot say, the orders
-            // get tickets, and meet the pause or the close in their turn.
+impl TicketIssuer {
+    async fn serve(self, task: BatchTask<TicketRequest>) {
+        let (mut next_refresh, stall) = (Instant::now() + REFRESH_INTERVAL, StallGuard::default());
+        while let Some(mut requests) = task.next_batch(BATCH_LINES, true).await {
+            // Another node may have paused or closed the sale. If the ledger does not answer, the
+            // orders get tickets, and meet the pause or the close when they are decided.
             let state = stall.try_briefly(|| self.engine.state(&task.sale)).await.flatten();
             if state.is_some_and(|state| state != SaleState::Open) {
-                for arrival in arrivals.extract_if(.., |arrival| arrival.only_if_open) {
-                    let _has_given_up = arrival.placing.send(Ok(Joined::SaleNotOpen));
+                for request in requests.extract_if(.., |request| request.only_if_open) {
+                    let _has_given_up = request.reply.send(Ok(Enqueued::SaleNotOpen));
                 }
             }
-            arrivals.retain(|arrival| !arrival.placing.is_closed());
-            let Some(last) = arrivals.last() else { continue };
-            if Instant::now() >= next_look {
-                next_look = Instant::now() + BETWEEN_LOOKS;
+            requests.retain(|request| !request.reply.is_closed());
+            let Some(last) = requests.last() else { continue };
+            if Instant::now() >= next_refresh {
+                next_refresh = Instant::now() + REFRESH_INTERVAL;
+                // Screening refreshes the local copy. The answer is not needed.
                 drop(self.engine.screen(
                     &task.sale,
                     last.order.clone(),
-                    next_look + REQUEST_TIMEOUT,
+                    next_refresh + REQUEST_TIMEOUT,
                 ));
             }
-            self.issue(&task.sale, arrivals).await;
+            self.issue(&task.sale, requests).await;
         }
     }
 
-    async fn issue(&self, sale: &SaleId, arrivals: Vec<Arrival>) {
+    async fn issue(&self, sale: &SaleId, requests: Vec<TicketRequest>) {
         let mut ids = HashSet::default();
-        let orders = arrivals.iter().map(|arrival| &arrival.order);
+        let orders = requests.iter().map(|request| &request.order);
         let orders = orders.filter(|order| ids.insert(&order.id)).cloned().collect();
         let batch = Arrivals {
             orders,
@@ -126,22 +132,22 @@ impl Clerk {
         if matches!(pushed, Ok(Some(_))) {
             self.workers.wake(sale);
         }
-        for Arrival { order, placing, .. } in arrivals {
-            let _has_given_up = placing.send(match &mut pushed {
-                Ok(Some(line)) => line
+        for TicketRequest { order, reply, .. } in requests {
+            let _has_given_up = reply.send(match &mut pushed {
+                Ok(Some(queue)) => queue
                     .places
                     .get_mut(&order.id)
-                    .map(claim)
+                    .map(hand_out)
                     .ok_or(NotNow::BacklogFull)
-                    .map(Joined::InLine),
-                Ok(None) => Ok(Joined::UnknownSale),
+                    .map(Enqueued::Ticket),
+                Ok(None) => Ok(Enqueued::UnknownSale),
                 Err(error) => Err(error.clone().into()),
             });
         }
     }
 }
 
-/// A ticket is new only to the first who came with its id.
-fn claim(place: &mut Queued) -> Queued {
+/// Copies a ticket for one request. A ticket is new only to the first request with its id.
+fn hand_out(place: &mut Queued) -> Queued {
     Queued { is_new: std::mem::take(&mut place.is_new), ..place.clone() }
 }

@@ -1,4 +1,7 @@
-//! Finds orders by id, in the ledger or in a queue. All who ask at one time share the readings.
+//! Finds orders by id, in the ledger or in a queue. Lookups that arrive together share the reads.
+//!
+//! A lookup reads the ledger, then the queues, then the ledger again. A ticket leaves its queue
+//! only after the ledger has its order, so a lookup cannot miss an order that moves meanwhile.
 
 use std::{sync::Arc, time::Duration};
 
@@ -17,15 +20,15 @@ use crate::{
 };
 
 pub(in crate::admission) struct Lookups {
-    finder: Finder,
+    finder: OrderFinder,
     batcher: Batcher<Lookup>,
-    /// Ends every wait, which may be longer than a stop allows.
+    /// Cancelling this ends every wait, since a wait may be longer than a stop allows.
     pub winding_down: CancellationToken,
 }
 
 enum Found {
     Decided(Result<Arc<Order>, Refusal>),
-    InLine(Queued, Workers),
+    Queued(Queued, Workers),
 }
 
 struct Lookup {
@@ -37,22 +40,22 @@ impl Request for Lookup {}
 
 impl Lookups {
     pub fn new(ledger: Arc<dyn Ledger>, queues: Queues, tasks: &TaskGroup) -> Self {
-        let finder = Finder { ledger, queues, tasks: tasks.clone() };
+        let finder = OrderFinder { ledger, queues, tasks: tasks.clone() };
         Self { finder, batcher: Batcher::new(tasks), winding_down: CancellationToken::new() }
     }
 
-    /// The order in any status. While it is queued, the answer is held for up to `wait`.
+    /// Finds an order in any status. If it is queued, waits up to `wait` for its decision.
     pub async fn find(&self, sale: &SaleId, id: &OrderId, wait: Duration) -> Result<Answer, Busy> {
         let until = Instant::now() + wait;
         loop {
             let (queued, workers) = match self.find_now(sale, id.clone()).await? {
                 Found::Decided(order) => return Ok(order.map(Outcome::Order)),
-                Found::InLine(queued, workers) => (queued, workers),
+                Found::Queued(queued, workers) => (queued, workers),
             };
             if Instant::now() >= until || self.winding_down.is_cancelled() {
                 return Ok(Ok(Outcome::Queued(queued)));
             }
-            let decided = timeout_at(until, workers.listen(sale, &queued.ticket));
+            let decided = timeout_at(until, workers.wait_for_ticket(sale, &queued.ticket));
             self.winding_down.run_until_cancelled(decided).await;
         }
     }
@@ -65,13 +68,13 @@ impl Lookups {
 }
 
 #[derive(Clone)]
-struct Finder {
+struct OrderFinder {
     ledger: Arc<dyn Ledger>,
     queues: Queues,
     tasks: TaskGroup,
 }
 
-impl Finder {
+impl OrderFinder {
     async fn serve(self, task: BatchTask<Lookup>) {
         let (stall, mut lingers) = (StallGuard::default(), true);
         while let Some(mut lookups) = task.next_batch(BATCH_LINES, lingers).await {
@@ -83,18 +86,18 @@ impl Finder {
                 });
             }
             if !lookups.is_empty() {
-                self.tasks.spawn(self.clone().search_on(task.sale.clone(), lookups));
+                self.tasks.spawn(self.clone().search_queues(task.sale.clone(), lookups));
             }
         }
     }
 
-    /// The ledger comes last again, since a ticket may have moved there meanwhile.
-    async fn search_on(self, sale: SaleId, mut lookups: Vec<Lookup>) {
+    /// Searches the queues, and then the ledger again, for the orders that the first read missed.
+    async fn search_queues(self, sale: SaleId, mut lookups: Vec<Lookup>) {
         let mut failure = None;
         for workers in self.queues.all() {
             match self.queues.find(workers, &sale, ids(&lookups)).await {
-                Ok(line) => answer_some(&mut lookups, |id| {
-                    Some(Ok(Found::InLine(line.places.get(id)?.clone(), workers.clone())))
+                Ok(queue) => answer_some(&mut lookups, |id| {
+                    Some(Ok(Found::Queued(queue.places.get(id)?.clone(), workers.clone())))
                 }),
                 Err(error) => failure = Some(error),
             }
@@ -127,7 +130,7 @@ fn ids(lookups: &[Lookup]) -> Vec<OrderId> {
     lookups.iter().map(|lookup| lookup.id.clone()).collect()
 }
 
-/// Leaves those for which there is no answer yet.
+/// Answers and removes each lookup for which `answer` has an answer.
 fn answer_some(
     lookups: &mut Vec<Lookup>,
     answer: impl Fn(&OrderId) -> Option<ledger::Result<Found>>,

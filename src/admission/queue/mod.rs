@@ -1,7 +1,8 @@
-//! Takes a rush now, and has it decided at the ledger's pace, first come, first served.
+//! Accepts a rush at once, and has it decided at the ledger's pace, in order of arrival.
 //!
-//! New orders join the one queue that the node was told to use. It drains and searches every queue
-//! that it can reach, so that a change of `--queue` strands no ticket.
+//! `intake` gives orders their tickets, `workers` has the tickets decided, and `lookup` finds an
+//! order wherever it is. New orders go to the one queue that `--queue` names. A node drains and
+//! searches every queue that it can reach, so that a change of `--queue` strands no ticket.
 
 mod intake;
 mod lookup;
@@ -11,7 +12,7 @@ mod workers;
 
 use std::{collections::BTreeSet, num::NonZero, sync::Arc};
 
-pub(super) use intake::{Intake, Joined};
+pub(super) use intake::{Enqueued, Intake};
 pub(super) use lookup::Lookups;
 pub use stream::StreamQueue;
 use workers::Workers;
@@ -30,7 +31,7 @@ use crate::{
 #[derive(Debug, Clone, Copy)]
 pub struct Settings {
     pub kind: Kind,
-    /// Of one sale.
+    /// The most tickets that one sale may have waiting.
     pub max_backlog: NonZero<u32>,
 }
 
@@ -45,12 +46,12 @@ pub enum Kind {
 }
 
 /// The queues that a node can reach.
-pub(super) struct Reach {
+pub(super) struct ReachableQueues {
     pub own: Option<Arc<dyn Queue>>,
     others: Vec<Arc<dyn Queue>>,
 }
 
-impl Reach {
+impl ReachableQueues {
     pub fn new(ledger: &Arc<dyn Ledger>, redis: Option<Redis>, own: Option<Kind>) -> Self {
         let table = ledger.clone().queue();
         let stream = redis.map(|redis| -> Arc<dyn Queue> {
@@ -78,11 +79,11 @@ pub struct Queues {
 }
 
 impl Queues {
-    /// In all of them together.
+    /// The sale's backlog in all queues together.
     pub async fn backlog(&self, sale: &SaleId) -> Result<Backlog> {
         let mut all = Backlog::default();
         for workers in self.all() {
-            let one = self.unless_away(workers, workers.queue().backlog(sale).await)?;
+            let one = self.empty_if_down(workers, workers.queue().backlog(sale).await)?;
             all =
                 Backlog { tickets: all.tickets + one.tickets, oldest: all.oldest.max(one.oldest) };
         }
@@ -92,13 +93,13 @@ impl Queues {
     pub async fn sales_with_tickets(&self) -> Result<BTreeSet<SaleId>> {
         let mut sales = BTreeSet::new();
         for workers in self.all() {
-            sales.extend(self.unless_away(workers, workers.queue().sales_with_tickets().await)?);
+            sales.extend(self.empty_if_down(workers, workers.queue().sales_with_tickets().await)?);
         }
         Ok(sales)
     }
 
     /// Whether the sale has tickets outside the node's own queue, as far as its workers have seen.
-    pub fn are_draining_another(&self, sale: &SaleId) -> bool {
+    pub fn has_tickets_elsewhere(&self, sale: &SaleId) -> bool {
         self.others.iter().any(|workers| workers.are_draining(sale))
     }
 
@@ -112,15 +113,16 @@ impl Queues {
         sale: &SaleId,
         ids: Vec<OrderId>,
     ) -> Result<QueueState> {
-        self.unless_away(workers, workers.queue().find(sale, ids).await)
+        self.empty_if_down(workers, workers.queue().find(sale, ids).await)
     }
 
-    /// A node that keeps no queue in Redis must not fail with it.
-    fn unless_away<T: Default>(&self, workers: &Workers, reading: Result<T>) -> Result<T> {
+    /// Treats a queue that is down as empty, unless it is the node's own. A node that keeps no
+    /// queue in Redis must not fail when Redis does.
+    fn empty_if_down<T: Default>(&self, workers: &Workers, result: Result<T>) -> Result<T> {
         let is_own = self.own.as_ref().is_some_and(|own| std::ptr::eq(own, workers));
-        match reading {
+        match result {
             Err(LedgerError::QueueDown) if !is_own => Ok(T::default()),
-            reading => reading,
+            result => result,
         }
     }
 }

@@ -1,7 +1,14 @@
-//! Drains one queue into the engine: a task for each sale that has tickets, a turn for each batch.
+//! Drains one queue into the engine, with a worker task for each sale that has tickets.
 //!
-//! Every node tries for each turn. Whether it gets one or not, it learns how far the line has
-//! come, and so whom to wake.
+//! In each round, a worker:
+//!
+//! 1. takes the queue lease, which covers one batch of tickets at the front of the queue,
+//! 2. has the engine decide those tickets,
+//! 3. releases the lease, after which the decided tickets are gone from the queue,
+//! 4. answers the requests that wait for them on this node.
+//!
+//! Every node competes for each lease. A worker that does not get the lease still learns the head
+//! of the queue, and wakes the waiters whose tickets are before it.
 
 use std::{sync::Arc, time::Duration};
 
@@ -20,12 +27,12 @@ use crate::{
     plumbing::{Backoff, TaskGroup},
 };
 
-/// Finds the tickets of a node that has died. A node's own arrivals wake its workers at once.
-const BETWEEN_LOOKOUTS: Duration = Duration::from_millis(500);
-/// What could pass sooner has been tried again already.
-const AFTER_FAILURE: Duration = Duration::from_secs(1);
-/// Finds a resume or an end, whichever node made it.
-const WHILE_PAUSED: Duration = Duration::from_millis(250);
+/// Polling finds the tickets of a node that has died. A node's own orders wake its workers at once.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// The pause is long, because the layers below have already retried any brief fault.
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+/// How often a worker checks whether any node has resumed or ended a paused sale.
+const PAUSED_POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub(super) struct Workers(Arc<Shared>);
@@ -51,22 +58,23 @@ impl TaskState for WorkerState {
 
 type Worker = SaleTask<WorkerState>;
 
+/// How one round of a worker ended.
 enum Round {
     Empty,
-    Moved,
-    Busy {
+    Advanced,
+    LeasedElsewhere {
         head: i64,
     },
-    /// The tickets keep their places.
+    /// The sale is paused, and its tickets keep their places.
     Paused,
-    /// Its cause is logged where it arose.
+    /// The layer that failed has logged the cause.
     Failed,
 }
 
 impl Workers {
     pub fn start(queue: Arc<dyn Queue>, engine: Engine, tasks: &TaskGroup) -> Self {
         let workers = Self(Arc::new(Shared { queue, engine, sales: SaleTasks::new(tasks) }));
-        tasks.spawn(workers.clone().look_out());
+        tasks.spawn(workers.clone().poll_for_tickets());
         workers
     }
 
@@ -82,8 +90,8 @@ impl Workers {
         self.update(sale, |state| state.is_woken = true);
     }
 
-    /// Ends when the ticket has left the queue: with its answer, if this node decided it.
-    pub fn listen(
+    /// Waits until the ticket has left the queue. Returns its answer if this node decided it.
+    pub fn wait_for_ticket(
         &self,
         sale: &SaleId,
         ticket: &Ticket,
@@ -96,12 +104,12 @@ impl Workers {
         self.0.sales.update(sale, change, |worker| self.clone().drain(worker))
     }
 
-    async fn look_out(self) {
+    async fn poll_for_tickets(self) {
         loop {
             for sale in self.queue().sales_with_tickets().await.unwrap_or_default() {
                 self.wake(&sale);
             }
-            sleep(BETWEEN_LOOKOUTS).await;
+            sleep(POLL_INTERVAL).await;
         }
     }
 
@@ -111,12 +119,12 @@ impl Workers {
             was_paused = matches!(round, Round::Paused);
             match round {
                 Round::Empty if worker.end_if_idle() => return,
-                Round::Empty | Round::Moved => backoff = Backoff::default(),
-                Round::Paused => sleep(WHILE_PAUSED).await,
+                Round::Empty | Round::Advanced => backoff = Backoff::default(),
+                Round::Paused => sleep(PAUSED_POLL_INTERVAL).await,
                 Round::Failed => {
-                    worker.stopping.run_until_cancelled(sleep(AFTER_FAILURE)).await;
+                    worker.stopping.run_until_cancelled(sleep(PAUSE_AFTER_FAILURE)).await;
                 }
-                Round::Busy { head } => {
+                Round::LeasedElsewhere { head } => {
                     if last_head.replace(head) != Some(head) {
                         backoff = Backoff::default();
                     }
@@ -126,14 +134,15 @@ impl Workers {
         }
     }
 
-    /// `None` once the node is stopping. The tickets stay, for its next start or for another node.
+    /// Returns `None` once the node is stopping. The tickets stay for its next start or another
+    /// node.
     async fn round(&self, worker: &Worker, was_paused: bool) -> Option<Round> {
-        let so_far = worker.with_state(|state| {
+        let added = worker.with_state(|state| {
             state.is_woken = false;
-            state.waiters.so_far
+            state.waiters.added
         });
         let release_before =
-            |head| worker.with_state(|state| state.waiters.release_before(head, so_far));
+            |head| worker.with_state(|state| state.waiters.release_before(head, added));
         let Worker { sale, stopping, .. } = worker;
         if was_paused
             && let Some(head) = stopping.run_until_cancelled(self.head_if_paused(sale)).await?
@@ -141,7 +150,8 @@ impl Workers {
             release_before(head);
             return Some(Round::Paused);
         }
-        // From before the taking, so that a worker that was frozen does not act on an old reading.
+        // The deadline is set before the lease is taken, so that a worker that was frozen does not
+        // act on an old read.
         let deadline = Instant::now() + REQUEST_TIMEOUT;
         Some(match stopping.run_until_cancelled(self.queue().take(sale)).await? {
             Ok(Front::Empty) => {
@@ -150,31 +160,31 @@ impl Workers {
             }
             Ok(Front::Busy { head }) => {
                 release_before(head);
-                Round::Busy { head }
+                Round::LeasedElsewhere { head }
             }
-            Ok(Front::Taken(entries, turn)) => {
-                release_before(entries[0].number);
-                match readable_front(&entries) {
-                    Ok(tickets) => self.redeem(worker, tickets, turn, deadline).await,
-                    Err(cause) => set_aside(sale, &entries[0], &cause, turn).await,
+            Ok(Front::Taken(stored, lease)) => {
+                release_before(stored[0].number);
+                match readable_front(&stored) {
+                    Ok(tickets) => self.redeem(worker, tickets, lease, deadline).await,
+                    Err(cause) => set_aside(sale, &stored[0], &cause, lease).await,
                 }
             }
             Err(_) => Round::Failed,
         })
     }
 
-    /// Costs far less than a turn, which reads a whole batch and takes the sale's lock.
+    /// This check is far cheaper than a round, which reads a whole batch and takes the sale's lock.
     async fn head_if_paused(&self, sale: &SaleId) -> Option<i64> {
         self.0.engine.state(sale).await.filter(|&state| state == SaleState::Paused)?;
-        let line = self.queue().find(sale, Vec::new()).await.ok()?;
-        (line.length > 0).then_some(line.head)
+        let queue = self.queue().find(sale, Vec::new()).await.ok()?;
+        (queue.length > 0).then_some(queue.head)
     }
 
     async fn redeem(
         &self,
         worker: &Worker,
         tickets: Arc<[Ticket]>,
-        turn: Box<dyn QueueLease + '_>,
+        lease: Box<dyn QueueLease + '_>,
         deadline: Instant,
     ) -> Round {
         let sale = &worker.sale;
@@ -184,11 +194,12 @@ impl Workers {
         };
         let answer = self.0.engine.submit_by(sale, command, deadline).await;
         let Ok(Ok(Outcome::Redeemed(answers))) = answer else {
-            let _or_it_lapses = turn.release(LeaseOutcome::Undecided).await;
+            let _or_it_expires = lease.release(LeaseOutcome::Undecided).await;
             return if answer == Ok(Err(Refusal::Paused)) { Round::Paused } else { Round::Failed };
         };
-        // First, so that whoever hears the last answer finds the queue empty.
-        let ended = turn.release(LeaseOutcome::Decided(&tickets[..answers.len()])).await;
+        // The lease is released first, so that the buyer who hears the last answer finds the queue
+        // empty.
+        let released = lease.release(LeaseOutcome::Decided(&tickets[..answers.len()])).await;
         let dropped = answers.iter().filter(|&answer| *answer == Err(Refusal::UnknownSale)).count();
         if dropped > 0 {
             tracing::warn!(%sale, tickets = dropped, "dropped the tickets of a sale that is not there, or was deleted");
@@ -197,27 +208,27 @@ impl Workers {
             tickets
                 .iter()
                 .zip(&answers)
-                .for_each(|(ticket, answer)| state.waiters.tell(ticket, answer));
+                .for_each(|(ticket, answer)| state.waiters.answer(ticket, answer));
         });
-        ended.map_or(Round::Failed, |()| Round::Moved)
+        released.map_or(Round::Failed, |()| Round::Advanced)
     }
 }
 
-/// Up to the first that cannot be read. The error is for the very first.
-fn readable_front(entries: &[StoredTicket]) -> Result<Arc<[Ticket]>, Invalid> {
-    let rest = entries[1..].iter().map_while(|entry| entry.read().ok());
-    Ok(std::iter::once(entries[0].read()?).chain(rest).collect())
+/// Parses tickets up to the first unreadable one. Fails only if the very first is unreadable.
+fn readable_front(stored: &[StoredTicket]) -> Result<Arc<[Ticket]>, Invalid> {
+    let rest = stored[1..].iter().map_while(|ticket| ticket.read().ok());
+    Ok(std::iter::once(stored[0].read()?).chain(rest).collect())
 }
 
 async fn set_aside(
     sale: &SaleId,
-    entry: &StoredTicket,
+    ticket: &StoredTicket,
     cause: &Invalid,
-    turn: Box<dyn QueueLease + '_>,
+    lease: Box<dyn QueueLease + '_>,
 ) -> Round {
-    if turn.release(LeaseOutcome::Unreadable(entry)).await.is_err() {
+    if lease.release(LeaseOutcome::Unreadable(ticket)).await.is_err() {
         return Round::Failed;
     }
-    tracing::error!(%sale, ticket = entry.number, cause = cause.0, "set aside a ticket that cannot be read");
-    Round::Moved
+    tracing::error!(%sale, ticket = ticket.number, cause = cause.0, "set aside a ticket that cannot be read");
+    Round::Advanced
 }

@@ -143,7 +143,7 @@ fn what_comes_back_is_sold_through_the_gate_to_the_next_buyer(setup: Setup) {
 }
 
 fn a_dead_nodes_passes_strand_no_unit(setup: Setup) {
-    let shop = Shop::new(Setup { patience: Settings::PATIENCE, ..setup }, "put a=10");
+    let shop = Shop::new(Setup { patience: Settings::DEFAULT_TIMEOUT, ..setup }, "put a=10");
     shop.ledgers[0].hangs.store(true, SeqCst);
     let doomed: Vec<_> = (0..10).map(|n| shop.ask_meanwhile(0, &stranger(n))).collect();
     eventually(|| shop.taken("a") == 10);

@@ -57,7 +57,7 @@ impl Shop {
         let start = |ledger: Arc<Watched>| {
             let Setup { shape, method, segments, patience } = setup;
             let (redis, segments) = (shape.shared().connect(), NonZero::new(segments).unwrap());
-            let gate = Some(gate::Settings { redis, method, segments, patience });
+            let gate = Some(gate::Settings { redis, method, segments, timeout: patience });
             let _inside = runtime.enter();
             Admission::start(ledger, Settings { gate, ..Settings::default() })
         };

@@ -37,8 +37,8 @@ fn mark(n: u64) -> u64 {
 
 fn attempt(marks: &[u64], holder: u32, stage: Stage) -> Attempt {
     Attempt {
-        marks: marks.iter().copied().map(mark).collect(),
-        holder,
+        fingerprints: marks.iter().copied().map(mark).collect(),
+        order_hash: holder,
         stage,
         cooldown_ms: YEAR_MS,
     }

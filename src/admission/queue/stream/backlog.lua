@@ -1,5 +1,5 @@
--- ARGV: the sale. Gives the line's length, when its front arrived, and the time.
-local head, length = line()
+-- ARGV: the sale. Returns the queue's length, when its first ticket arrived, and the time.
+local head, length = head_and_length()
 if not head then
   return { 0, '', 0, 0 }
 end

@@ -1,16 +1,17 @@
--- ARGV: the sale, the earliest time of arrival, the longest line, then each order's id and body.
--- Gives the line as it was before. A full Redis refuses a script's first write or none.
+-- ARGV: the sale, the earliest time of arrival, the maximum backlog, then each order's id and body.
+-- Returns the queue as it was before. A full Redis refuses only a script's first write, so a batch
+-- is never stored in part.
 local time = redis.call('TIME')
 local now = time[1] * 1000000 + time[2]
 local arrived_at, max_backlog = math.max(now, tonumber(ARGV[2])), tonumber(ARGV[3])
 
--- Left to itself, Lua would round such a number to 14 digits.
+-- Lua's own formatting would round a large number to 14 digits.
 local function digits(number)
   return string.format('%d', number)
 end
 
-local head, length = line()
--- A new line is numbered from the clock, so that it goes on from the last one.
+local head, length = head_and_length()
+-- A new Stream is numbered from the clock, so that its numbers are above the previous Stream's.
 head, length = head or now, length or 0
 
 local order_ids = {}

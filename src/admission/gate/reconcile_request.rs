@@ -1,4 +1,4 @@
-//! What the reconciler is asked to look into.
+//! A request to the reconciler.
 
 use std::sync::Arc;
 
@@ -9,14 +9,14 @@ use crate::{
     domain::{OrderRequest, Sku},
 };
 
-/// Counts that may be wrong: of some items, and of what an order's buyer has of them.
-pub(super) struct Doubt {
+/// Names counts that may be wrong: the stock of some items, and what an order's buyer has of them.
+pub(super) struct ReconcileRequest {
     pub skus: Vec<Sku>,
     pub order: Option<Arc<OrderRequest>>,
     pub done: oneshot::Sender<()>,
 }
 
-impl Request for Doubt {
+impl Request for ReconcileRequest {
     fn lines(&self) -> usize {
         self.skus.len()
     }

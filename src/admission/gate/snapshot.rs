@@ -1,4 +1,4 @@
-//! One segment at one moment, as the reconciler needs it.
+//! A snapshot of one segment, for the reconciler.
 
 use foldhash::HashMap;
 
@@ -8,16 +8,16 @@ use crate::{
     redis::{Down, Redis},
 };
 
-/// By Redis's clock, in whole seconds. Such a pass is taken to be a dead node's. If it is only slow,
-/// the gate is too high until it lands.
+/// A pass of this age, by Redis's clock, is assumed to be a dead node's. If its order is only slow,
+/// the gate's count is too high until that order is committed.
 const ABANDONED_AFTER_SECONDS: i64 = 3;
 
-pub(super) struct Reading<'a> {
+pub(super) struct SegmentSnapshot<'a> {
     pub segment: &'a Segment,
-    /// Of the items that were asked for, in their order.
+    /// The counts of the items that were asked for, in the same order.
     pub levels: Vec<Level>,
     pub in_flight: InFlight,
-    /// Their ids.
+    /// The ids of the abandoned passes.
     pub abandoned: Vec<String>,
     pub winner_fields: usize,
 }
@@ -33,13 +33,13 @@ pub(super) struct Level {
 pub(super) struct InFlight {
     pub orders: usize,
     pub by_sku: HashMap<String, i64>,
-    /// By their field in `winners`.
+    /// The keys are fields of `winners`.
     pub by_holding: HashMap<String, i64>,
 }
 
 type Replies = ((i64, i64), Vec<(String, String)>, usize, Vec<Option<String>>);
 
-impl<'a> Reading<'a> {
+impl<'a> SegmentSnapshot<'a> {
     pub async fn take(redis: &Redis, segment: &'a Segment, skus: &[Sku]) -> Result<Self, Down> {
         let mut read = redis::pipe();
         read.atomic().cmd("TIME").hgetall(&segment.passes).hlen(&segment.winners);

@@ -1,4 +1,16 @@
-//! One order, from its arrival to its answer.
+//! Takes one order from its arrival to its answer.
+//!
+//! 1. The token's pace and the node's maximum rate may tell the order to wait.
+//! 2. The engine screens the order if it is likely to lose. Most of a rush is answered here.
+//! 3. The start of the attempt is noted for the buyer's cooldown, which may tell the order to wait.
+//! 4. The order takes its units from the gate, if there is one.
+//! 5. The ledger decides the order, either directly or through a queue.
+//! 6. The end of the attempt is noted for the cooldown.
+//!
+//! An order that the token's pace, the cooldown or the gate stops is still screened, because it may
+//! be a resend, and only the ledger knows every resend.
+
+mod queueing;
 
 use std::{sync::Arc, time::Duration};
 
@@ -6,7 +18,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::{
     NotNow, Parts, Until,
-    gate::{Entry, Gate, Pass},
+    gate::{Gate, GateAnswer, Pass},
     limit::Stage,
 };
 use crate::{
@@ -14,15 +26,15 @@ use crate::{
     ledger::REQUEST_TIMEOUT,
 };
 
-pub(super) struct Visit<'a> {
-    pub parts: &'a Parts,
-    pub sale: &'a SaleId,
-    pub order: Arc<OrderRequest>,
-    pub until: Until,
-    pub deadline: Instant,
+pub(super) struct OrderFlow<'a> {
+    parts: &'a Parts,
+    sale: &'a SaleId,
+    order: Arc<OrderRequest>,
+    until: Until,
+    deadline: Instant,
 }
 
-impl<'a> Visit<'a> {
+impl<'a> OrderFlow<'a> {
     pub fn new(parts: &'a Parts, sale: &'a SaleId, order: Arc<OrderRequest>, until: Until) -> Self {
         Self { parts, sale, order, until, deadline: Instant::now() + REQUEST_TIMEOUT }
     }
@@ -32,7 +44,7 @@ impl<'a> Visit<'a> {
             && let Some(wait) =
                 self.parts.token_pace.admit(self.sale, &self.order.buyer, Instant::now())
         {
-            // A resend or a loser takes nothing from the others, so it still gets its answer.
+            // A resend or a loser takes nothing from other buyers, so it still gets its answer.
             return Box::pin(self.screen_briefly()).await?.ok_or(NotNow::OverTokenPace { wait });
         }
         let rate = self.parts.max_rate.as_ref();
@@ -40,7 +52,7 @@ impl<'a> Visit<'a> {
             return Err(NotNow::OverMaxRate { wait });
         }
         let answer = self.answer().await;
-        // These are no new orders, and one impatient buyer must not use up everybody's rate.
+        // These are not new orders, and one impatient buyer must not use up everybody's rate.
         if let (
             Some(rate),
             Ok(Ok(Outcome::Order(_) | Outcome::Queued(Queued { is_new: false, .. })))
@@ -52,10 +64,11 @@ impl<'a> Visit<'a> {
         answer
     }
 
-    /// Most of a rush ends here, so the rest is boxed, and costs those orders no memory.
+    /// Most orders of a rush end at the screening. The other steps are boxed, so that those orders
+    /// have a small future.
     async fn answer(&self) -> Result<Answer, NotNow> {
-        if self.parts.queues.are_draining_another(self.sale)
-            && let Some(answer) = Box::pin(self.rejoin()).await?
+        if self.parts.queues.has_tickets_elsewhere(self.sale)
+            && let Some(answer) = Box::pin(self.find_in_other_queues()).await?
         {
             return Ok(answer);
         }
@@ -65,16 +78,16 @@ impl<'a> Visit<'a> {
             if self.cooldown().is_none() || Stage::after(&answer) == Stage::Void {
                 return Ok(answer);
             }
-            return Box::pin(self.finish(Ok(answer))).await;
+            return Box::pin(self.end_attempt(Ok(answer))).await;
         }
-        Box::pin(self.contend()).await
+        Box::pin(self.attempt()).await
     }
 
-    async fn contend(&self) -> Result<Answer, NotNow> {
+    async fn attempt(&self) -> Result<Answer, NotNow> {
         while let Some(cooldown) = self.cooldown()
-            && let Some(wait) = self.note(cooldown, Stage::Begun).await
+            && let Some(wait) = self.note_attempt(cooldown, Stage::Begun).await
         {
-            // Only the ledger knows every resend, and whether this cooldown still holds.
+            // The order may be a resend, or the sale's cooldown may have changed.
             match self.screen().await? {
                 Some(answer) if Stage::after(&answer) == Stage::Void => return Ok(answer),
                 _ if self.cooldown() == Some(cooldown) => return Err(NotNow::CoolingDown { wait }),
@@ -82,39 +95,40 @@ impl<'a> Visit<'a> {
             }
         }
         let answer = match &self.parts.gate {
-            Some(gate) => self.through(gate).await,
+            Some(gate) => self.decide_through_gate(gate).await,
             None => self.decide().await,
         };
-        self.finish(answer).await
+        self.end_attempt(answer).await
     }
 
-    async fn through(&self, gate: &Gate) -> Result<Answer, NotNow> {
+    async fn decide_through_gate(&self, gate: &Gate) -> Result<Answer, NotNow> {
         let mut first_stopped = None;
         loop {
-            let give_up = first_stopped.unwrap_or_else(Instant::now) + gate.patience();
-            match timeout_at(give_up, gate.enter(self.sale, &self.order)).await {
-                Ok(Entry::Open) => return self.decide().await,
-                Ok(Entry::Passed(pass)) => return self.decide_with(pass).await,
-                Ok(Entry::Known) | Err(_) => match self.screen_briefly().await? {
+            let give_up = first_stopped.unwrap_or_else(Instant::now) + gate.timeout();
+            match timeout_at(give_up, gate.take(self.sale, &self.order)).await {
+                Ok(GateAnswer::Bypassed) => return self.decide().await,
+                Ok(GateAnswer::Passed(pass)) => return self.decide_with_pass(pass).await,
+                Ok(GateAnswer::AlreadyPassed) | Err(_) => match self.screen_briefly().await? {
                     Some(answer) => return Ok(answer),
                     None => return self.decide().await,
                 },
-                Ok(Entry::Stopped) => {}
+                Ok(GateAnswer::Stopped) => {}
             }
             if let Some(answer) = self.screen().await? {
                 return Ok(answer);
             }
-            // From here, so that a slow ledger does not use up the wait, and let the whole crowd by.
-            let give_up = *first_stopped.get_or_insert_with(Instant::now) + gate.patience();
+            // The timeout starts only after the screening. Otherwise a slow ledger would use it up,
+            // and the whole crowd would bypass the gate.
+            let give_up = *first_stopped.get_or_insert_with(Instant::now) + gate.timeout();
             if Instant::now() >= give_up {
                 return self.decide().await;
             }
-            // The ledger has units. Either they are on their way to others, or the gate is wrong.
+            // The ledger has units. Either other orders have passes for them, or the gate is wrong.
             let _or_too_late = timeout_at(give_up, gate.recheck(self.sale, &self.order)).await;
         }
     }
 
-    async fn decide_with(&self, pass: Pass) -> Result<Answer, NotNow> {
+    async fn decide_with_pass(&self, pass: Pass) -> Result<Answer, NotNow> {
         let answer = self.decide().await;
         match (&answer, &self.parts.intake) {
             (Ok(Ok(Outcome::Queued(queued))), Some(intake)) => {
@@ -126,11 +140,12 @@ impl<'a> Visit<'a> {
         answer
     }
 
-    /// Before the buyer hears, so that their next attempt finds it on any node.
-    async fn finish(&self, answer: Result<Answer, NotNow>) -> Result<Answer, NotNow> {
+    /// Notes the end of the attempt before the buyer is answered, so that any node knows of it when
+    /// the buyer tries again.
+    async fn end_attempt(&self, answer: Result<Answer, NotNow>) -> Result<Answer, NotNow> {
         let Some(cooldown) = self.cooldown() else { return answer };
         let stage = answer.as_ref().map_or(Stage::Void, Stage::after_attempt);
-        match self.note(cooldown, stage).await {
+        match self.note_attempt(cooldown, stage).await {
             Some(wait) if stage == Stage::Refused => Err(NotNow::CoolingDown { wait }),
             _ => answer,
         }
@@ -140,21 +155,21 @@ impl<'a> Visit<'a> {
         self.parts.engine.cooldown(self.sale)
     }
 
-    async fn note(&self, cooldown: Cooldown, stage: Stage) -> Option<Duration> {
+    async fn note_attempt(&self, cooldown: Cooldown, stage: Stage) -> Option<Duration> {
         self.parts.cooldowns.note(self.sale, cooldown, &self.order, stage).await
     }
 
-    pub async fn screen(&self) -> Result<Option<Answer>, NotNow> {
+    async fn screen(&self) -> Result<Option<Answer>, NotNow> {
         Ok(self.parts.engine.screen(self.sale, self.order.clone(), self.deadline).await?)
     }
 
-    pub async fn screen_briefly(&self) -> Result<Option<Answer>, NotNow> {
+    async fn screen_briefly(&self) -> Result<Option<Answer>, NotNow> {
         Ok(self.parts.engine.screen_briefly(self.sale, &self.order, self.deadline).await?)
     }
 
     async fn decide(&self) -> Result<Answer, NotNow> {
         if let Some(intake) = &self.parts.intake {
-            return Box::pin(self.queue_up(intake)).await;
+            return Box::pin(self.decide_through_queue(intake)).await;
         }
         let command = Command::Place(self.order.clone());
         Ok(self.parts.engine.submit_by(self.sale, command, self.deadline).await?)

@@ -1,14 +1,14 @@
--- Ends a turn, and removes entries from the front.
--- ARGV: the sale, the worker's token, how many leave, the time of the last of them, their entry
--- ids, then their order ids. With no order ids, the one that leaves is set aside.
+-- Ends a queue lease, and removes entries from the front.
+-- ARGV: the sale, the worker's token, how many entries leave, the time of the last one, their entry
+-- ids, then their order ids. With no order ids, the one entry is set aside as unreadable.
 local token, count, last_at = ARGV[2], tonumber(ARGV[3]), ARGV[4]
 local last_id, KEEP_UNREADABLE_SECONDS = ARGV[4 + count], 30 * 24 * 3600
 
-if redis.call('GET', turn_key) == token then
-  redis.call('DEL', turn_key)
+if redis.call('GET', lease_key) == token then
+  redis.call('DEL', lease_key)
 end
--- Another worker may have come first. And a Redis that has lost its latest tickets gives their
--- numbers to others, which must stay.
+-- Another worker may have removed the entries. Or Redis has lost its latest tickets and given their
+-- numbers to other tickets, which must stay.
 if count == 0 or find(last_id)[2] ~= last_at then
   return
 end
