@@ -1,16 +1,22 @@
-//! Drains one queue into the engine: a task for each sale that has tickets, a turn for each batch.
+//! Drains one queue into the engine, with a worker task for each sale that has tickets.
 //!
-//! Every node tries for each turn. Whether it gets one or not, it learns how far the line has
-//! come, and so whom to wake.
+//! In each round, a worker:
+//!
+//! 1. takes the queue lease, which covers one batch of tickets at the front of the queue,
+//! 2. has the engine decide those tickets,
+//! 3. releases the lease, after which the decided tickets are gone from the queue,
+//! 4. answers the requests that wait for them on this node.
+//!
+//! Every node competes for each lease. A worker that does not get the lease still learns the head
+//! of the queue, and wakes the waiters whose tickets are before it.
 
 use std::{sync::Arc, time::Duration};
 
-use foldhash::HashMap;
-use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 
 use super::waiters::Waiters;
 use crate::{
+    batcher::{SaleTask, SaleTasks, TaskState},
     domain::{Answer, Command, Invalid, Outcome, Refusal, SaleId, SaleState, Ticket},
     engine::Engine,
     ledger::{
@@ -21,12 +27,12 @@ use crate::{
     plumbing::{Backoff, TaskGroup},
 };
 
-/// Finds the tickets of a node that has died. A node's own arrivals wake its workers at once.
-const BETWEEN_LOOKOUTS: Duration = Duration::from_millis(500);
-/// What could pass sooner has been tried again already.
-const AFTER_FAILURE: Duration = Duration::from_secs(1);
-/// Finds a resume or an end, whichever node made it.
-const WHILE_PAUSED: Duration = Duration::from_millis(250);
+/// Polling finds the tickets of a node that has died. A node's own orders wake its workers at once.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+/// The pause is long, because the layers below have already retried any brief fault.
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+/// How often a worker checks whether any node has resumed or ended a paused sale.
+const PAUSED_POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub(super) struct Workers(Arc<Shared>);
@@ -34,34 +40,41 @@ pub(super) struct Workers(Arc<Shared>);
 struct Shared {
     queue: Arc<dyn Queue>,
     engine: Engine,
-    tasks: TaskGroup,
-    /// A sale has a post exactly as long as it has a task.
-    posts: Mutex<HashMap<SaleId, Post>>,
+    sales: SaleTasks<WorkerState>,
 }
 
 #[derive(Default)]
-struct Post {
+struct WorkerState {
     waiters: Waiters,
-    /// Since the task last set out for the front.
+    /// Whether tickets may have arrived since the worker began its latest round.
     is_woken: bool,
 }
 
+impl TaskState for WorkerState {
+    fn is_idle(&self) -> bool {
+        !self.is_woken && self.waiters.is_empty()
+    }
+}
+
+type Worker = SaleTask<WorkerState>;
+
+/// How one round of a worker ended.
 enum Round {
     Empty,
-    Moved,
-    Busy {
+    Advanced,
+    LeasedElsewhere {
         head: i64,
     },
-    /// The tickets keep their places.
+    /// The sale is paused, and its tickets keep their places.
     Paused,
-    /// Its cause is logged where it arose.
+    /// The layer that failed has logged the cause.
     Failed,
 }
 
 impl Workers {
-    pub fn start(queue: Arc<dyn Queue>, engine: Engine, tasks: TaskGroup) -> Self {
-        let workers = Self(Arc::new(Shared { queue, engine, tasks, posts: Mutex::default() }));
-        workers.0.tasks.spawn(workers.clone().look_out());
+    pub fn start(queue: Arc<dyn Queue>, engine: Engine, tasks: &TaskGroup) -> Self {
+        let workers = Self(Arc::new(Shared { queue, engine, sales: SaleTasks::new(tasks) }));
+        tasks.spawn(workers.clone().poll_for_tickets());
         workers
     }
 
@@ -70,51 +83,48 @@ impl Workers {
     }
 
     pub fn are_draining(&self, sale: &SaleId) -> bool {
-        self.0.posts.lock().contains_key(sale)
+        self.0.sales.peek(sale, |_| ()).is_some()
     }
 
     pub fn wake(&self, sale: &SaleId) {
-        self.at_post(sale, |post| post.is_woken = true);
+        self.update(sale, |state| state.is_woken = true);
     }
 
-    /// Ends when the ticket has left the queue: with its answer, if this node decided it.
-    pub fn listen(
+    /// Waits until the ticket has left the queue. Returns its answer if this node decided it.
+    pub fn wait_for_ticket(
         &self,
         sale: &SaleId,
         ticket: &Ticket,
     ) -> impl Future<Output = Option<Answer>> + use<> {
-        let answer = self.at_post(sale, |post| post.waiters.add(ticket));
+        let answer = self.update(sale, |state| state.waiters.add(ticket));
         async { answer.await.ok() }
     }
 
-    fn at_post<T>(&self, sale: &SaleId, act: impl FnOnce(&mut Post) -> T) -> T {
-        act(self.0.posts.lock().entry(sale.clone()).or_insert_with(|| {
-            self.0.tasks.tracker.spawn(self.clone().drain(sale.clone()));
-            Post::default()
-        }))
+    fn update<T>(&self, sale: &SaleId, change: impl FnOnce(&mut WorkerState) -> T) -> T {
+        self.0.sales.update(sale, change, |worker| self.clone().drain(worker))
     }
 
-    async fn look_out(self) {
+    async fn poll_for_tickets(self) {
         loop {
             for sale in self.queue().sales_with_tickets().await.unwrap_or_default() {
                 self.wake(&sale);
             }
-            sleep(BETWEEN_LOOKOUTS).await;
+            sleep(POLL_INTERVAL).await;
         }
     }
 
-    async fn drain(self, sale: SaleId) {
+    async fn drain(self, worker: Worker) {
         let (mut backoff, mut last_head, mut was_paused) = (Backoff::default(), None, false);
-        while let Some(round) = self.round(&sale, was_paused).await {
+        while let Some(round) = self.round(&worker, was_paused).await {
             was_paused = matches!(round, Round::Paused);
             match round {
-                Round::Empty if self.leave_if_idle(&sale) => return,
-                Round::Empty | Round::Moved => backoff = Backoff::default(),
-                Round::Paused => sleep(WHILE_PAUSED).await,
+                Round::Empty if worker.end_if_idle() => return,
+                Round::Empty | Round::Advanced => backoff = Backoff::default(),
+                Round::Paused => sleep(PAUSED_POLL_INTERVAL).await,
                 Round::Failed => {
-                    self.0.tasks.stopping.run_until_cancelled(sleep(AFTER_FAILURE)).await;
+                    worker.stopping.run_until_cancelled(sleep(PAUSE_AFTER_FAILURE)).await;
                 }
-                Round::Busy { head } => {
+                Round::LeasedElsewhere { head } => {
                     if last_head.replace(head) != Some(head) {
                         backoff = Backoff::default();
                     }
@@ -124,22 +134,24 @@ impl Workers {
         }
     }
 
-    /// `None` once the node is stopping. The tickets stay, for its next start or for another node.
-    async fn round(&self, sale: &SaleId, was_paused: bool) -> Option<Round> {
-        let so_far = self.at_post(sale, |post| {
-            post.is_woken = false;
-            post.waiters.so_far
+    /// Returns `None` once the node is stopping. The tickets stay for its next start or another
+    /// node.
+    async fn round(&self, worker: &Worker, was_paused: bool) -> Option<Round> {
+        let added = worker.with_state(|state| {
+            state.is_woken = false;
+            state.waiters.added
         });
         let release_before =
-            |head| self.at_post(sale, |post| post.waiters.release_before(head, so_far));
-        let stopping = &self.0.tasks.stopping;
+            |head| worker.with_state(|state| state.waiters.release_before(head, added));
+        let Worker { sale, stopping, .. } = worker;
         if was_paused
             && let Some(head) = stopping.run_until_cancelled(self.head_if_paused(sale)).await?
         {
             release_before(head);
             return Some(Round::Paused);
         }
-        // From before the taking, so that a worker that was frozen does not act on an old reading.
+        // The deadline is set before the lease is taken, so that a worker that was frozen does not
+        // act on an old read.
         let deadline = Instant::now() + REQUEST_TIMEOUT;
         Some(match stopping.run_until_cancelled(self.queue().take(sale)).await? {
             Ok(Front::Empty) => {
@@ -148,79 +160,75 @@ impl Workers {
             }
             Ok(Front::Busy { head }) => {
                 release_before(head);
-                Round::Busy { head }
+                Round::LeasedElsewhere { head }
             }
-            Ok(Front::Taken(entries, turn)) => {
-                release_before(entries[0].number);
-                match readable_front(&entries) {
-                    Ok(tickets) => self.redeem(sale, tickets, turn, deadline).await,
-                    Err(cause) => set_aside(sale, &entries[0], &cause, turn).await,
+            Ok(Front::Taken(stored, lease)) => {
+                release_before(stored[0].number);
+                match readable_front(&stored) {
+                    Ok(tickets) => self.redeem(worker, tickets, lease, deadline).await,
+                    Err(cause) => set_aside(sale, &stored[0], &cause, lease).await,
                 }
             }
             Err(_) => Round::Failed,
         })
     }
 
-    /// Costs far less than a turn, which reads a whole batch and takes the sale's lock.
+    /// This check is far cheaper than a round, which reads a whole batch and takes the sale's lock.
     async fn head_if_paused(&self, sale: &SaleId) -> Option<i64> {
         self.0.engine.state(sale).await.filter(|&state| state == SaleState::Paused)?;
-        let line = self.queue().find(sale, Vec::new()).await.ok()?;
-        (line.length > 0).then_some(line.head)
+        let queue = self.queue().find(sale, Vec::new()).await.ok()?;
+        (queue.length > 0).then_some(queue.head)
     }
 
     async fn redeem(
         &self,
-        sale: &SaleId,
+        worker: &Worker,
         tickets: Arc<[Ticket]>,
-        turn: Box<dyn QueueLease + '_>,
+        lease: Box<dyn QueueLease + '_>,
         deadline: Instant,
     ) -> Round {
+        let sale = &worker.sale;
         let command = Command::Redeem {
             tickets: tickets.clone(),
             are_in_ledger: self.queue().is_in_ledger(),
         };
         let answer = self.0.engine.submit_by(sale, command, deadline).await;
         let Ok(Ok(Outcome::Redeemed(answers))) = answer else {
-            let _or_it_lapses = turn.release(LeaseOutcome::Undecided).await;
+            let _or_it_expires = lease.release(LeaseOutcome::Undecided).await;
             return if answer == Ok(Err(Refusal::Paused)) { Round::Paused } else { Round::Failed };
         };
-        // First, so that whoever hears the last answer finds the queue empty.
-        let ended = turn.release(LeaseOutcome::Decided(&tickets[..answers.len()])).await;
+        // The lease is released first, so that the buyer who hears the last answer finds the queue
+        // empty.
+        let released = lease.release(LeaseOutcome::Decided(&tickets[..answers.len()])).await;
         let dropped = answers.iter().filter(|&answer| *answer == Err(Refusal::UnknownSale)).count();
         if dropped > 0 {
             tracing::warn!(%sale, tickets = dropped, "dropped the tickets of a sale that is not there, or was deleted");
         }
-        self.at_post(sale, |post| {
+        worker.with_state(|state| {
             tickets
                 .iter()
                 .zip(&answers)
-                .for_each(|(ticket, answer)| post.waiters.tell(ticket, answer));
+                .for_each(|(ticket, answer)| state.waiters.answer(ticket, answer));
         });
-        ended.map_or(Round::Failed, |()| Round::Moved)
-    }
-
-    /// Returns whether it did, in which case the sale's task must end.
-    fn leave_if_idle(&self, sale: &SaleId) -> bool {
-        let mut posts = self.0.posts.lock();
-        !posts[sale].is_woken && posts[sale].waiters.is_empty() && posts.remove(sale).is_some()
+        released.map_or(Round::Failed, |()| Round::Advanced)
     }
 }
 
-/// Up to the first that cannot be read. The error is for the very first.
-fn readable_front(entries: &[StoredTicket]) -> Result<Arc<[Ticket]>, Invalid> {
-    let rest = entries[1..].iter().map_while(|entry| entry.read().ok());
-    Ok(std::iter::once(entries[0].read()?).chain(rest).collect())
+/// Parses tickets up to the first unreadable one. Fails only if the very first is unreadable.
+fn readable_front(stored: &[StoredTicket]) -> Result<Arc<[Ticket]>, Invalid> {
+    let rest = stored[1..].iter().map_while(|ticket| ticket.read().ok());
+    Ok(std::iter::once(stored[0].read()?).chain(rest).collect())
 }
 
 async fn set_aside(
     sale: &SaleId,
-    entry: &StoredTicket,
+    ticket: &StoredTicket,
     cause: &Invalid,
-    turn: Box<dyn QueueLease + '_>,
+    lease: Box<dyn QueueLease + '_>,
 ) -> Round {
-    if turn.release(LeaseOutcome::Unreadable(entry)).await.is_err() {
+    if lease.release(LeaseOutcome::Unreadable(ticket)).await.is_err() {
         return Round::Failed;
     }
-    tracing::error!(%sale, ticket = entry.number, cause = cause.0, "set aside a ticket that cannot be read");
-    Round::Moved
+    tracing::error!(%sale, ticket = ticket.number, cause = cause.0, "set aside a ticket that cannot be read");
+    Round::Advanced
 }
