@@ -64,7 +64,7 @@ async fn main() -> Result<()> {
     Ok(())
 }
 
-/// Keeps the ledger from storing orders, and not from storing tickets.
+/// Stops the ledger from storing orders while it still stores tickets, so that the queue fills.
 enum Dam {
     Trigger(rusqlite::Connection),
     Lock(Conn),
@@ -96,7 +96,7 @@ impl Dam {
     }
 }
 
-/// Gives the ids by the position that each was told.
+/// Fills the queue. Returns the order ids, sorted by their positions in it.
 async fn line_up(target: &Target, sale: &SaleId) -> Result<Vec<Uuid>> {
     let (dialler, mut crowd) = (Dialler::new(target)?, JoinSet::new());
     for _ in 0..CROWD.connections {

@@ -21,7 +21,7 @@ const ROUNDS: usize = 5;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    // On the project's disk: the system's temporary folder may be in memory.
+    // The folder is on the project's disk, because the system's temporary folder may be in memory.
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     let database = variable("STOCKGATE_SCRATCH_DATABASE")
         .unwrap_or_else(|_| format!("sqlite://{}/bench.db", folder.path().display()));
@@ -38,7 +38,7 @@ async fn main() -> Result<()> {
         ("one buyer at a time", Load { buyers: 2000, connections: 1, ..CROWD }),
     ]
     .map(|(name, load)| (name, load, Vec::new()));
-    // Each runs once in each round, so that a slow minute hits them all.
+    // Every load runs once in each round, so that a slow minute affects them all.
     for _ in 0..ROUNDS {
         for (_, load, tallies) in &mut loads {
             tallies.push(rush(node, &open(node, *load).await?, *load).await?);
@@ -60,7 +60,7 @@ async fn main() -> Result<()> {
     overload(node, &database).await
 }
 
-/// Slow commits bring the node's best rate within what this one thread can offer twice over.
+/// Offers twice the node's best rate. Commits are slowed first, or this one thread could not send so much.
 async fn overload(node: &Node, database: &str) -> Result<()> {
     let (steady, surge) = (open(node, CROWD).await?, open(node, CROWD).await?);
     slow_commits(database).await?;
@@ -78,7 +78,7 @@ async fn overload(node: &Node, database: &str) -> Result<()> {
     Ok(())
 }
 
-/// Each takes about half a second more.
+/// Makes each commit take about half a second longer.
 async fn slow_commits(database: &str) -> Result<()> {
     let Some(file) = database.strip_prefix("sqlite://") else {
         let trigger =

@@ -69,13 +69,13 @@ async fn drain(database: &str) -> Result<()> {
     sender.stop().await
 }
 
-/// With an empty URL, it sends no webhooks.
+/// Starts a node. It sends no webhooks if `shop` is empty.
 async fn node(database: &str, shop: &str) -> Result<Node> {
     let hooks = [("STOCKGATE_WEBHOOK_URL", shop), ("STOCKGATE_WEBHOOK_SECRET", SECRET)];
     start("", &[&hooks[..], &[("STOCKGATE_DATABASE", database)]].concat()).await
 }
 
-/// Gives the sale, and its orders a second. It is no rehearsal, which would be muted.
+/// Returns the sale and its orders a second. A `Rehearsal` would not do, because it mutes webhooks.
 async fn sell(database: &str, shop: &str, buyers: u64) -> Result<(SaleId, f64)> {
     let node = node(database, shop).await?;
     let (targets, sales) = ([node.target.clone()], [Uuid::new_v4().to_string().parse()?]);
@@ -93,7 +93,7 @@ async fn listen() -> Result<(TcpListener, String)> {
     Ok((listener, url))
 }
 
-/// Gives the URL of a shop that answers at once.
+/// Starts a mock shop that answers at once, and returns its URL.
 async fn shop(status: StatusCode) -> Result<String> {
     let (listener, url) = listen().await?;
     let answer = service_fn(move |_| async move {

@@ -17,7 +17,7 @@ use crate::{
     notify::webhooks::Undelivered,
 };
 
-/// A scrape matters most when the ledger stalls, so it goes on without what is late.
+/// A scrape matters most when the ledger stalls, so it leaves out any read that takes longer.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub async fn text(

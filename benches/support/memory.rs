@@ -1,4 +1,4 @@
-//! What Linux knows of a node's memory.
+//! A node's memory use, as Linux reports it.
 
 use std::fs;
 

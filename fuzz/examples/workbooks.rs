@@ -1,6 +1,6 @@
-//! Any XML in a sound archive, since a mutated archive fails its checksums.
+//! Any XML in a valid archive, since a mutated archive fails its checksums.
 //!
-//! After a line of settings or none, each line is the inside of one of `PARTS`.
+//! The input may begin with a line of settings. Each further line is the content of one of `PARTS`.
 
 #![no_main]
 
@@ -11,7 +11,7 @@ use stockgate_fuzz::stock_file;
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
 const RELATIONS: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
-/// Each has a path, its outer tags, and what is in them if the input has no line for it.
+/// The files of a workbook: a path, the outer tags, and the content to use if the input has no line for it.
 const PARTS: [(&str, &[&str], &str); 5] = [
     ("xl/1.xml", &["worksheet", "sheetData"], ""),
     ("xl/sharedStrings.xml", &["sst"], ""),

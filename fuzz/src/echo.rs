@@ -1,4 +1,4 @@
-//! A second reading of each accepted body, through `Value`. The answer must agree with it.
+//! Parses each accepted body a second time, through `Value`, and checks that the answer agrees with it.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +24,7 @@ pub fn check_sale(body: &[u8], shown: &Value) {
 
 pub fn check_order(body: &[u8], shown: &Value) {
     let Some(sent) = read(body) else { return };
-    // A header or a token may give them instead.
+    // A header or a token may give these fields instead.
     for field in ["id", "buyer"].into_iter().filter(|&field| !sent[field].is_null()) {
         assert_eq!(text(&sent[field]), text(&shown[field]), "{field}");
     }
@@ -39,7 +39,7 @@ pub fn check_confirmation(body: &[u8], shown: &Value) {
     }
 }
 
-/// `None` if `Value` cannot hold it, or would round a number.
+/// Returns `None` if `Value` cannot hold the body, or would round a number in it.
 fn read(body: &[u8]) -> Option<Value> {
     let body = body.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(body);
     serde_json::from_slice(body).ok().filter(is_exact)

@@ -1,4 +1,4 @@
-//! What the targets in `examples` drive, and what they check. `scripts/fuzz` runs them.
+//! Drivers and checks for the fuzz targets in `examples`. `scripts/fuzz` runs the targets.
 
 mod echo;
 pub mod server;
@@ -7,7 +7,7 @@ mod tally;
 
 use libfuzzer_sys::fuzzer_mutate;
 
-/// What is before the first `mark`, and what is after it.
+/// Splits `bytes` at the first `mark`.
 pub fn cut<'a>(bytes: &'a [u8], mark: &[u8]) -> (&'a [u8], &'a [u8]) {
     let at = bytes.windows(mark.len()).position(|window| window == mark);
     at.map_or((bytes, &[]), |at| (&bytes[..at], &bytes[at + mark.len()..]))

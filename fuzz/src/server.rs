@@ -32,8 +32,9 @@ const SALES_A_LEDGER: u32 = 2000;
 
 thread_local!(static SERVER: RefCell<Server> = RefCell::new(Server::start()));
 
-/// `head` is a method, a target, and headers on lines of their own. In it, `$` is the name of a sale
-/// of `TERMS` with one `ORDER`, and a header `Claims` is signed into a token. The admin is the default.
+/// Sends one request and checks the answer. `head` is a method, a target, and headers on lines of their own. In
+/// `head`, `$` stands for a sale of `TERMS` with one `ORDER`, and a header `Claims` is signed into a token. A
+/// request with no credentials gets the admin key.
 pub fn check(head: &[u8], body: &[u8]) -> Corpus {
     SERVER.with_borrow_mut(|server| server.check(head, body))
 }
@@ -53,7 +54,7 @@ impl Server {
         let ledger = Arc::new(SqliteLedger::open(&folder.path().join("ledger")).unwrap());
         let admission = Admission::start(ledger.clone(), Settings::default());
         let shared_reads = Arc::new(SharedReads::new(ledger.clone()));
-        // So that long polls and streams end at once.
+        // This makes long polls and streams end at once.
         shared_reads.wind_down();
         let api = Api {
             admission: admission.clone(),
@@ -99,7 +100,7 @@ impl Server {
         } else if method == Method::POST && path.ends_with("/confirm") {
             echo::check_confirmation(body, &json(&answer));
         }
-        // A sale that is untouched makes the next failure repeatable from its one input.
+        // A fresh sale makes the next failure repeatable from its one input.
         if status.is_success() || status == 404 || status == 429 {
             self.begin_sale();
         }
@@ -110,7 +111,7 @@ impl Server {
         tally::count(status.as_str(), !matches!(status.as_u16(), 400 | 404 | 405))
     }
 
-    /// `None` for what hyper would refuse.
+    /// Returns `None` for a request that hyper would refuse.
     fn request(&self, head: &[u8], body: &[u8]) -> Option<Request<Body>> {
         let parts: Vec<_> = head.split(|&byte| byte == b'$').collect();
         let head = parts.join(format!("s{}", self.sale).as_bytes());
@@ -157,13 +158,13 @@ fn check_problem(method: &Method, answer: &Response<Bytes>) {
     }
 }
 
-/// `null` for JSON that `Value` cannot hold, such as `1e999` in metadata.
+/// Returns `null` for JSON that `Value` cannot hold, such as `1e999` in metadata.
 fn json(answer: &Response<Bytes>) -> Value {
     let json: &RawValue = serde_json::from_slice(answer.body()).unwrap();
     serde_json::from_str(json.get()).unwrap_or_default()
 }
 
-/// The state follows the clock.
+/// The sale without its state, which changes with the clock.
 fn terms(answer: &Response<Bytes>) -> Value {
     let mut sale = json(answer);
     sale["state"].take();

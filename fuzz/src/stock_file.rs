@@ -10,7 +10,7 @@ use stockgate::{
 
 use crate::{cut, tally};
 
-/// The first line, if it is JSON, and what follows.
+/// Splits off the first line as settings, if it is JSON.
 pub fn settings_and_rest(input: &[u8]) -> (Settings, &[u8]) {
     let (line, rest) = cut(input, b"\n");
     serde_json::from_slice(line).map_or((Settings::default(), input), |settings| (settings, rest))
@@ -34,7 +34,8 @@ pub fn check(bytes: &[u8], settings: &Settings) -> Corpus {
     }
 }
 
-/// The product reads in a child process for that reason. Any other panic ends the run.
+/// Tolerates panics in calamine, which the server survives by using a child process. Any other panic ends the
+/// run.
 fn let_calamine_panic() {
     let abort = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
@@ -58,7 +59,7 @@ fn check_items(file: &StockFile) {
         assert!((0..=1_000_000_000).contains(&item.stock), "{item:?}");
     }
     assert_eq!(file.units, file.items.iter().map(|item| item.stock).sum::<i64>());
-    // These reach a terminal.
+    // Names and notes are printed to a terminal.
     for text in file.items.iter().flat_map(|item| &item.name).chain(&file.notes) {
         assert!(!text.is_empty() && !text.contains(char::is_control), "{text:?}");
     }

@@ -1,4 +1,5 @@
-//! Holds what each buyer heard against the ledger. It counts for itself, and trusts no audit.
+//! Compares what each buyer heard with the ledger's orders. The check does its own counting, and does not rely
+//! on the server's audit.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -18,16 +19,16 @@ pub enum Fault {
     Lost,
     Doubled,
     Stranded,
-    /// By the server's own audit.
+    /// The server's own audit found a problem.
     Miscounted,
 }
 
 #[derive(Default)]
 pub struct Verdict {
     pub sold: u64,
-    /// Their numbers, in the ledger's order.
+    /// The first winners' buyer numbers, in the ledger's order.
     pub first_winners: Vec<u64>,
-    /// How often each was found, and its first case.
+    /// How often each fault was found, and its first case.
     pub faults: BTreeMap<Fault, (u64, String)>,
 }
 
@@ -44,7 +45,7 @@ impl Verdict {
         self.faults.iter().map(describe).collect()
     }
 
-    /// A crowd that was all turned away has shown nothing.
+    /// Also fails if no buyer heard yes or no, because such a run proves nothing.
     pub fn ensure_passed(&self, tally: &Tally) -> Result<()> {
         ensure!(self.faults.is_empty(), "the check failed: {}", self.problems().join("; "));
         ensure!(tally.decided.count() > 0, "no buyer heard yes or no: {:?}", tally.outcomes);
@@ -52,7 +53,7 @@ impl Verdict {
     }
 }
 
-/// As the API lists it.
+/// An order as the API lists it.
 #[derive(Deserialize)]
 pub(super) struct Order {
     id: String,
@@ -61,13 +62,13 @@ pub(super) struct Order {
     reason: Option<String>,
 }
 
-/// Takes all of a sale's orders, and then its count, for each sale in turn.
+/// A check in progress. For each sale, call `order` with each of its orders, and then `close_sale`.
 pub(super) struct Check<'a> {
     tally: &'a Tally,
     stock: u64,
-    /// By the buyers' numbers.
+    /// Indexed by buyer number.
     is_stored: Vec<bool>,
-    /// By sale.
+    /// Indexed by sale.
     was_sold_out: Vec<bool>,
     sold_in_sale: u64,
     pub verdict: Verdict,
@@ -106,7 +107,8 @@ impl<'a> Check<'a> {
         self.verdict.report(fault, format_args!("order {id:?} {why}"));
     }
 
-    /// A rehearsal gives no unit back, so what is left at the end was there all along.
+    /// Checks the sale's counts. A rehearsal gives no unit back, so a unit that is left now was always
+    /// available.
     pub fn close_sale(&mut self, sale: usize, available: u64) {
         let (sold, stock) = (std::mem::take(&mut self.sold_in_sale), self.stock);
         self.verdict.sold += sold;
@@ -146,7 +148,7 @@ mod tests {
     use super::{Fault::*, Heard::*, *};
     use crate::bench::tally::Names;
 
-    /// Of a sale of two units. A negative number stands for a rejected order.
+    /// Checks a sale of two units. A negative number stands for a rejected order.
     fn faults(heard: &[Heard], stored: &[i64], available: u64) -> Vec<Fault> {
         let mut tally = Tally::new(Names::default());
         for (&heard, number) in heard.iter().zip(1..) {

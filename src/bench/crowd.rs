@@ -30,13 +30,13 @@ pub const SKU: &str = "rehearsal";
 /// How long a buyer goes on resending. It covers the restart of a node.
 const PATIENCE: Duration = Duration::from_secs(30);
 const BEFORE_RESENDING: Duration = Duration::from_millis(200);
-/// Few enough for any listener's backlog.
+/// This many connections fit in any listener's backlog.
 const DIALLED_AT_ONCE: usize = 100;
 
 #[derive(Clone, Copy)]
 pub struct Load {
     pub buyers: u64,
-    /// Of each sale.
+    /// The stock of each sale.
     pub stock: u64,
     pub sales: NonZero<u16>,
     pub connections: usize,
@@ -45,7 +45,7 @@ pub struct Load {
 }
 
 impl Load {
-    /// Of each sale that the crowd buys from.
+    /// The terms of each sale that the crowd buys from.
     pub fn terms(&self) -> Result<Terms> {
         let offer = Offer { stock: Units(self.stock.try_into()?), ..Offer::default() };
         let rules = Rules { limit_per_buyer: Some(Units(1)), ..Rules::default() };
@@ -58,7 +58,7 @@ pub(super) fn sale_of(number: u64, sales: usize) -> usize {
     usize::try_from(number % sales as u64).expect("it is below a length")
 }
 
-/// The connections go to the targets in turn. They are all open before the clock starts.
+/// Sends the crowd. Its connections are spread over the targets, and all open before the clock starts.
 pub async fn rush(
     targets: &[Target],
     sales: &[SaleId],
@@ -121,7 +121,7 @@ impl Door {
 }
 
 impl Line {
-    /// With no answer, it sends the same id again, as a careful shop does.
+    /// Places an order. If no answer comes, it sends the same id again, as a careful shop does.
     pub async fn order(&mut self, number: u64, id: &str, buyer: &str) -> Result<Response<Bytes>> {
         let order = format!(r#"{{"id":"{id}","buyer":"{buyer}","items":[{{"sku":"{SKU}"}}]}}"#);
         let (order, give_up) = (Bytes::from(order), Instant::now() + PATIENCE);
@@ -166,8 +166,8 @@ impl Crowd {
         }
     }
 
-    /// At a fixed rate a buyer's wait counts from their place in the schedule, also if no connection
-    /// was free then. Else a slow server would slow the load, and hide its own delay.
+    /// Waits until the buyer is due. At a fixed rate, latency counts from the scheduled time, even if no
+    /// connection was free then. Otherwise a slow server would slow the load, and hide its own delay.
     async fn arrival_of(&self, number: u64) -> Instant {
         let Some(rate) = self.load.rate else { return Instant::now() };
         let due = self.started + Duration::from_secs(number - 1) / rate.get();
@@ -178,7 +178,7 @@ impl Crowd {
     }
 }
 
-/// Of an order, or of a problem.
+/// The fields that the crowd reads from an order or a problem.
 #[derive(Default, Deserialize)]
 struct Answer<'a> {
     id: Option<&'a str>,
@@ -186,10 +186,10 @@ struct Answer<'a> {
     code: Option<&'a str>,
 }
 
-/// Fails on what a new buyer should never hear.
+/// Classifies an answer. Fails on one that a new buyer should never get.
 fn read<'a>(answer: &'a Response<Bytes>, id: &str, buyer: &str) -> Result<(Heard, &'a str)> {
     let (status, text) = (answer.status(), || String::from_utf8_lossy(answer.body()));
-    // A proxy's own errors are no JSON.
+    // A proxy's own errors are not JSON.
     let told: Answer<'_> = serde_json::from_slice(answer.body()).unwrap_or_default();
     if status.is_success() {
         let is_theirs = (told.id, told.buyer) == (Some(id), Some(buyer));

@@ -1,7 +1,7 @@
-//! Crowds of buyers over HTTP, and what is made of their answers.
+//! Load tests over HTTP, and the check of their answers.
 //!
-//! `crowd` is the load. A `rehearsal` sends one at a throwaway sale, and has its answers checked.
-//! `compare` rehearses each line-up of flags, on nodes of its own.
+//! `crowd` generates the load. `rehearsal` sends a crowd at a throwaway sale, and checks the answers. `compare`
+//! starts nodes of its own, and rehearses each variant of the flags on them.
 
 mod check;
 pub mod compare;

@@ -1,4 +1,4 @@
-//! A server in a process of its own, on a free port of this machine.
+//! A server in a child process, on a free local port.
 
 use std::{
     env,
@@ -16,14 +16,14 @@ use uuid::Uuid;
 
 use crate::client::Target;
 
-/// Killed when dropped.
+/// Dropping a node kills its process.
 pub struct Node {
     pub target: Target,
     pub process: Child,
 }
 
 impl Node {
-    /// It has these variables of stockgate's, and none of this process's own.
+    /// Starts a node with `variables`. It inherits none of this process's `STOCKGATE_` variables.
     pub async fn start(program: &Path, flags: &str, variables: &[(&str, &str)]) -> Result<Self> {
         let (key, mut log) = (Uuid::new_v4().to_string(), tempfile::tempfile()?);
         let inherited =
@@ -52,7 +52,7 @@ impl Node {
         bail!("{}", last.trim_start_matches("stockgate: "))
     }
 
-    /// Waits until its hold on the ledger is gone.
+    /// Kills the node and waits for it to exit, which releases its lock on the ledger.
     pub async fn stop(mut self) -> Result<()> {
         Ok(self.process.kill().await?)
     }

@@ -19,9 +19,9 @@ use crate::{
     domain::{Refusal, SaleId},
 };
 
-/// Of the winners, spread over the rush.
+/// How many winners' orders are sent again after the rush, picked evenly from all of them.
 const RESENT: usize = 100;
-/// Far longer than another node takes to go on with a dead one's queue.
+/// Far longer than a node takes to take over a dead node's queue.
 const STALL: Duration = Duration::from_secs(30);
 /// How long the removal of a sale may go on failing.
 const REMOVAL: Duration = Duration::from_secs(15);
@@ -41,7 +41,7 @@ impl Rehearsal {
         Self { sales: (1..=load.sales.get()).map(sale).collect(), load }
     }
 
-    /// Leaves its sales for [`Self::remove`], also if it fails or is dropped.
+    /// Opens the sales, sends the crowd and checks the answers. Always call [`Self::remove`] afterwards.
     pub async fn run(
         &self,
         targets: &[Target],
@@ -84,7 +84,7 @@ impl Rehearsal {
         Ok(check.finish())
     }
 
-    /// The sale is closed by now, so an id that the ledger has forgotten gets 409.
+    /// Resends some winning orders. The sale is closed by now, so an id that the ledger has lost gets 409.
     async fn resend_winners(
         &self,
         target: &Target,
@@ -106,7 +106,7 @@ impl Rehearsal {
         Ok(())
     }
 
-    /// Those of its sales that exist. A failure is tried again, on each node in turn.
+    /// Deletes the rehearsal's sales, if they exist. After a failure it tries the next node.
     pub async fn remove(&self, targets: &[Target]) -> Result<()> {
         let operators = targets.iter().cloned().map(Operator::new).collect::<Result<Vec<_>>>()?;
         for sale in &self.sales {
@@ -135,7 +135,7 @@ async fn remove(operator: &Operator, sale: &SaleId) -> Result<()> {
     operator.delete(sale, close(operator, sale).await?.sold()).await
 }
 
-/// After this, no order that is still on its way can win.
+/// Closes the sale, so that no order that is still in flight can win.
 async fn close(operator: &Operator, sale: &SaleId) -> Result<Sale> {
     loop {
         wait_for_queue(operator, sale).await?;

@@ -1,12 +1,12 @@
-//! What a crowd has heard, and how soon.
+//! The answers that a crowd got, and their latencies.
 
 use std::{collections::BTreeMap, hash::BuildHasher, time::Duration};
 
 use foldhash::quality::RandomState;
 use hdrhistogram::Histogram;
 
-/// Gives each of a crowd's buyers their names. They begin at random, as shops' do: rising ones
-/// would flatter the ledger's index.
+/// Makes order and buyer ids. They begin with random digits, as shops' ids do, because rising ids would make
+/// the ledger's index look faster than it is.
 #[derive(Clone, Default)]
 pub(super) struct Names(RandomState);
 
@@ -19,7 +19,7 @@ impl Names {
         format!("{:016x}-{number}", self.0.hash_one(("buyer", number)))
     }
 
-    /// `None` unless both are the names of one buyer.
+    /// Returns the buyer's number, or `None` unless both ids belong to one buyer.
     pub fn number_of(&self, order: &str, buyer: &str) -> Option<u64> {
         let number = order.split_once('-')?.1.parse().ok()?;
         (order == self.order(number) && buyer == self.buyer(number)).then_some(number)
@@ -32,7 +32,7 @@ pub(super) enum Heard {
     Yes,
     SoldOut,
     Queued,
-    /// It says nothing of the outcome.
+    /// An answer such as 429 or 503, which says nothing of the outcome.
     NotNow,
 }
 
@@ -40,13 +40,13 @@ pub struct Tally {
     pub elapsed: Duration,
     /// How many heard `won`, `queued`, or each problem's code.
     pub outcomes: BTreeMap<String, u64>,
-    /// Of those who heard yes or no.
+    /// The latencies of buyers who heard yes or no.
     pub decided: Latencies,
     pub undecided: Latencies,
     /// Orders that got no answer, and were sent again.
     pub resends: u64,
     pub(super) names: Names,
-    /// By the buyers' numbers.
+    /// Indexed by buyer number.
     pub(super) heard: Vec<Heard>,
 }
 
@@ -79,14 +79,14 @@ impl Tally {
         self.outcomes.get(outcome).copied().unwrap_or(0)
     }
 
-    /// Of yes and no alone.
+    /// Counts only the answers yes and no.
     #[expect(clippy::cast_precision_loss, reason = "far fewer than 2^53 answers")]
     pub fn answers_per_second(&self) -> f64 {
         self.decided.count() as f64 / self.elapsed.as_secs_f64()
     }
 }
 
-/// In microseconds.
+/// A histogram in microseconds.
 pub struct Latencies(Histogram<u64>);
 
 impl Default for Latencies {
@@ -105,7 +105,7 @@ impl Latencies {
         self.0.len()
     }
 
-    /// The time within which this share had their answer.
+    /// The time within which this share of the buyers had their answer.
     pub fn of(&self, share: f64) -> Duration {
         Duration::from_micros(self.0.value_at_quantile(share))
     }

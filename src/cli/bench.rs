@@ -32,7 +32,7 @@ pub(super) struct Flags {
     other: Option<Other>,
 
     /// The server. For several nodes, repeat it, or put commas between
-    // Checked after clap, whose errors would repeat a password in it.
+    // The URL is checked after clap, whose errors would print a password in it.
     #[arg(long, env = "STOCKGATE_URL", hide_env_values = true, value_delimiter = ',')]
     #[arg(default_value = target::DEFAULT_URL)]
     url: Vec<String>,
@@ -79,7 +79,7 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
         rate: flags.rate,
         ..flags.crowd.load(&flags.stock)
     };
-    // A wrong URL or key shows before there is anything to remove.
+    // Find a wrong URL or key now, before there is a sale to remove.
     for target in &targets {
         Operator::new(target.clone())?.check_is_admin().await?;
     }

@@ -35,8 +35,8 @@ Example:
 #[command(after_help = HELP, mut_arg("buyers", |flag| flag.default_value("30000")))]
 pub(super) struct Flags {
     /// An empty database: mysql://USER:PASSWORD@HOST:PORT/DATABASE, or sqlite://PATH
-    // Both are checked after clap, whose errors would repeat a password. The variable is not
-    // `serve`'s, since even to look at a shop's ledger would migrate it.
+    // Both URLs are checked after clap, whose errors would print a password. The variable differs from
+    // `serve`'s, because merely opening a shop's ledger would migrate it.
     #[arg(long, env = "STOCKGATE_SCRATCH_DATABASE", hide_env_values = true, value_name = "URL")]
     database: String,
 
@@ -62,7 +62,7 @@ pub(super) struct Flags {
 
 pub(super) async fn run(flags: Flags) -> Result<()> {
     let (plan, setting) = flags.plan()?;
-    // Made first, so that a wrong folder costs no wait.
+    // Create the file first, so that a wrong folder fails before the long run.
     let cannot_write = || format!("cannot write {}", flags.report.display());
     let mut file = draft_for(&flags.report, 0o666).with_context(cannot_write)?;
     writeln!(io::stdout(), "{setting}")?;
@@ -83,7 +83,7 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
 }
 
 impl Flags {
-    /// With a sentence on it that has no password.
+    /// Returns the plan, and a sentence that describes it without passwords.
     fn plan(&self) -> Result<(Plan, String)> {
         let location =
             Location::parse(&self.database).map_err(|cause| anyhow!("--database {cause}"))?;

@@ -59,7 +59,7 @@ pub(super) fn admin_key_path(database: &Path) -> PathBuf {
     beside(database, "-admin-key")
 }
 
-/// `None` if there is no such file.
+/// Returns `None` if there is no such file.
 pub(super) fn from_file(path: &Path) -> Result<Option<String>> {
     let name = path.display().to_string();
     match fs::read_to_string(path) {
@@ -80,7 +80,7 @@ pub(super) fn new_key() -> String {
     format!("sg_{}", Uuid::new_v4().simple())
 }
 
-/// Written under another name first, so that a crash leaves no half of a key.
+/// Writes under another name first, so that a crash cannot leave half a key.
 fn make_file(path: &Path) -> Result<String> {
     let key = new_key();
     let mut file = tempfile::NamedTempFile::new_in(path.parent().context("it has no folder")?)?;

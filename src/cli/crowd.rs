@@ -41,12 +41,12 @@ pub(super) struct Stock {
 }
 
 impl Flags {
-    /// No more than there are buyers.
+    /// The number of connections, which is at most the number of buyers.
     pub fn connections(&self) -> usize {
         usize::from(self.connections).min(self.buyers.try_into().unwrap_or(usize::MAX))
     }
 
-    /// Fewer would measure something else than what was asked for.
+    /// Fails if the connections do not fit, because a run with fewer would measure something else.
     pub fn connections_within(&self, sockets: usize) -> Result<usize> {
         ensure!(
             self.connections() <= sockets,

@@ -9,7 +9,7 @@ use crate::ledger::Location;
 pub(super) struct Flag {
     /// The ledger: sqlite://PATH for one node, or mysql://USER:PASSWORD@HOST:PORT/DATABASE for any
     /// number. Its tables are made if they are missing
-    // Checked after clap, whose errors would repeat a password in it.
+    // The URL is checked after clap, whose errors would print a password in it.
     #[arg(long, env = "STOCKGATE_DATABASE", hide_env_values = true, value_name = "URL")]
     #[arg(default_value = "sqlite://stockgate.db")]
     database: String,

@@ -51,7 +51,7 @@ pub(super) async fn run(Flags { crowd, stock }: Flags) -> Result<()> {
     };
     let node = Node::start(listener, ledger, settings)?;
 
-    // The buyers get a thread of their own, so that the figures are the server's.
+    // The buyers get a thread of their own, so that the figures measure the server.
     let buyers = runtime::Builder::new_current_thread().enable_all().build()?;
     let showing = task::spawn_blocking(move || {
         buyers.block_on(process::unless(interrupted, show(load, target)))

@@ -1,4 +1,4 @@
-//! A command's output file, which takes its name only once it is whole.
+//! A command's output file, which gets its name only once it is complete.
 
 use std::{
     fs::Permissions,
@@ -9,9 +9,9 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use tempfile::{Builder, NamedTempFile};
 
-/// The umask applies to `mode`.
+/// Creates a temporary file beside `path`, for the caller to persist. The umask applies to `mode`.
 pub(super) fn draft_for(path: &Path, mode: u32) -> Result<NamedTempFile> {
-    // Not through a link: `/dev/stderr`, say, may lead to a log that must not be replaced.
+    // Refuse a link: `/dev/stderr`, say, may lead to a log that must not be replaced.
     ensure!(
         path.symlink_metadata().ok().is_none_or(|found| found.is_file()),
         "it is not a plain file"

@@ -1,4 +1,4 @@
-//! The flags for what stands in front of the ledger.
+//! The flags of admission: Redis, the gate, the queue and the rate limit.
 
 use std::num::NonZero;
 
@@ -15,7 +15,7 @@ use crate::{
 pub(super) struct Flags {
     /// Shares cooldowns between nodes, and holds the gate or the queue: redis://:PASSWORD@HOST:PORT,
     /// or redis+cluster://…, with rediss for TLS
-    // Checked after clap, whose errors would repeat a password in it.
+    // The URL is checked after clap, whose errors would print a password in it.
     #[arg(long, env = "STOCKGATE_REDIS", hide_env_values = true, value_name = "URL")]
     redis: Option<String>,
 
@@ -58,7 +58,7 @@ enum Queue {
 }
 
 impl Flags {
-    /// Also checks that the flags can work together.
+    /// Parses `--redis`, and checks that the flags can work together.
     pub fn redis_address(&self, guard_needs_redis: bool) -> Result<Option<Address>> {
         if self.segments.is_some() && self.gate != Gate::Lua {
             bail!("--segments is for the Lua gate; use --gate lua, or leave it out");

@@ -38,7 +38,7 @@ enum Level {
 }
 
 impl Flags {
-    /// For a command whose output is its own.
+    /// Logs only warnings and errors, for a command that prints its own output.
     pub fn only_trouble() -> Self {
         Self { log_format: Format::Text, log_level: Level::Warn }
     }
@@ -54,9 +54,9 @@ impl Flags {
             .with_target(env!("CARGO_CRATE_NAME"), level)
             // Libraries put URLs and queries in their debug lines.
             .with_default(level.min(LevelFilter::INFO))
-            // The client of a Cluster logs every try at a dead shard. We log the outage, once.
+            // The Cluster client logs every try at a dead shard. stockgate logs the outage once instead.
             .with_target("redis", LevelFilter::OFF);
-        // Reporting that the log's own disk is full would panic.
+        // Reporting a failed log write, as on a full disk, would panic.
         let lines =
             fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);
         let lines = match self.log_format {

@@ -70,7 +70,7 @@ pub fn main() -> ExitCode {
     }
     match run(cli) {
         Ok(()) => ExitCode::SUCCESS,
-        // As with `| head`: the reader has what it wanted.
+        // The reader closed the pipe, as `| head` does, and needs no message.
         Err(error)
             if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) =>
         {
@@ -83,8 +83,8 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// An empty variable counts as unset, as in a `.env` file. Not so the database: a node that fell back
-/// on a ledger of its own would sell the same units as the others.
+/// Parses the arguments. An empty variable counts as unset, as in a `.env` file. The database is the exception:
+/// a node that fell back on a ledger of its own would sell the same units as the others.
 fn parse() -> Result<Cli, clap::Error> {
     fn ignore_empty_variables(command: clap::Command) -> clap::Command {
         let ignore_if_empty = |flag: Arg| {
@@ -97,7 +97,7 @@ fn parse() -> Result<Cli, clap::Error> {
     Cli::from_arg_matches(&ignore_empty_variables(Cli::command()).try_get_matches()?)
 }
 
-/// clap repeats an argument that it cannot place, and a URL may hold a password.
+/// Hides URLs in an error. clap prints an argument that it cannot use, and a URL may hold a password.
 fn hide_urls(mut error: clap::Error) -> clap::Error {
     for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand]
     {

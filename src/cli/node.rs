@@ -1,4 +1,4 @@
-//! A running server: a ledger, what stands in front of it and behind it, and HTTP, wired together.
+//! A running server: the ledger, admission, notifications and HTTP, wired together.
 
 use std::sync::Arc;
 

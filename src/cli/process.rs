@@ -1,4 +1,4 @@
-//! What the process asks of its operating system.
+//! The process's runtime, open-file limit and signals.
 
 use std::{io, num::NonZero, thread};
 
@@ -8,7 +8,7 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 
-/// Kept back from connections, so that a crowd cannot keep the ledger from opening its files.
+/// Connections may not use these, so that a crowd cannot stop the ledger from opening its files.
 const RESERVED_FILES: u64 = 64;
 const FEWEST_SOCKETS: u64 = 16;
 const MAX_FILES: u64 = 1 << 20;
@@ -46,7 +46,7 @@ pub(super) fn make_room_for_sockets(outbound: u64) -> Result<usize> {
     Ok(sockets.try_into()?)
 }
 
-/// Listens from this call on, for SIGTERM and Ctrl-C.
+/// Listens for SIGTERM and Ctrl-C from this call on.
 pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
@@ -58,7 +58,7 @@ pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
     })
 }
 
-/// Drops the work if it is `interrupted` first.
+/// Runs `work`, and drops it if `interrupted` completes first.
 pub(super) async fn unless<T>(
     interrupted: impl Future<Output = ()>,
     work: impl Future<Output = Result<T>>,
@@ -70,7 +70,7 @@ pub(super) async fn unless<T>(
     }
 }
 
-/// Of some work, and of clearing up after it. Neither failure hides the other.
+/// Combines the results of some work and of its cleanup, so that neither failure hides the other.
 pub(super) fn both(worked: Result<()>, cleared_up: Result<()>) -> Result<()> {
     match (worked, cleared_up) {
         (Err(first), Err(second)) => Err(anyhow!("{first:#}\nstockgate: {second:#}")),

@@ -1,4 +1,4 @@
-//! Signs of life during long work. They go to standard error, and only to a terminal.
+//! Spinners and progress bars. They go to standard error, and only if that is a terminal.
 
 use std::time::Duration;
 
@@ -8,12 +8,12 @@ pub(super) fn spinner(work: &str) -> ProgressBar {
     start(&format!("{{spinner}} {work}, {{elapsed}}"))
 }
 
-/// For work whose size is not known beforehand.
+/// A counter for work whose size is not known beforehand.
 pub(super) fn counter(things: &str) -> ProgressBar {
     start(&format!("{{spinner}} {{human_pos}} {things}, {{elapsed}}"))
 }
 
-/// `things` follows the count, and the bar's message follows that.
+/// A bar that shows the count, then `things`, and then its message.
 pub(super) fn bar(length: u64, things: &str) -> ProgressBar {
     let progress = start(&format!("{{bar:30}} {{human_pos}} of {{human_len}} {things}  {{msg}}"));
     progress.set_length(length);

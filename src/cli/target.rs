@@ -24,7 +24,7 @@ pub(super) fn find(url: &str, database: &database::Flag) -> Result<Target> {
     Ok(Target { url, key })
 }
 
-/// It is this machine's, and must not travel to another.
+/// Reads the admin key that a local server keeps. That key must never be sent to another host.
 fn kept_key(url: &Url, database: &database::Flag) -> Result<String> {
     let (true, Location::Sqlite(ledger)) = (is_this_machine(url), database.location()?) else {
         bail!("set {ADMIN_KEY} to the server's admin key");

@@ -17,7 +17,7 @@ const CONCURRENCY: u16 = 16;
 #[group(skip)]
 pub(super) struct Flags {
     /// Post each event here, signed with STOCKGATE_WEBHOOK_SECRET
-    // Checked after clap, whose errors would repeat a password in it.
+    // The URL is checked after clap, whose errors would print a password in it.
     #[arg(long = "webhook-url", env = "STOCKGATE_WEBHOOK_URL", hide_env_values = true)]
     url: Option<String>,
 
@@ -39,7 +39,7 @@ fn status_of(event_type: &str) -> Result<Status, String> {
 }
 
 impl Flags {
-    /// With the URL's origin. The rest of it may be secret.
+    /// Returns the settings and the URL's origin. Print only the origin: the rest of the URL may be secret.
     pub fn settings(&self) -> Result<Option<(Settings, String)>> {
         let Some(url) = &self.url else {
             ensure!(

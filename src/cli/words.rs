@@ -1,4 +1,4 @@
-//! Counts, texts and tables, as a terminal shows them.
+//! Formats counts, text and tables for a terminal.
 
 use comfy_table::{CellAlignment, ContentArrangement, Table, presets};
 use indicatif::HumanCount;
@@ -24,7 +24,7 @@ pub(super) fn table(
     table.trim_fmt()
 }
 
-/// With nothing that a terminal would obey.
+/// Replaces control characters, which a terminal would obey.
 pub(super) fn harmless(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

@@ -35,7 +35,7 @@ pub struct Dialler {
 
 pub struct Connection {
     dialler: Arc<Dialler>,
-    /// Also `None` after a call that failed or was dropped.
+    /// `None` after a call that failed or was dropped. The next call then connects again.
     sender: Option<Sender>,
 }
 
@@ -56,7 +56,7 @@ impl Dialler {
         }))
     }
 
-    /// Of what is at `path`, under `/v1/sales`.
+    /// The URI of `path`, under `/v1/sales`.
     pub fn uri_of(&self, path: &[&str]) -> Result<Uri> {
         Ok(self.target.url_of(path).path().parse()?)
     }
@@ -83,13 +83,13 @@ async fn speak_http(
 ) -> Result<Sender> {
     let (sender, connection) =
         http1::Builder::new().writev(false).handshake(TokioIo::new(stream)).await?;
-    // It ends when the sender is dropped, and the sender reports its errors.
+    // This task ends when the sender is dropped. The sender reports the connection's errors.
     tokio::spawn(connection);
     Ok(sender)
 }
 
 impl Connection {
-    /// Any answer, whatever its status. It dials again if the other end has hung up, as proxies do.
+    /// Returns the answer, whatever its status. Connects again if the other end has hung up, as proxies do.
     pub async fn send(&mut self, request: Request<impl Into<Bytes>>) -> Result<Response<Bytes>> {
         let mut request = request.map(|body| Full::new(body.into()));
         request.headers_mut().insert(HOST, self.dialler.host.clone());

@@ -23,9 +23,9 @@ use crate::{
     plumbing::{cause_of, http_client_for},
 };
 
-/// Past the 10 s after which the server itself answers 503.
+/// Longer than the 10 s after which the server itself answers 503.
 const PATIENCE: Duration = Duration::from_secs(30);
-/// An audit says nothing until it has counted everything.
+/// An audit sends nothing until it has counted everything.
 const SILENCE: Duration = Duration::from_mins(10);
 
 pub struct Operator {
@@ -33,13 +33,13 @@ pub struct Operator {
     target: Target,
 }
 
-/// The server's own problem.
+/// A problem that the server answered with.
 #[derive(Debug, Deserialize, thiserror::Error)]
 #[error("{detail} ({code})")]
 pub struct Refused {
     code: String,
     detail: String,
-    /// With `sale_has_orders`.
+    /// Set when the code is `sale_has_orders`.
     pub sold: Option<i64>,
 }
 
@@ -49,7 +49,7 @@ impl Refused {
     }
 }
 
-/// A sale, and the tag of its terms.
+/// A sale, and the `ETag` of its terms.
 pub struct Tagged<T> {
     pub sale: T,
     pub tag: HeaderValue,
@@ -63,7 +63,7 @@ pub struct Audit {
 
 #[derive(Deserialize)]
 pub struct Activity {
-    /// By the node's clock.
+    /// The time by the node's clock.
     pub time: Timestamp,
     queue: Option<Queue>,
 }
@@ -91,7 +91,7 @@ impl Operator {
         Ok(Self { client: http_client_for(&target.url).read_timeout(SILENCE).build()?, target })
     }
 
-    /// What is at `path`, under `/v1/sales`.
+    /// Reads `path`, under `/v1/sales`.
     pub async fn get<T: DeserializeOwned>(&self, path: &[&str]) -> Result<T> {
         self.call(self.request(Method::GET, path, &[])).await
     }
@@ -124,13 +124,13 @@ impl Operator {
         })
     }
 
-    /// Only as a new sale.
+    /// Creates a sale. Fails if the name is taken.
     pub async fn create(&self, sale: &SaleId, terms: &Terms) -> Result<Value> {
         let put = self.request(Method::PUT, &[sale.as_str()], &[]).header(IF_NONE_MATCH, "*");
         self.call(put.body(terms_body(terms, &Terms::default()).to_string())).await
     }
 
-    /// Only on the terms that have this tag.
+    /// Patches a sale, if its terms still have this `ETag`.
     pub async fn patch(&self, sale: &SaleId, patch: &Patch, tag: HeaderValue) -> Result<Value> {
         let request = self.request(Method::PATCH, &[sale.as_str()], &[]).header(IF_MATCH, tag);
         self.call(request.body(patch_body(patch).to_string())).await
@@ -148,7 +148,7 @@ impl Operator {
         self.call(self.request(Method::POST, &[sale.as_str(), action], &[]).body("{}")).await
     }
 
-    /// Only if no unit is sold, or just so many.
+    /// Deletes a sale, if it has sold no units or exactly `sold`.
     pub async fn delete(&self, sale: &SaleId, sold: i64) -> Result<()> {
         let delete = self.request(Method::DELETE, &[sale.as_str()], &[("sold", &sold.to_string())]);
         self.send(delete.timeout(PATIENCE)).await.map(drop)
@@ -158,7 +158,7 @@ impl Operator {
         self.read(self.send(self.request(Method::GET, &[sale.as_str(), "audit"], &[])).await?).await
     }
 
-    /// Hands on each entry of the list at `path`, under `/v1/sales`.
+    /// Calls `take` with each entry of the list at `path`, under `/v1/sales`.
     pub async fn each<T: DeserializeOwned>(
         &self,
         path: &[&str],
@@ -175,7 +175,7 @@ impl Operator {
         Ok(())
     }
 
-    /// Hands on the CSV as it arrives.
+    /// Calls `take` with each chunk of the CSV as it arrives.
     pub async fn export(
         &self,
         sale: &SaleId,

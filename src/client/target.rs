@@ -4,13 +4,13 @@ use url::Url;
 
 #[derive(Clone)]
 pub struct Target {
-    /// HTTP or HTTPS. It may have a path, under which a proxy has put the API.
+    /// An HTTP or HTTPS URL. It may have a path, under which a proxy has put the API.
     pub url: Url,
     pub key: String,
 }
 
 impl Target {
-    /// Of what is at `path`, under `/v1/sales`.
+    /// The URL of `path`, under `/v1/sales`.
     pub fn url_of(&self, path: &[&str]) -> Url {
         let mut url = self.url.clone();
         url.path_segments_mut()

@@ -9,13 +9,13 @@ use super::{
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Command {
-    /// Shared, since it may be screened several times before it is decided.
+    /// The request is shared, because it may be screened several times before it is decided.
     Place(Arc<OrderRequest>),
-    /// The front of a queue. Losers are stored too, so a ticket that comes again changes nothing.
-    /// A paused sale decides no ticket, and they wait.
+    /// Decides the front of a queue. Losers are stored too, so a ticket that comes again changes nothing. While
+    /// the sale is paused, its tickets wait.
     Redeem {
         tickets: Arc<[Ticket]>,
-        /// They are rows of the ledger, and leave it with their decision.
+        /// The tickets are rows of the ledger, and are removed in the commit that decides them.
         are_in_ledger: bool,
     },
     Confirm {
@@ -42,16 +42,16 @@ pub enum Command {
     },
     Delete {
         precondition: Precondition,
-        /// How many sold units the operator agrees to lose the orders of.
+        /// The number of sold units whose orders the operator agrees to lose.
         sold: Option<Units>,
         has_tickets: bool,
-        /// The `seq` up to which the shop has had its webhooks. `None` if it is sent none.
+        /// The `seq` up to which the shop has had its webhooks. `None` if no webhooks are sent.
         delivered_through: Option<i64>,
     },
 }
 
 impl Command {
-    /// Whether it is about the sale itself, and not its orders.
+    /// Whether the command is about the sale itself, and not its orders.
     pub fn is_an_edit(&self) -> bool {
         matches!(
             self,
@@ -70,15 +70,15 @@ pub struct OrderRequest {
     pub buyer: BuyerId,
     pub lines: Basket,
     pub metadata: Metadata,
-    /// It comes from the buyer's own browser, which is not trusted.
+    /// The order comes from the buyer's own browser, which is not trusted.
     pub is_by_token: bool,
 }
 
 impl OrderRequest {
-    /// The most orders, of any status, that a token can bring its buyer to.
+    /// A buyer who has this many orders, of any status, cannot place another with a token.
     pub const MAX_BY_TOKEN: usize = 10;
 
-    /// Against the order that already has its id.
+    /// Checks that this request repeats the buyer and lines of the order that already has its id.
     pub fn check_repeats(&self, buyer: &BuyerId, lines: &Basket) -> Result<(), Refusal> {
         if (&self.buyer, &self.lines) == (buyer, lines) { Ok(()) } else { Err(Refusal::IdReused) }
     }
@@ -113,7 +113,7 @@ pub enum Outcome {
     Order(Arc<Order>),
     /// Nothing is decided yet.
     Queued(Queued),
-    /// One answer for each ticket, or in a paused sale for the first few.
+    /// One answer for each ticket. A paused sale answers only the leading tickets that were already decided.
     Redeemed(Vec<Answer>),
     NewSale(Box<SaleReport>),
     Sale(Box<SaleReport>),

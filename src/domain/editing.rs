@@ -29,7 +29,7 @@ pub(super) fn patch(books: &mut Books, patch: &Patch, precondition: &Preconditio
 }
 
 fn check_may_edit(sale: Option<&Sale>, precondition: &Precondition) -> Result<(), Refusal> {
-    // One who only wants to make a sale hears that its name is taken, whatever its state.
+    // A request that only creates a sale is told that the name is taken, even by a closed sale.
     if sale.is_some_and(|sale| sale.closed_at.is_some()) && *precondition != Precondition::Absent {
         return Err(Refusal::SaleClosed);
     }

@@ -16,12 +16,12 @@ use super::{
 /// buyers and items.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Needs {
-    /// May repeat: that is rare, and costs less than hashing every id.
+    /// An id may repeat: that is rare, and costs less than hashing every id.
     pub orders: Vec<OrderId>,
-    /// Also up to [`Needs::MAX_DUE_HOLDS`] held orders whose time is up, the longest due first.
+    /// Whether to read up to [`Needs::MAX_DUE_HOLDS`] held orders whose time is up, the longest due first.
     pub due_holds: bool,
     pub buyers: HashSet<BuyerId>,
-    /// Those of `buyers` whose orders are to be counted.
+    /// The subset of `buyers` whose orders must be counted.
     pub counted_buyers: HashSet<BuyerId>,
     pub skus: HashSet<Sku>,
     pub every_item: bool,
@@ -75,16 +75,16 @@ impl Needs {
     }
 }
 
-/// What was needed, from one snapshot of the ledger. What was needed and is absent does not exist.
+/// What a batch needs, read from one snapshot of the ledger. A needed thing that is absent does not exist.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Facts {
-    /// By the ledger's clock, so that nodes' clocks do not matter.
+    /// The time by the ledger's clock, so that nodes' clocks do not matter.
     pub now: Timestamp,
     pub sale: Option<Sale>,
     pub orders: HashMap<OrderId, Arc<Order>>,
     /// Each buyer's units in held and confirmed orders.
     pub holdings: HashMap<BuyerId, Basket>,
-    /// Right only for the counted buyers, and only up to [`OrderRequest::MAX_BY_TOKEN`].
+    /// The counts are right only for the counted buyers, and only up to [`OrderRequest::MAX_BY_TOKEN`].
     pub order_counts: HashMap<BuyerId, usize>,
 }
 
@@ -109,7 +109,7 @@ impl Facts {
 
 #[derive(Debug)]
 pub struct Decision {
-    /// One for each command, in their order. None may be told before the changes are on disk.
+    /// One answer for each command, in order. No answer may be sent before the changes are on disk.
     pub answers: Vec<Answer>,
     /// The facts as the batch leaves them.
     pub facts: Facts,
@@ -119,7 +119,7 @@ pub struct Decision {
 /// Which of a decision's facts must be stored.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Changes {
-    /// The stored sale goes, with all that it has. The other changes then describe a new one.
+    /// The stored sale is deleted, with all its rows. Any other changes describe a new sale.
     pub deleted: bool,
     /// The sale is new, or anything in it changed.
     pub sale: bool,
@@ -129,7 +129,7 @@ pub struct Changes {
     pub skus: HashSet<Sku>,
     /// Buyers who are new, or whose holdings changed.
     pub buyers: HashSet<BuyerId>,
-    /// In order of `seq`. Each carries the order to store.
+    /// The new events, in order of `seq`. Each carries the order to store.
     pub events: Vec<Event>,
     /// Tickets that leave the ledger's own queue.
     pub redeemed: Vec<Span>,

@@ -14,7 +14,7 @@ pub struct Order {
     pub buyer: BuyerId,
     pub lines: Basket,
     pub status: Status,
-    /// Why it has no units, when the shop did not ask for that.
+    /// Why the order has no units, unless the shop itself cancelled it.
     pub reason: Option<Refusal>,
     pub metadata: Metadata,
     pub created_at: Timestamp,
@@ -42,7 +42,7 @@ pub enum Status {
     Confirmed,
     Cancelled,
     Expired,
-    /// Its ticket lost.
+    /// The order lost in a queue.
     Rejected,
 }
 

@@ -19,7 +19,8 @@ pub(super) fn place(books: &mut Books, request: &OrderRequest) -> Answer {
 
 pub(super) fn redeem(books: &mut Books, mut tickets: &[Ticket], are_in_ledger: bool) -> Answer {
     if books.facts.state() == Some(SaleState::Paused) {
-        // Those that were decided before the pause may leave, or they would look like waiting buyers.
+        // Tickets that were decided before the pause may leave the queue, or they would look like waiting
+        // buyers.
         let is_decided = |ticket: &&Ticket| books.facts.orders.contains_key(&ticket.order.id);
         tickets = &tickets[..tickets.iter().take_while(is_decided).count()];
         if tickets.is_empty() {
@@ -55,7 +56,7 @@ fn redeem_one(books: &mut Books, Ticket { order, arrived_at, .. }: &Ticket) -> A
     };
     match check_new_order(facts, order, state) {
         Ok(()) => Ok(Outcome::NewOrder(books.record(new))),
-        // Not stored, or a token could fill the ledger with rejected orders.
+        // Do not store this loser, or a token could fill the ledger with rejected orders.
         Err(refusal)
             if check_token_terms(facts, order).and(check_token_count(facts, order)).is_err() =>
         {
@@ -69,7 +70,8 @@ fn redeem_one(books: &mut Books, Ticket { order, arrived_at, .. }: &Ticket) -> A
 }
 
 impl Refusal {
-    /// Whether a ticket would meet this only in its turn: it is then stored as rejected, or waits on.
+    /// Whether a queued order gets this refusal only when its ticket is decided. The order is then stored as
+    /// rejected, or goes on waiting.
     pub(crate) fn is_left_to_the_queue(&self) -> bool {
         use Refusal::{Ended, LimitExceeded, NotStarted, Paused, SoldOut, UnknownSku};
         matches!(
@@ -111,7 +113,7 @@ fn answer_to_resend(facts: &Facts, request: &OrderRequest) -> Option<Answer> {
     )
 }
 
-/// Yes only to an order that has its units now.
+/// Answers yes only if the order has its units now.
 fn answer_by_status(order: Arc<Order>) -> Answer {
     match order.status {
         Status::Held | Status::Confirmed => Ok(Outcome::Order(order)),
@@ -144,7 +146,7 @@ fn check_token_terms(facts: &Facts, request: &OrderRequest) -> Result<(), Refusa
     if request.is_by_token && !is_guarded { Err(Refusal::NotForTokens) } else { Ok(()) }
 }
 
-/// Else cancelling and ordering again would keep a hold for ever.
+/// Limits a token's orders, or a buyer could keep a hold for ever by cancelling and ordering again.
 fn check_token_count(facts: &Facts, request: &OrderRequest) -> Result<(), Refusal> {
     let is_spent = |&count: &usize| count >= OrderRequest::MAX_BY_TOKEN;
     if request.is_by_token && facts.order_counts.get(&request.buyer).is_some_and(is_spent) {
@@ -177,7 +179,7 @@ fn check_room(facts: &Facts, buyer: &BuyerId, lines: &Basket) -> Result<(), Refu
             return Err(Refusal::LimitExceeded { sku: Some(sku.clone()), limit });
         }
     }
-    // Of several short lines, name one that is gone for good, so that nobody waits in vain.
+    // If several lines lack stock, name one that is gone for good, so that the buyer does not wait in vain.
     let short = wanted().filter(|(_, units, item)| item.available() < *units);
     match short.min_by_key(|(_, units, item)| item.available() + item.held >= *units) {
         Some((sku, _, item)) => Err(Refusal::SoldOut { sku: sku.clone(), held: item.held }),

@@ -1,6 +1,6 @@
-//! A change to a sale's terms, and how it merges with those that are there.
+//! A change to a sale's terms, and how it merges with the current terms.
 //!
-//! A PATCH applies one to the sale's terms. A PUT applies one to no terms at all.
+//! A PATCH applies a patch to the sale's terms. A PUT applies one to empty terms.
 
 use indexmap::{IndexMap, IndexSet};
 use jiff::{SignedDuration, Timestamp};
@@ -79,13 +79,13 @@ impl RulesPatch {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct OfferPatch {
     pub name: Change<String>,
-    /// A new item needs it.
+    /// Required for a new item.
     pub stock: Option<Units>,
     pub limit_per_buyer: Change<Units>,
 }
 
 impl OfferPatch {
-    /// `None` for a new item with no stock.
+    /// Returns `None` for a new item with no stock.
     fn apply(&self, old: Option<&Offer>) -> Option<Offer> {
         Some(Offer {
             name: self.name.clone().apply(old.and_then(|old| old.name.clone())),
@@ -106,11 +106,11 @@ impl OfferPatch {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Patch {
     pub rules: RulesPatch,
-    /// Merged by SKU. A new SKU comes after the sale's own.
+    /// The items are merged by SKU. A new SKU comes after the existing ones.
     pub items: IndexMap<Sku, OfferPatch>,
-    /// A SKU that the sale lacks is passed over, so that the patch is safe to repeat.
+    /// A SKU that the sale lacks is ignored, so that the patch is safe to repeat.
     pub removed_items: IndexSet<Sku>,
-    /// The sale then has only `items`, in their order.
+    /// If set, the sale keeps only `items`, in their order.
     pub removes_other_items: bool,
 }
 
@@ -136,7 +136,7 @@ impl Patch {
         Ok(terms)
     }
 
-    /// Refuses a PUT that says nothing of a term which the sale, or an item that stays, has.
+    /// Refuses a PUT that leaves out a term which is now set, on the sale or on an item that stays.
     pub(super) fn check_leaves_nothing_out(&self, old: &Terms) -> Result<(), Refusal> {
         let of_items = (self.items.iter())
             .filter_map(|(sku, item)| Some((Some(sku), item.left_out(old.offers.get(sku)?))));

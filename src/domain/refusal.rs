@@ -27,7 +27,7 @@ pub enum Refusal {
     #[error("not enough of `{sku}` is left")]
     SoldOut { sku: Sku, held: Units },
 
-    /// One of the above, as it was stored with an order whose ticket lost.
+    /// One of the refusals above, as it was stored with an order that lost in a queue.
     #[error("in its turn, this order was rejected for good: {0}; try again with a new id")]
     Stored(Box<Refusal>),
 

@@ -10,7 +10,8 @@ pub struct Item {
     pub offer: Offer,
     pub held: Units,
     pub sold: Units,
-    /// What was available at the close, and so went back to the shop. A later refund leaves it alone.
+    /// The units that were available at the close, and went back to the shop. A later refund does not change
+    /// it.
     pub unsold: Option<Units>,
 }
 
@@ -47,8 +48,8 @@ impl Revision {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Pause {
     pub stops_orders: bool,
-    /// It stays as it was when the sale ended. So a pause after the end rejects no ticket that came
-    /// in time, and a resume after the end does not serve the back of a line whose front is rejected.
+    /// This flag is frozen when the sale ends. So a later pause rejects no ticket that came in time, and a
+    /// later resume does not serve the back of a queue whose front was rejected.
     pub stops_queue: bool,
 }
 
@@ -58,10 +59,10 @@ pub struct Sale {
     /// 1970 for a sale that is older than this field.
     pub created_at: Timestamp,
     pub revision: Revision,
-    /// The revision that set the present cooldown. The default if there is none.
+    /// The revision that set the current cooldown, or the default if there is no cooldown.
     pub cooldown_since: Revision,
     pub pause: Pause,
-    /// From then on no order takes a unit, and the terms are fixed.
+    /// After the close, no order takes a unit, and the terms are fixed.
     pub closed_at: Option<Timestamp>,
     /// The `seq` of its latest event.
     pub last_seq: i64,
@@ -77,7 +78,7 @@ impl Sale {
         }
     }
 
-    /// The state, were the sale not paused.
+    /// The state that the sale would have if it were not paused.
     pub(super) fn state_by_clock(&self, at: Timestamp) -> SaleState {
         if self.closed_at.is_some() || self.rules.ends_at.is_some_and(|end| at >= end) {
             SaleState::Ended

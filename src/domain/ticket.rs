@@ -6,13 +6,13 @@ use jiff::Timestamp;
 
 use super::OrderRequest;
 
-/// It promises a decision in its turn, and no units.
+/// A ticket promises that its order is decided in order of arrival. It promises no units.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Ticket {
-    /// One more than that of the ticket ahead.
+    /// One more than the number of the ticket ahead.
     pub number: i64,
     pub order: Arc<OrderRequest>,
-    /// By the queue's clock. It becomes the order's `created_at`.
+    /// The time by the queue's clock. It becomes the order's `created_at`.
     pub arrived_at: Timestamp,
 }
 
@@ -21,16 +21,17 @@ pub struct Queued {
     pub ticket: Ticket,
     /// 1 at the front.
     pub position: i64,
-    /// Not to a resend, which is given the ticket that its id has.
+    /// False for a resend, which gets the ticket that its id already has.
     pub is_new: bool,
 }
 
-/// Neighbouring tickets.
+/// A range of consecutive tickets.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Span {
     pub first: i64,
     pub last: i64,
-    /// Tells them from later tickets, which a database that lost commits gives the same numbers.
+    /// The latest arrival in the range. A database that has lost commits gives the same numbers to later
+    /// tickets, and this time tells them apart.
     pub arrived_by: Timestamp,
 }
 

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Invalid, Sku};
 
-/// Signed, so that books that were tampered with fail the database's checks and do not wrap.
+/// The count is signed, so that a tampered ledger fails the database's checks instead of wrapping around.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Units(pub i64);
 

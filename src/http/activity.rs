@@ -74,7 +74,7 @@ pub(super) async fn show(
     let Levels { available, held, sold } = report.sale.levels();
 
     let since = now.as_second() + 1 - seconds.map_or(SECONDS_KEPT, |seconds| seconds.0);
-    // Anything earlier was a deleted sale's of the same name.
+    // Earlier counts belong to a deleted sale of the same name.
     let counts = api.answers.since(id.as_str(), since.max(report.sale.created_at.as_second()));
     let second = |counts: &[Count]| Second {
         second: counts[0].second,

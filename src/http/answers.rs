@@ -12,13 +12,13 @@ use super::problem::Code;
 use crate::metrics::METRICS;
 
 pub(super) const SECONDS_KEPT: i64 = 900;
-/// Past this, the sale that has been quiet longest is forgotten.
+/// With more sales than this, the one that has been quiet longest is forgotten.
 const SALES_KEPT: usize = 256;
 
 pub struct Answers {
-    /// Tells a chart that its polls have reached another node, or this one after a restart.
+    /// A random id. It tells a chart that its polls have reached another node, or this one after a restart.
     pub(super) node: String,
-    /// Oldest first.
+    /// Each sale's counts, oldest first.
     by_sale: Mutex<HashMap<String, VecDeque<Count>>>,
 }
 
@@ -64,7 +64,8 @@ impl Answers {
             .collect()
     }
 
-    /// A made-up name gets no entry, and so cannot push a real sale out.
+    /// Starts a sale's counts only if the answer proves that it exists, so made-up names cannot evict real
+    /// sales.
     fn add(&self, sale: &str, outcome: &'static str, second: i64, proves_sale: bool) {
         let mut by_sale = self.by_sale.lock();
         if let Some(counts) = by_sale.get_mut(sale) {

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::domain::BuyerId;
 
-/// Only digests are kept: they have one length, so comparing them tells nothing of a key's.
+/// Only digests are kept. They have one length, so the time of a comparison reveals nothing about a key.
 pub struct Keys {
     admin: [u8; 32],
     shop: Option<[u8; 32]>,
@@ -118,7 +118,7 @@ impl Caller {
         matches!(self, Self::Trusted)
     }
 
-    /// The buyer whom a request is about, given the one that it names.
+    /// Returns the buyer whom a request is about. A token may name only its own buyer.
     pub fn acts_for(&self, named: Option<BuyerId>) -> Result<Option<BuyerId>, Problem> {
         match self {
             Self::Trusted => Ok(named),
@@ -127,7 +127,7 @@ impl Caller {
         }
     }
 
-    /// For what only a key may do.
+    /// Refuses `action` to a buyer token.
     pub fn check_trusted_to(&self, deed: &str) -> Result<(), Problem> {
         if self.is_trusted() {
             Ok(())

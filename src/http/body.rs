@@ -20,7 +20,7 @@ use crate::import::MAX_FILE_MIB;
 pub(super) const ORDER_KIB: usize = 64;
 const UPLOAD_PATIENCE: Duration = Duration::from_mins(5);
 
-/// The body may be left out, or be `null`, if it has no required field.
+/// A JSON body. It may be left out, or be `null`, if it has no required field.
 pub(super) struct Json<T, const MAX_KIB: usize = ORDER_KIB>(pub T);
 
 /// For a request that takes no fields, so that one sent by mistake is not ignored.
@@ -76,7 +76,7 @@ async fn read(body: Body, max_kib: usize, patience: Duration) -> Result<Bytes, P
 
 pub(super) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Problem> {
     serde_json::from_str(json).map(|Object(fields)| fields).map_err(|error| {
-        // Only a failure pays for a second look, which finds the field at fault.
+        // Parse again to find the field at fault. Only a bad request pays for this.
         if let Err(error) = serde_json::from_str::<IgnoredAny>(json) {
             return Problem::malformed(format_args!("the body is not JSON: {error}"));
         }
@@ -88,7 +88,7 @@ pub(super) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Problem> {
     })
 }
 
-/// The field's path says where it is better than a line and a column do.
+/// Drops serde's line and column, because the field's path is more useful.
 fn invalid(message: &impl ToString, cause: &serde_json::Error) -> Problem {
     let position = format!(" at line {} column {}", cause.line(), cause.column());
     Problem::invalid(message.to_string().trim_end_matches(&position))

@@ -42,7 +42,7 @@ impl ClientWait {
     }
 }
 
-/// Watches over the conversation from a task of its own, so that requests do not poll its timers.
+/// Serves a connection. Requests run in a second task, so that they do not poll this task's timers.
 pub(super) async fn serve(stream: TcpStream, routes: Routes, stop: CancellationToken) {
     let wait = Arc::new(ClientWait(Mutex::new(Some(Instant::now()))));
     let (ask_to_finish, asked_to_finish) = oneshot::channel();
@@ -73,7 +73,8 @@ async fn converse(
             let mut answer = answer.await;
             wait.pass_to_client();
             if answer.body().size_hint().exact().is_none() {
-                // A stream is asked for a frame only while its client takes them.
+                // hyper asks for the next frame only while the client reads, so each frame restarts the
+                // timeout.
                 let wait = wait.clone();
                 answer = answer
                     .map(|body| Body::new(body.inspect_frame(move |_| wait.pass_to_client())));
@@ -99,7 +100,7 @@ async fn converse(
     }
     drop(connection);
 
-    // Closing with a refused body unread would reset the connection, and the answer with it.
+    // Drain any refused body. Closing with unread data resets the connection, which loses the answer.
     stream.shutdown().await?;
     time::timeout(LINGER, io::copy(&mut stream, &mut io::sink())).await??;
     Ok(())

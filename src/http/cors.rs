@@ -11,7 +11,7 @@ use url::{Position, Url};
 use super::Problem;
 use crate::plumbing::web_url;
 
-/// As a browser writes it.
+/// An origin, spelled as a browser sends it.
 #[derive(Clone)]
 pub struct Origin(HeaderValue);
 

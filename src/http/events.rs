@@ -27,7 +27,7 @@ use crate::{
     notify::Follower,
 };
 
-/// Shows proxies that a quiet stream lives, and shows us that its reader has gone.
+/// A heartbeat shows proxies that a quiet stream is alive, and shows the server when its reader has gone.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 const STREAM_PAGE: u16 = 1000;
 
@@ -75,9 +75,11 @@ async fn follow(api: &Api, sale: &SaleId, range: Range) -> Result<Follower, Prob
         .ok_or(Refusal::UnknownSale)?)
 }
 
-/// It ends when the sale goes, the ledger fails or the node stops. The next request tells which.
+/// The stream ends when the sale is deleted, the ledger fails or the node stops. The client's next request
+/// tells it which.
 fn stream_of(follower: Follower, sale: SaleId) -> Response {
-    // The first frame waits for no event, since some clients and proxies hold the head back for it.
+    // The first frame waits for no event, because some clients and proxies hold the headers back until it
+    // comes.
     let frames =
         stream::unfold((follower, sale, Duration::ZERO), async |(mut follower, sale, wait)| {
             let events = follower.next(wait).await.ok()??;

@@ -26,7 +26,7 @@ use crate::{
 /// Without the byte-order mark, Excel reads UTF-8 in the system's old code page.
 const HEADER: &str = "\u{FEFF}id,buyer,status,sku,name,quantity,reason,\
     created_at,updated_at,expires_at,time_zone,metadata\r\n";
-/// Buyers wait while a page is written out.
+/// Pages are small, because buyers wait while one is formatted.
 const PAGE: u16 = 500;
 
 #[derive(Deserialize, JsonSchema)]
@@ -58,7 +58,7 @@ pub(super) async fn orders(
     let attachment = format!("attachment; filename=\"{id}-orders.csv\"");
     let filter = OrderFilter { status: status.map(|status| status.0), buyer: None };
 
-    // An error breaks the connection off, so that no client takes a part for the whole.
+    // An error breaks the connection, so that no client takes a partial export for a whole one.
     let pages = stream::try_unfold(
         (Export { api, id, sale, filter, zone }, Some(0)),
         async |(export, after)| {
@@ -92,9 +92,9 @@ impl Export {
         Ok((rows.into_inner().expect("memory takes any row"), page.next))
     }
 
-    /// A row for each line.
+    /// Writes a row for each line of the order.
     fn write(&self, order: &Order, rows: &mut csv::Writer<Vec<u8>>) -> csv::Result<()> {
-        // Excel takes this for a time, and one with an offset for text.
+        // Excel reads this format as a time. With an offset, it would read it as text.
         let local = |time: Timestamp| self.zone.to_datetime(time).strftime("%F %T").to_string();
         for (sku, units) in order.lines.iter() {
             let name = self.sale.items.get(sku).and_then(|item| item.offer.name.as_deref());

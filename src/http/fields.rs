@@ -22,7 +22,8 @@ impl<'de, T: FromStr<Err: fmt::Display>> Deserialize<'de> for Text<T> {
     }
 }
 
-/// A whole number within bounds, also as `"2"`. Not as `"1.000"`: to half the world, that is 1000.
+/// A whole number within bounds, which may be sent as `"2"`. `"1.000"` is refused: in many countries it is
+/// 1000.
 #[derive(Clone, Copy)]
 pub(super) struct Whole<const MIN: i64, const MAX: i64>(pub i64);
 
@@ -59,7 +60,7 @@ fn scalar<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Cow<'de, str>>, D
     Ok(whole.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-').then_some(whole.into()))
 }
 
-/// Only a field that is there is read, so it needs `#[serde(default)]`.
+/// serde calls this only for a field that is present, so the field needs `#[serde(default)]`.
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Change<T> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         Option::deserialize(from).map(Self::from)

@@ -25,7 +25,7 @@ fn lists(headers: &HeaderMap, header: &str, name: &str) -> bool {
     names.any(|listed| listed.trim_ascii().eq_ignore_ascii_case(name.as_bytes()))
 }
 
-/// RFC 7240. Preferences that a server does not know are ignored.
+/// The `Prefer` header of RFC 7240. Unknown preferences are ignored.
 pub(super) struct Prefer(pub Until);
 
 impl<S: Sync> FromRequestParts<S> for Prefer {
@@ -94,7 +94,7 @@ fn revision_in(tag: &str) -> Option<Revision> {
     text.split(|c: char| !c.is_ascii_alphanumeric()).next()?.parse().ok().map(Revision)
 }
 
-/// Whether events are wanted as a stream, and where that left off.
+/// Whether the client wants events as a stream, and where its last stream ended.
 pub(super) enum Framing {
     Page,
     Stream { last_event_id: Option<i64> },

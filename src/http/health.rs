@@ -1,4 +1,4 @@
-//! What supervisors, load balancers and Prometheus ask.
+//! The routes for supervisors, load balancers and Prometheus.
 
 use std::sync::Arc;
 

@@ -67,7 +67,7 @@ impl Api {
     }
 }
 
-/// A read waits for the ledger no longer than a command does.
+/// Gives a read of the ledger the same timeout as a command.
 async fn in_time<T>(read: impl Future<Output = ledger::Result<T>>) -> ledger::Result<T> {
     tokio::time::timeout(REQUEST_TIMEOUT, read).await.map_err(|_| LedgerError::TooSlow)?
 }

@@ -72,11 +72,11 @@ impl OrderBody {
             (None, None) => Uuid::now_v7().to_string().parse().expect("a UUID is a valid id"),
         };
         let is_by_token = !caller.is_trusted();
-        // Else a buyer could take the ids that the shop is about to use.
+        // A token must use a UUID, or a buyer could take the ids that the shop is about to use.
         if is_by_token && id.as_str().parse::<Hyphenated>().is_err() {
             return Err(Problem::invalid("id: must be a UUID, with hyphens, under a buyer token"));
         }
-        // Such an order could be placed and paid for, and never confirmed.
+        // An order with such an id could be placed and paid for, but never confirmed.
         if id.as_str().split('/').any(|part| matches!(part, "." | "..")) {
             return Err(Problem::invalid(
                 "id: must not be `.` or `..`, alone or next to slashes, since clients and proxies remove those from paths",
@@ -183,7 +183,7 @@ pub(super) async fn show(
     Ok(told_to(&caller, &sale, &found?))
 }
 
-/// Another buyer's order is unknown.
+/// Finds a buyer's own order. Another buyer's order counts as unknown.
 async fn find_own(
     api: &Api,
     sale: &SaleId,
@@ -191,7 +191,7 @@ async fn find_own(
     buyer: &BuyerId,
     wait: Duration,
 ) -> Result<Answer, Problem> {
-    // The glance also lets its crowd go on together, so that they share the reads of a queue.
+    // The shared read also releases its waiters together, so they share the reads of a queue too.
     let stored =
         api.shared_reads.at(sale, Interest::Order(id.clone())).await.map(|facts| facts.order(id));
     let found = match stored {
@@ -252,7 +252,7 @@ pub(super) async fn list(
     Ok(views::json(StatusCode::OK, &OrderPage { orders, next }))
 }
 
-/// Most of a crowd has none, and learns that from one shared reading.
+/// Most buyers in a rush have no order, and one shared read tells them all so.
 async fn has_no_orders(api: &Api, sale: &SaleId, caller: &Caller) -> Result<bool, Problem> {
     let Caller::Buyer(buyer) = caller else { return Ok(false) };
     let facts = api.shared_reads.at(sale, Interest::Buyer(buyer.clone())).await?;

@@ -17,7 +17,7 @@ const SALE_SEGMENT: usize = 3;
 const ORDER_SEGMENT: usize = 5;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// For a sale that may be new, whose name is then input like any other.
+/// The name of a sale that may be new. An invalid name is then refused as bad input.
 pub(super) struct NewSalePath(pub SaleId);
 /// Nothing can exist under a name that is not valid, so such a name is simply not found.
 pub(super) struct SalePath(pub SaleId);
@@ -53,12 +53,12 @@ pub(super) fn of_order(sale: &SaleId, id: &OrderId) -> String {
     format!("/v1/sales/{sale}/orders/{}", utf8_percent_encode(id.as_str(), ESCAPED))
 }
 
-/// Read from the path itself, because new orders do not pass through the router.
+/// Reads from the path itself, because new orders do not pass through the router.
 fn segment<T: FromStr<Err = Invalid>>(request: &Parts, at: usize) -> Result<T, Invalid> {
     decoded(&request.uri, at).decode_utf8().map_err(|_| Invalid("must be UTF-8".into()))?.parse()
 }
 
-/// It may be no valid name.
+/// The sale's name in the path, which may be invalid.
 pub(super) fn sale_as_sent(uri: &Uri) -> Cow<'_, str> {
     decoded(uri, SALE_SEGMENT).decode_utf8_lossy()
 }

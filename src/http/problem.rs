@@ -76,7 +76,7 @@ impl Problem {
         }
     }
 
-    /// It can be read, and a value is wrong. `detail` names the field.
+    /// The request can be read, but a value is wrong. `detail` names the field.
     pub fn invalid(detail: impl Display) -> Self {
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, "invalid", detail.to_string())
     }
@@ -202,7 +202,7 @@ pub(super) struct ProblemView<'a> {
     remedy: Option<&'a Remedy>,
 }
 
-/// A problem's code, on its response.
+/// A problem's code, kept in the extensions of its response.
 #[derive(Clone, Copy)]
 pub(super) struct Code(pub &'static str);
 
@@ -232,7 +232,7 @@ impl IntoResponse for Problem {
             headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         if let Some(wait) = self.retry_after {
-            // Rounded up, so that a client that obeys it is not refused again.
+            // Round up, so that a client that obeys the header is not refused again.
             let seconds = wait.as_secs() + u64::from(wait.subsec_nanos() > 0);
             headers.insert(header::RETRY_AFTER, seconds.max(1).into());
         }

@@ -51,7 +51,7 @@ impl Paging {
     }
 }
 
-/// An empty value is `null`.
+/// A parsed query string. An empty value counts as `null`.
 pub(super) struct Query<T>(pub T);
 
 impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
@@ -66,7 +66,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
                 return Err(Problem::invalid(format_args!("{name}: must be given once")));
             }
         }
-        // As JSON, so that a parameter follows the same rules as a field of a body.
+        // Parse as JSON, so that a parameter follows the same rules as a field of a body.
         body::parse(&Value::Object(fields).to_string()).map(Self)
     }
 }

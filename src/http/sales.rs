@@ -137,7 +137,7 @@ pub(super) struct Audit {
     problems: Vec<String>,
 }
 
-/// Takes as long as the sale is large.
+/// The audit has no timeout, because its time grows with the sale.
 pub(super) async fn audit(
     _: Admin,
     State(api): State<Arc<Api>>,

@@ -25,7 +25,7 @@ pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-/// Past `max_connections`, new ones wait in the system's backlog.
+/// Serves until `stop`. Past `max_connections`, new connections wait in the system's backlog.
 pub async fn serve(
     listener: TcpListener,
     routes: Routes,

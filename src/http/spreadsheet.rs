@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-/// Excel in Chinese and Japanese takes the wide ones too.
+/// Excel in Chinese and Japanese also starts a formula at the full-width characters.
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 /// Where the list separator is a semicolon, a cell also begins after one of these.
 const BREAKS: [char; 4] = [';', '\t', '\r', '\n'];
@@ -24,7 +24,8 @@ const MONTHS: [&str; 12] = [
 ];
 const WORDS_IN_VALUES: [&str; 10] = ["e", "t", "am", "pm", "年", "月", "日", "时", "分", "秒"];
 
-/// Marks it with an apostrophe if need be. One that it begins with gets another, so the mark can be undone.
+/// Adds an apostrophe if a spreadsheet would run or alter the text. Text that begins with an apostrophe gets a
+/// second one, so that a reader can always remove the first.
 pub(super) fn as_text(text: &str) -> Cow<'_, str> {
     let is_marked = text.starts_with('\'') || text.starts_with(BREAKS) || would_be_a_value(text);
     if !is_marked && !text.split(BREAKS).any(would_run) {
@@ -44,7 +45,7 @@ fn would_run(cell: &str) -> bool {
     cell.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(FORMULA_STARTS)
 }
 
-/// Such as `007`, `1E5`, `3-4`, `MAR1` or `TRUE`.
+/// Whether a spreadsheet would convert the text, as it does `007`, `1E5`, `3-4`, `MAR1` and `TRUE`.
 fn would_be_a_value(text: &str) -> bool {
     if text.bytes().all(|byte| byte.is_ascii_digit()) {
         return text.len() > MAX_PLAIN_DIGITS || (text.len() > 1 && text.starts_with('0'));

@@ -80,7 +80,7 @@ with_rules! {
     }
 }
 
-/// The same for the terms of an item, whose `stock` only a PATCH may leave out.
+/// Makes the body of an item, as `with_rules` does for a sale. Only a PATCH may leave out `stock`.
 macro_rules! item_body {
     ($name:ident as $schema:literal, $(#[$default:meta])? stock: $stock:ty) => {
         #[derive(Deserialize, JsonSchema)]

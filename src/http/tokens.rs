@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::fields::Text;
 use crate::domain::{BuyerId, SaleId};
 
-/// For a shop whose clock is a little off.
+/// This allows for a shop whose clock is a little off.
 const LEEWAY_SECONDS: u64 = 5;
 
 pub(super) struct Tokens {
@@ -30,7 +30,7 @@ impl Tokens {
         }
     }
 
-    /// The error follows "the buyer token".
+    /// The error is worded to follow "the buyer token".
     pub fn verify(&self, token: &str) -> Result<Claims, String> {
         let verified = jsonwebtoken::decode(token, &self.secret, &self.rules);
         verified.map(|token| token.claims).map_err(|error| match error.kind() {

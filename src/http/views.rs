@@ -65,12 +65,12 @@ pub(super) fn tagged_sale(
     (headers, json(status, &SaleView::new(id, sale, state))).into_response()
 }
 
-/// On one line.
+/// An event as one line of JSON.
 pub fn event_json(sale: &SaleId, event: &Event) -> String {
     serde_json::to_string(&EventView::new(sale, event)).expect("a view has only string keys")
 }
 
-/// Always with six decimals, so that times sort as text and fit one `DateTime` format in PHP.
+/// A time with exactly six decimals, so that times sort as text and fit one `DateTime` format in PHP.
 pub(super) struct Time(pub Timestamp);
 
 impl fmt::Display for Time {

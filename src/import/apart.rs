@@ -1,5 +1,9 @@
-//! Reads a file in a process of its own. A panic aborts, and a workbook's reader is not ours: no
-//! upload may take a server down in mid-sale, or leave it large.
+//! Reads a stock file in a child process. A panic aborts the process, and the workbook reader is a third
+//! party's, so an upload could otherwise crash a server in mid-sale or leave it using much memory.
+//!
+//! The parent starts this same binary with [`SUBCOMMAND`]. It writes the settings as one line of JSON to the
+//! child's standard input, and then the file. The child limits its own memory, and prints the result as JSON.
+//! If the child crashes or times out, the file is reported as damaged.
 
 use std::{
     env,
@@ -16,14 +20,14 @@ use super::{BadFile, Settings, StockFile};
 /// The binary's subcommand that calls [`answer_parent`].
 pub const SUBCOMMAND: &str = "read-stock-file";
 const PATIENCE: Duration = Duration::from_secs(30);
-/// About half is address space that the allocator only reserves.
+/// About half of this is address space that the allocator only reserves.
 const MAX_MEMORY: u64 = 2304 << 20;
-/// Selling needs the other cores.
+/// Only one file is read at a time, because selling needs the other cores.
 static ONE_AT_A_TIME: Semaphore = Semaphore::const_new(1);
 
 pub async fn read(bytes: &[u8], settings: &Settings) -> io::Result<Result<StockFile, BadFile>> {
     let _turn = ONE_AT_A_TIME.acquire().await;
-    // This name still works after an upgrade has replaced the file.
+    // `/proc/self/exe` still works after an upgrade has replaced the binary.
     let program =
         if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? };
     let mut command = Command::new(program);

@@ -9,20 +9,20 @@ const GROUP_MARKS: [char; 7] = [',', '.', '\'', '’', ' ', '\u{A0}', '\u{202F}'
 /// Longer than any count, with all its marks and decimals.
 const MAX_BYTES: usize = 100;
 
-/// Only a file that is separated by commas shows that they are not its decimal mark.
+/// What a comma in a count can mean. Only in a comma-separated file is it surely not a decimal mark.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Commas {
     Thousands,
     MayBeDecimal,
 }
 
-/// Each follows "the count".
+/// These errors are worded to follow "the count".
 const FRACTION: &str = "is a fraction";
 const NOT_A_NUMBER: &str = "is not a number";
 const AMBIGUOUS: &str = "could have decimals or thousands; write it with digits alone";
 const TOO_LARGE: &str = "is more than 1,000,000,000";
 
-/// It may be negative.
+/// Reads a count, which may be negative.
 pub(super) fn read(cell: &Cell<'_>, commas: Commas) -> Result<Option<Units>, &'static str> {
     let number = match cell {
         Cell::Number(number, _) => *number,
@@ -48,14 +48,14 @@ fn whole(number: f64) -> Result<Units, &'static str> {
     if !number.is_finite() {
         return Err(NOT_A_NUMBER);
     }
-    // A formula such as 1.1 * 100 is off by this much, and the spreadsheet shows 110.
+    // Allow for rounding: a formula such as 1.1 * 100 is slightly off, and the spreadsheet shows 110.
     if (number - number.round()).abs() > number.abs() * 1e-14 {
         return Err(FRACTION);
     }
     Some(Units(number.round() as i64)).filter(|&units| units <= Units::MAX).ok_or(TOO_LARGE)
 }
 
-/// With no marks between thousands, and a point before any decimals.
+/// Rewrites a number with no marks between thousands, and a point before any decimals.
 fn plain_notation(text: &str, commas: Commas) -> Result<String, &'static str> {
     let digits = text.trim_start_matches(['-', '+']);
     let sign = &text[..text.len() - digits.len()];

@@ -1,4 +1,4 @@
-//! CSV and its kin, in any encoding.
+//! CSV and other delimited text, in any encoding.
 
 use std::borrow::Cow;
 
@@ -29,14 +29,14 @@ const USUAL_ENCODINGS: [&str; 10] = [
     "UTF-16LE",
     "UTF-16BE",
 ];
-/// From the first that is not ASCII. The detector is slow.
+/// The detector is slow, so it reads only this many bytes, from the first that is not ASCII.
 const SAMPLE_BYTES: usize = 256 * 1024;
-/// As many as a spreadsheet has.
+/// As many columns as a spreadsheet has.
 const MAX_COLUMNS: usize = 16_384;
 
 pub(super) fn read(bytes: &[u8], settings: &Settings) -> Result<StockFile, BadFile> {
     let (text, encoding) = decode(bytes, settings.encoding.as_deref())?;
-    // Titles and descriptions mislead a count of separators. Only the right one shows a header.
+    // Pick the separator that gives the best header. Titles and descriptions would mislead a simple count.
     let fit = |&separator: &u8| {
         Header::find(&mut rows(&text, separator, None), settings).ok().map(|header| header.fit())
     };
@@ -51,7 +51,7 @@ pub(super) fn read(bytes: &[u8], settings: &Settings) -> Result<StockFile, BadFi
         sku_column: header.column(&SKU, settings.sku_column.as_deref())?.at,
         stock_column: header.column(&STOCK, settings.stock_column.as_deref())?.at,
     };
-    // From the top again, since the header may have a stray quote too.
+    // Read from the top again, because the header may have a stray quote too.
     let rows = rows(&text, separator, Some(shape))
         .skip_while(|row| row.as_ref().is_ok_and(|row| row.number <= header.row));
     let commas = if separator == b',' { Commas::Thousands } else { Commas::MayBeDecimal };
@@ -79,8 +79,8 @@ fn decode<'a>(
     Ok((text, encoding))
 }
 
-/// A byte-order mark overrules it. A stock file has few words, which the detector often takes for
-/// Korean or Japanese. So where the bytes come in pairs, as in GBK, it is told to expect Chinese.
+/// Guesses the encoding, which a byte-order mark overrules. A stock file has few words, and the detector often
+/// takes them for Korean or Japanese. So if the bytes come in pairs, as in GBK, it is told to expect Chinese.
 fn guess(bytes: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     let sample = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
@@ -89,8 +89,8 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
     detector.guess(has_pairs.then_some(b"cn"), Utf8Detection::Allow)
 }
 
-/// Some put a space after every separator, and the quote that follows must still open its cell.
-/// Also says whether this file does.
+/// Some files have a space after every separator. This removes such spaces before quotes, so that the quotes
+/// open their cells. Also returns whether the file is padded.
 fn without_padding(text: &str, separator: u8) -> (Cow<'_, str>, bool) {
     let separator = char::from(separator);
     let first = text.split(LINE_ENDS).find(|line| line.contains(separator));
@@ -109,7 +109,7 @@ fn rows(text: &str, separator: u8, shape: Option<Shape>) -> impl Rows<'static> {
     let all = std::iter::from_fn(move || {
         reader.read_record(&mut record).expect("it is text in memory").then_some(())?;
         let end = usize::try_from(reader.position().byte()).expect("it is in memory");
-        // The reader skips empty lines, which a spreadsheet numbers.
+        // The reader skips empty lines, but a spreadsheet counts them in its row numbers.
         let with_gap = text[read_to..end].trim_end_matches(LINE_ENDS);
         let source = with_gap.trim_start_matches(LINE_ENDS);
         let gap = &with_gap[..with_gap.len() - source.len()];
@@ -138,8 +138,8 @@ fn row(
     Ok(Row { number, cells: cells.collect(), fields: record.len() })
 }
 
-/// The reader takes the rows after a stray quote for a part of its cell. A real cell of several
-/// lines stands in the source between quotes of its own.
+/// Detects a stray quote, after which the reader takes all later rows for one cell. A real multi-line cell has
+/// both its quotes in the source.
 fn are_quotes_closed(record: &StringRecord, source: &str) -> bool {
     let mut long_cells = record.iter().filter(|cell| cell.contains(LINE_ENDS));
     let rest = long_cells.try_fold(source, |rest, cell| {

@@ -18,10 +18,10 @@ pub(super) fn past_the_header<'r>(header: &Header, row: &'r Row<'_>) -> Option<&
     (*at > last_column).then_some(cell)
 }
 
-/// The rows whose extra cells are empty. If every row has some, they are only trailing separators.
+/// Tracks rows whose extra cells are empty. If every row has some, they are only trailing separators.
 #[derive(Default)]
 pub(super) struct EmptyExtras {
-    /// They have a count in the place that theirs would have moved to.
+    /// Rows that have a count in the column where a shifted count would be.
     suspects: RowList,
     has_rows_without: bool,
 }

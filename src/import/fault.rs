@@ -1,4 +1,4 @@
-//! Why a file is refused, and what would settle it.
+//! Why a file is refused, and which setting may help.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -43,7 +43,7 @@ impl BadFile {
     }
 }
 
-/// A file's own text in a message: short, and with nothing that a terminal would obey.
+/// Quotes a file's text for a message: shortened, and with no control characters.
 pub(super) fn quoted(text: &str) -> String {
     let mut chars = text.chars().map(|c| if c.is_control() { '\u{FFFD}' } else { c });
     let start: String = chars.by_ref().take(MAX_QUOTED_CHARS).collect();

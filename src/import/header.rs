@@ -8,12 +8,12 @@ use super::{
 
 /// How many rows with text may stand above the header.
 const MAX_TITLE_ROWS: usize = 30;
-/// A longer cell is no column's name, and is cut.
+/// A longer cell cannot be a column's name, and is cut.
 const MAX_HEADING_CHARS: usize = 200;
-/// They change nothing in a name: `Available (not editable)`, `库存（件）`.
+/// Notes in brackets that are ignored in a name, as in `Available (not editable)` and `库存（件）`.
 const ASIDES: [&str; 7] = ["not editable", "current", "pcs", "units", "件", "个", "必填"];
 
-/// Names as [`plain`] gives them, with a `*` for any ending. Each list beats those after it.
+/// Column names as [`plain`] gives them, with a `*` for any ending. Earlier lists are preferred.
 type Ranks = &'static [&'static [&'static str]];
 
 pub(super) struct Role {
@@ -103,7 +103,7 @@ pub(super) struct Column {
 /// How much a row looks like the header.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Fit {
-    /// Of the SKU and the stock, how many it has.
+    /// How many of the two required columns, SKU and stock, the row has.
     roles: usize,
     columns: usize,
 }
@@ -115,7 +115,8 @@ impl Fit {
 }
 
 impl Header {
-    /// The first row with both columns, after which `rows` goes on. Or else the likeliest.
+    /// Returns the first row with both required columns, and leaves `rows` just after it. If there is none,
+    /// returns the likeliest row.
     pub fn find<'a>(rows: &mut impl Rows<'a>, settings: &Settings) -> Result<Self, BadFile> {
         let mut best: Option<Self> = None;
         for row in rows.take(MAX_TITLE_ROWS + 1) {
@@ -160,12 +161,12 @@ impl Header {
         self.columns.iter().find(|column| column.is_among(names)).map(|column| column.at)
     }
 
-    /// Beside `Committed`, as Shopify has it, `Available` is a count.
+    /// Whether the column may mean yes or no. Beside `Committed`, as in Shopify, `Available` is a count.
     pub fn may_be_flags(&self, column: &Column) -> bool {
         column.is_among(&["available"]) && self.position_of(&["committed"]).is_none()
     }
 
-    /// The best columns for a role, which are equally good.
+    /// The best columns for a role. Several are returned if they are equally good.
     pub fn matches(&self, role: &Role, given: Option<&str>) -> Vec<&Column> {
         let those = |is_it: &dyn Fn(&Column) -> bool| {
             Some(self.columns.iter().filter(|column| is_it(column)).collect::<Vec<_>>())
@@ -216,7 +217,7 @@ impl Column {
     }
 }
 
-/// In lower case, and with only its letters and digits. A question mark stays: `In stock?` is a flag.
+/// A name's letters and digits, in lower case. A question mark stays, because `In stock?` is a flag.
 fn plain(name: &str) -> String {
     let name = name.chars().map(narrow).collect::<String>().to_lowercase();
     let name = ASIDES.iter().fold(name, |name, aside| name.replace(&format!("({aside})"), ""));

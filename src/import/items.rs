@@ -71,11 +71,11 @@ struct Tally<'h> {
     parents: Parents,
     commas: Commas,
     largest_count: Units,
-    /// Rows that have a SKU and a count, and are skipped all the same.
+    /// Whether a row with a SKU and a count was skipped.
     has_unsellable_rows: bool,
     empty_extras: EmptyExtras,
     found: IndexMap<Sku, Found>,
-    /// By their cause.
+    /// The bad rows, by cause.
     faults: IndexMap<String, RowList>,
     notes: IndexMap<&'static str, RowList>,
 }
@@ -85,7 +85,7 @@ struct Found {
     stock: Units,
     name: Option<String>,
     first_row: u32,
-    /// The shop's own, by which a variation may name it.
+    /// The shop's own product id, by which a variation may name its parent.
     id: Option<String>,
     rows_with_units: RowList,
 }
@@ -182,7 +182,7 @@ impl Tally<'_> {
             let faults =
                 self.faults.iter().map(|(cause, rows)| format!("{}: {cause}", rows.as_rows()));
             let bad = BadFile::new(faults.collect::<Vec<_>>().join(". Also "));
-            // With no count at all that can be read, it may be a column of something else.
+            // If no count at all can be read, the wrong column may have been chosen.
             let is_suspect =
                 self.found.is_empty() && self.faults.keys().all(|cause| cause.starts_with(COUNT));
             Err(if is_suspect {
@@ -267,7 +267,7 @@ impl Tally<'_> {
     }
 }
 
-/// Also Excel's `Grand Total` and `Shoes Total`.
+/// Whether a SKU is really the label of a sum, such as Excel's `Grand Total` or `Shoes Total`.
 fn is_total(sku: &Sku) -> bool {
     let label = sku.as_str().to_lowercase();
     let mut words = label.trim_end_matches([':', '：']).split(' ');

@@ -7,9 +7,9 @@ use super::{
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Listing {
-    /// Kept, since the goods of a drop are often hidden until it starts.
+    /// A draft is kept, because a sale's goods are often hidden until it starts.
     Draft,
-    /// The shop does not keep its count, so that means nothing.
+    /// The shop does not track the stock, so the count means nothing.
     Untracked,
     Archived,
 }
@@ -49,7 +49,7 @@ struct Mark {
     column: usize,
     values: &'static [&'static str],
     listing: Listing,
-    /// In the row before.
+    /// Whether the mark was set in the previous row.
     is_set: bool,
 }
 
@@ -62,7 +62,7 @@ impl Listings {
         Self { marks, product: header.position_of(PRODUCT), last_product: String::new() }
     }
 
-    /// Must see every row, since Shopify gives a product's status only in its first.
+    /// Call this for every row, because Shopify gives a product's status only in its first row.
     pub fn of(&mut self, row: &Row<'_>) -> Option<Listing> {
         let product = self.product.map(|at| row.text(at)).unwrap_or_default();
         let is_later_variant = !product.is_empty() && product == self.last_product;

@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub const MAX_FILE_MIB: usize = 32;
 
-/// What a file cannot say by itself.
+/// The operator's choices, for what cannot be detected from the file.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Settings {
     pub sku_column: Option<String>,
@@ -60,7 +60,7 @@ pub struct Item {
     pub name: Option<String>,
 }
 
-/// Goes by the bytes, since a file's name often lies.
+/// Reads a stock file. Its bytes decide its format, because its name is often wrong.
 pub fn read(bytes: &[u8], settings: &Settings) -> Result<StockFile, BadFile> {
     match bytes {
         _ if bytes.len() > MAX_FILE_MIB << 20 => {

@@ -7,7 +7,7 @@ use super::{
 };
 
 const MAX_CHARS: usize = 200;
-/// Without these, all sizes of a shoe would have one name.
+/// Columns that are added to the name. Without them, all sizes of a shoe would have one name.
 const VARIANTS: &[&str] = &[
     "option1value",
     "option2value",
@@ -47,7 +47,7 @@ impl<'h> Names<'h> {
         Ok(Self { column, variants, product: among(PRODUCT).next(), last: Default::default() })
     }
 
-    /// Must see every row, also one that is skipped.
+    /// Call this for every row, even one that is skipped.
     pub fn of(&mut self, row: &Row<'_>) -> Option<String> {
         let title = one_line(&row.text(self.column?.at));
         let product = self.product.map(|at| one_line(&row.text(at))).unwrap_or_default();

@@ -23,9 +23,10 @@ pub(super) struct Parents {
     by_id: Option<usize>,
     own_id: Option<usize>,
     kind: Option<usize>,
-    /// WooCommerce lists variations under their product, so no column need name it.
+    /// The latest variable product. WooCommerce lists variations under their product, so no column need name
+    /// it.
     last_variable: Option<String>,
-    /// Of every row, with a count or without.
+    /// The SKU and id of every row, with or without a count.
     rows: HashSet<Key>,
     /// What the rows with a count give as their parent.
     named: HashSet<Key>,
@@ -62,7 +63,7 @@ impl Parents {
         }
     }
 
-    /// For a row that has a count. Some exports make a plain product its own parent.
+    /// Records the parent of a row that has a count. Some exports make a plain product its own parent.
     pub fn note_parent_of(&mut self, row: &Row<'_>, sku: &Sku) {
         // WooCommerce writes `id:10` for a parent that has no SKU.
         let key = |name: String| {
@@ -84,8 +85,8 @@ impl Parents {
         self.kind.is_some_and(|at| row.text(at).starts_with(kind))
     }
 
-    /// A column may hold the other kind of name than its header says. That counts only where no
-    /// row has the name as the header's kind, since SKUs can be numbers too.
+    /// Whether this product is a parent. A column of parent SKUs may hold ids, or the reverse. SKUs can be
+    /// numbers too, so the other meaning is tried only if no row matches the header's meaning.
     pub fn include(&self, sku: &Sku, id: Option<&str>) -> bool {
         let is_named = |name: &str, kind: fn(String) -> Key, other_kind: fn(String) -> Key| {
             let other = other_kind(name.into());
@@ -97,7 +98,7 @@ impl Parents {
     }
 }
 
-/// Without the marks that keep a spreadsheet from making a number of it.
+/// Reads a SKU or id, without the marks that stop a spreadsheet from making it a number.
 fn name_in(row: &Row<'_>, column: Option<usize>) -> Option<String> {
     Some(sku::read(row.cell(column?)?).ok()??.to_string())
 }

@@ -4,24 +4,24 @@ use std::borrow::Cow;
 
 use super::BadFile;
 
-/// None of them is empty.
+/// A file's rows, without the empty ones.
 pub(super) trait Rows<'a>: Iterator<Item = Result<Row<'a>, BadFile>> {}
 
 impl<'a, T: Iterator<Item = Result<Row<'a>, BadFile>>> Rows<'a> for T {}
 
 #[derive(Default)]
 pub(super) struct Row<'a> {
-    /// As a spreadsheet shows it: from 1, and a cell of several lines is one row.
+    /// The number that a spreadsheet shows: it starts at 1, and a cell of several lines is one row.
     pub number: u32,
-    /// With their columns. Empty cells are left out, so a stray one far to the right costs little.
+    /// The cells with their columns. Empty cells are left out, so a stray one far to the right costs little.
     pub cells: Vec<(usize, Cell<'a>)>,
-    /// Of a CSV row, the empty ones too.
+    /// The number of fields in a CSV row, including empty ones.
     pub fields: usize,
 }
 
 pub(super) enum Cell<'a> {
     Text(Cow<'a, str>),
-    /// With its format, such as `00000`.
+    /// A number and its format, such as `00000`.
     Number(f64, String),
     Date,
 }
@@ -46,7 +46,7 @@ impl Cell<'_> {
     }
 }
 
-/// Also of what a paste leaves and nobody sees.
+/// Trims spaces, and the invisible characters that pasting leaves.
 pub(super) fn trimmed(text: &str) -> &str {
     text.trim_matches(|c: char| {
         c.is_whitespace()
@@ -54,7 +54,7 @@ pub(super) fn trimmed(text: &str) -> &str {
     })
 }
 
-/// A Chinese keyboard types `１２` and `（件）`.
+/// Converts a full-width character to ASCII. A Chinese keyboard types `１２` and `（件）`.
 pub(super) fn narrow(c: char) -> char {
     match c {
         '！'..='～' => char::from_u32(u32::from(c) - 0xFEE0).expect("it is ASCII"),

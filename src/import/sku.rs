@@ -1,4 +1,4 @@
-//! Reads a SKU as the text that it was before a spreadsheet had it.
+//! Reads a SKU as it was before a spreadsheet reformatted it.
 
 use super::row::{Cell, trimmed};
 use crate::domain::Sku;
@@ -8,7 +8,7 @@ const EXACT_BELOW: f64 = 1e15;
 const LOST_DIGITS: &str =
     "has lost digits in a spreadsheet; format the column as text, and enter it again";
 
-/// The error follows "the SKU".
+/// The error is worded to follow "the SKU".
 pub(super) fn read(cell: &Cell<'_>) -> Result<Option<Sku>, String> {
     let text = match cell {
         Cell::Text(text) => unwrapped(text).to_owned(),
@@ -32,7 +32,7 @@ fn unwrapped(text: &str) -> &str {
     trimmed(text.strip_prefix('\'').or_else(formula).unwrap_or(text))
 }
 
-/// Such as `#REF!`, in any language. `#1042` is a SKU.
+/// Whether the text is an error such as `#REF!`, in any language. `#1042` is a SKU.
 fn is_error(text: &str) -> bool {
     ["#N/A", "#NV"].contains(&text)
         || (text.starts_with('#') && text.ends_with(['!', '?']))

@@ -1,4 +1,4 @@
-//! xlsx, read cell by cell: a sheet's own size may claim billions.
+//! Reads xlsx cell by cell, because a sheet may claim to have billions of cells.
 
 use std::{
     fmt::Display,
@@ -36,7 +36,7 @@ pub(super) fn read(bytes: &[u8], settings: &Settings) -> Result<StockFile, BadFi
     Ok(StockFile { sheet: Some(sheet), ..file })
 }
 
-/// By unpacking, since the sizes that an archive states may be false.
+/// Unpacks the archive to measure it, because the sizes that it states may be false.
 fn check_unpacked_size(bytes: &[u8]) -> Result<(), BadFile> {
     let mut archive = ZipArchive::new(Cursor::new(bytes)).map_err(damaged)?;
     let mut room = MAX_UNPACKED_MIB << 20;

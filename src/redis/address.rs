@@ -7,22 +7,23 @@ use crate::plumbing::{ServerUrl, read_authority};
 const DEFAULT_PORT: u16 = 6379;
 /// Selling without Redis is quicker than waiting longer for it.
 const PATIENCE: Duration = Duration::from_millis(250);
-/// With the queue in it there is no selling without, and Redis may pause for its disk.
+/// A queue in Redis gets more time: nothing sells without it, and Redis may pause for its disk.
 const QUEUE_PATIENCE: Duration = Duration::from_secs(2);
 
-/// Displays without the login.
+/// Where Redis is. `Display` leaves out the login.
 #[derive(Clone)]
 pub struct Address {
     pub(super) is_cluster: bool,
     pub(super) has_tls: bool,
-    /// One, unless it is a Cluster.
+    /// Only a Cluster has more than one host.
     pub(super) hosts: Vec<(String, u16)>,
     pub(super) user: Option<String>,
     pub(super) password: Option<String>,
     pub(super) database: u16,
-    /// In PEM form. Without it, those that the system trusts.
+    /// The certificate authority, in PEM form. `None` means the system's authorities.
     pub(super) authority: Option<Vec<u8>>,
-    /// Then it must keep what it is given, and stays in use while it is full, to be drained.
+    /// A Redis that holds the queue must persist its data. It also stays in use while full, so that it can
+    /// drain.
     pub(super) holds_queue: bool,
     /// A call that takes longer is an outage.
     pub patience: Duration,
@@ -99,7 +100,7 @@ impl Address {
     }
 }
 
-/// `rest` follows the scheme.
+/// Splits a URL of several hosts into one URL for each. `rest` is the text after the scheme.
 fn url_of_each_host(rest: &str) -> Option<Vec<ServerUrl>> {
     let (login, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
     let (hosts, tail) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));

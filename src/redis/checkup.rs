@@ -1,4 +1,4 @@
-//! Finds out what is wrong, by asking each host alone. The client of a Cluster hides that.
+//! Finds out what is wrong with Redis by asking each host directly, because the Cluster client hides the cause.
 
 use futures_util::future::join_all;
 use redis::InfoDict;
@@ -10,7 +10,7 @@ use super::{
 };
 use crate::plumbing::{ServerUrl, version_numbers};
 
-/// The first fault that waiting will not cure, or else the first of any kind.
+/// Returns the first permanent fault, or else the first transient one.
 pub(super) async fn find_fault(address: &Address) -> Option<Fault> {
     let checks = address.hosts.iter().map(async |host| {
         let fault = Box::new(check(address, host).await.err()?);
@@ -21,7 +21,7 @@ pub(super) async fn find_fault(address: &Address) -> Option<Fault> {
 
 async fn check(address: &Address, host: &(String, u16)) -> Result<()> {
     let mut connection = Connection::to_host(address, host).await?;
-    // Unlike INFO, this needs no right beyond our own keys.
+    // A Cluster refuses keys of two slots. Unlike INFO, this test needs no rights beyond our own keys.
     let in_two_slots = ["stockgate:a", "stockgate:b"];
     let is_cluster = match connection.query(redis::pipe().exists(&in_two_slots)).await {
         Ok(()) => false,
@@ -36,13 +36,13 @@ async fn check(address: &Address, host: &(String, u16)) -> Result<()> {
     if address.holds_queue { check_keeps_tickets(&mut connection).await } else { Ok(()) }
 }
 
-/// By INFO, since hosted servers often take CONFIG away.
+/// Checks that Redis is safe for a queue. It uses INFO, because hosted servers often disable CONFIG.
 async fn check_keeps_tickets(connection: &mut Connection) -> Result<()> {
     let mut ask = redis::pipe();
     ask.cmd("INFO").arg("persistence").cmd("INFO").arg("memory").cmd("INFO").arg("server");
     let (persistence, memory, server): (InfoDict, InfoDict, InfoDict) =
         connection.query(&ask).await?;
-    // While it loads its data, it says that it has no append-only file.
+    // While Redis loads its data, it reports that it has no append-only file.
     if persistence.get("loading") == Some(1_u8) {
         return Err(Fault::Refused {
             code: "LOADING".into(),
@@ -50,7 +50,7 @@ async fn check_keeps_tickets(connection: &mut Connection) -> Result<()> {
         });
     }
     let mut unfit = Vec::new();
-    // An older one takes tickets, and lacks the XTRIM MINID that removes them.
+    // An older Redis takes tickets, but lacks the XTRIM MINID that removes them.
     if let Some(version) =
         server.get::<String>("redis_version").filter(|version| version_numbers(version).lt([6, 2]))
     {

@@ -16,13 +16,13 @@ use super::{
 };
 use crate::metrics::METRICS;
 
-/// For one host. A Cluster gets time to give up on a dead one, and to find the others.
+/// The timeout for one host. A Cluster gets three times this, to give up on a dead host and find the others.
 const CONNECT_PATIENCE: Duration = Duration::from_secs(1);
 /// Enough to follow a slot that has moved.
 const CLUSTER_RETRIES: u32 = 2;
 const CLUSTER_RETRY_MILLIS: (u64, u64) = (5, 20);
 
-/// Its clones share its sockets.
+/// Clones of a connection share its sockets.
 #[derive(Clone)]
 pub(super) struct Connection {
     to: Peer,
@@ -54,7 +54,7 @@ impl Connection {
         Ok(Self { to: Peer::Cluster(cluster), patience: address.patience })
     }
 
-    /// Follows no redirection, even if the host is in a Cluster.
+    /// Connects to one host, and follows no redirection even if the host is in a Cluster.
     pub async fn to_host(address: &Address, host: &(String, u16)) -> Result<Self> {
         let client = match certificates(address) {
             Some(certificates) => Client::build_with_tls(settings(address, host)?, certificates)?,
@@ -75,7 +75,7 @@ impl Connection {
         }
     }
 
-    /// Of a Cluster, every primary must answer.
+    /// In a Cluster, every primary must answer.
     pub async fn ping(&mut self) -> Result<()> {
         let (ping, _timer) = (redis::cmd("PING"), METRICS.redis_seconds.start_timer());
         match &mut self.to {
@@ -84,7 +84,7 @@ impl Connection {
         }
     }
 
-    /// None, unless it is a Cluster.
+    /// The members of a Cluster. A single server has none.
     pub async fn members(&mut self) -> Result<Vec<(String, u16)>> {
         if matches!(self.to, Peer::Single(_)) {
             return Ok(Vec::new());

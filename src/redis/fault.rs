@@ -20,7 +20,7 @@ const PASSING: [&str; 10] = [
     "TRYAGAIN",
 ];
 
-/// By some of Redis's own words, which leave the remedy open.
+/// Advice to add to an error of Redis, by words in that error.
 const ADVICE: [(&str, &str); 7] = [
     ("NOAUTH", "; give it as redis://:PASSWORD@HOST:PORT"),
     ("WRONGPASS", "; check the password, and the user before its colon, which may be left out"),
@@ -51,12 +51,12 @@ impl Fault {
         if let Self::Refused { code, .. } = self { Some(code) } else { None }
     }
 
-    /// From within a script, Redis 6 says so under another code.
+    /// Redis 6 reports this under another code when it happens in a script.
     pub fn is_out_of_memory(&self) -> bool {
         matches!(self, Self::Refused { code, detail } if code == "OOM" || detail.contains("OOM command"))
     }
 
-    /// Whether it may end with no change to the node's settings.
+    /// Whether the fault may end with no change to the node's settings.
     pub fn may_pass(&self) -> bool {
         match self {
             Self::Refused { code, detail } => {
@@ -78,7 +78,7 @@ impl Fault {
         format!("{text}{}", advice.map_or(certificate_advice(&text), |(_, advice)| advice))
     }
 
-    /// A host that has never answered may not be the Redis that was meant.
+    /// Adds advice for a host that has never answered, which may not be the Redis that was meant.
     pub fn with_advice_for_start(&self) -> String {
         let fault = if let Self::At { fault, .. } = self { fault } else { self };
         let advice =
@@ -92,7 +92,7 @@ impl From<RedisError> for Fault {
     fn from(error: RedisError) -> Self {
         let refused = |code: &str, detail: Option<&str>| Self::Refused {
             code: code.into(),
-            // An unknown command is quoted with its arguments, and AUTH's is the password.
+            // Redis quotes an unknown command with its arguments, and AUTH's argument is the password.
             detail: detail
                 .and_then(|text| text.split(", with args").next())
                 .unwrap_or_default()

@@ -25,16 +25,16 @@ impl Keyspace {
         Self { name: hex::encode(&name[..6]).into(), hasher: SipHasher13::new_with_key(secret) }
     }
 
-    /// `owner` is a sale, or something that no sale can be called.
+    /// `owner` is a sale's name, or a name that no sale can have.
     pub fn tag(&self, owner: &impl Display, purpose: &str) -> Tag {
         Tag(format!("{}:{owner}:{purpose}", self.name).into())
     }
 
-    /// Tags that lie evenly over a Cluster's slots. Left to chance, two would often share a shard.
+    /// Makes tags that are spread evenly over a Cluster's slots. Two random tags would often share a shard.
     pub fn spread_tags(&self, owner: &impl Display, purpose: &str, count: u8) -> Vec<Tag> {
         let tags = (0_u32..).map(|n| self.tag(owner, &format!("{purpose}:{count}:{n}")));
         let first = self.tag(owner, purpose).slot();
-        // Half as wide as their spacing, so that neighbours cannot lie side by side.
+        // Only every second range is used, so that two tags cannot be in adjacent slots.
         let range_of = |tag: &Tag| {
             (tag.slot() + CLUSTER_SLOTS - first) % CLUSTER_SLOTS * 2 * u32::from(count)
                 / CLUSTER_SLOTS
@@ -44,7 +44,7 @@ impl Keyspace {
             .collect()
     }
 
-    /// Stands for a shop's names, so that Redis holds no buyer's id, and entries have one size.
+    /// Hashes a shop's ids, so that Redis holds no buyer's id and all entries have one size.
     pub fn fingerprint(&self, parts: &[&[u8]]) -> u64 {
         let mut hasher = self.hasher;
         for part in parts {

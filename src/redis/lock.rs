@@ -1,4 +1,9 @@
-//! A lock with a lease. It only saves work: its holder may outlive it, and Redis may forget it.
+//! A lock with a lease. It only saves work and is never relied on for safety: its holder may outlive the lease,
+//! and Redis may forget it.
+//!
+//! The key `holder` has the holder's random token, and expires with the lease. Waiters poll. The longest waiter
+//! reserves the key `next`, and gets the lock next, so a busy node cannot starve the others. A release deletes
+//! `holder` only if the token is still its own.
 
 use std::time::{Duration, Instant};
 
@@ -10,7 +15,7 @@ use super::{Down, Redis, Tag, script};
 /// How long a stalled holder can keep the others waiting.
 const LEASE: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(1);
-/// How long the next in line keeps its place without asking again.
+/// How long the next waiter's reservation lasts if it stops polling.
 const PLACE: Duration = Duration::from_millis(50);
 
 const ACQUIRE: &str = include_str!("lock_acquire.lua");
@@ -23,7 +28,7 @@ pub struct Lock {
 }
 
 impl Lock {
-    /// `None` if Redis is down, or if the wait reaches `deadline` or outlasts a dead holder's lease.
+    /// Returns `None` if Redis is down, or if the wait reaches `deadline` or outlasts a dead holder's lease.
     pub async fn acquire(redis: &Redis, tag: Tag, deadline: Instant) -> Option<Self> {
         let since = Instant::now();
         let deadline = deadline.min(since + LEASE + PLACE);

@@ -1,5 +1,5 @@
--- Takes the lock, or else the place after its holder, which goes to whoever has waited longest.
--- Without that place, a busy holder would take the lock again before anyone else had seen it free.
+-- Takes the lock, or else reserves it next for whoever has waited longest. Without the reservation, a busy
+-- holder would take the lock again before anyone else had seen it free.
 local holder, next_in_line = KEYS[1], KEYS[2]
 local token, waited_us, lease_ms, place_ms = unpack(ARGV)
 

@@ -1,7 +1,7 @@
-//! Redis, one server or a Cluster. Every caller but the queue can go on without it.
+//! Redis, as one server or a Cluster. Every caller but the queue can go on without it.
 //!
-//! After one failure, calls fail at once until `recovery` has seen Redis work again. So a Redis
-//! that is slow or away costs one wait, not one for each request.
+//! After one failure, calls fail at once until `recovery` has seen Redis work again. So a slow or unreachable
+//! Redis costs one wait, not one for each request.
 
 mod address;
 mod checkup;
@@ -34,7 +34,7 @@ pub struct Redis {
 }
 
 impl Redis {
-    /// Fails for a wrong setting. A Redis that is merely away must not keep a node from selling.
+    /// Fails only for a wrong setting. An unreachable Redis must not keep a node from selling.
     pub async fn connect(address: Address) -> anyhow::Result<Self> {
         let (thread, name) = (Arc::new(IoThread::start("redis")?), address.to_string());
         let server = Arc::new(Server::new(address));
@@ -47,7 +47,7 @@ impl Redis {
         self.server.is_up()
     }
 
-    /// Sends the commands at once, whether or not the caller waits. All their keys are of `tag`.
+    /// Sends the commands at once, whether or not the caller waits. All their keys must have `tag`.
     pub fn ask<T: FromRedisValue + Send + 'static>(
         &self,
         tag: &Tag,
@@ -58,8 +58,8 @@ impl Redis {
         async { reply.await.unwrap_or(Err(Down)) }
     }
 
-    /// One optimistic transaction, begun at once. `decide` turns the replies to `read` into writes,
-    /// and a result that is given only if `watched` has not changed meanwhile.
+    /// Starts an optimistic transaction at once. `decide` turns the replies to `read` into writes and a result.
+    /// The result is `None` if `watched` changed before the writes.
     pub fn transact<R, T, F>(
         &self,
         tag: &Tag,
@@ -82,7 +82,8 @@ impl Redis {
             let transaction = async move |own: &mut connection::Connection| {
                 let (mut writes, result) = decide(own.query(&begin).await?);
                 let only_read = writes.is_empty();
-                // A Cluster finds the shard by a key, also where there is only the watch to end.
+                // A Cluster finds the shard by a key, so EXISTS supplies one even when there is nothing to
+                // write.
                 let done: Option<()> = own.query(writes.atomic().exists(&watched)).await?;
                 Ok((only_read || done.is_some()).then_some(result))
             };

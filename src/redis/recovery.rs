@@ -1,4 +1,10 @@
 //! Brings Redis into use, at the start and after a failure, and logs each outage once.
+//!
+//! 1. While Redis is up, a task pings it once a second.
+//! 2. The first call or ping that fails drops the shared connection. Later calls fail at once.
+//! 3. The task reconnects twice a second. It puts a new connection in use only after that connection has
+//! written to the shard that failed.
+//! 4. After three good pings in a row, the log says that the outage is over.
 
 use std::{sync::Arc, time::Duration};
 
@@ -11,16 +17,16 @@ use super::{
 };
 
 const PULSE: Duration = Duration::from_secs(1);
-/// Calls from before the failure have ended by then, and cannot be blamed on the new connection.
+/// Calls from before the failure have ended by then, so their errors cannot drop the new connection.
 const BETWEEN_PROBES: Duration = Duration::from_millis(500);
-/// A Redis that is nearly full, or nearly too slow, comes and goes. That is one outage.
+/// A Redis that is nearly full, or nearly too slow, comes and goes. This count logs that as one outage.
 const PULSES_TO_RECOVER: u32 = 3;
 
-/// Fails for a wrong setting, and not for a Redis that is away.
+/// Connects, and starts the monitoring task. Fails for a wrong setting, but not for an unreachable Redis.
 pub(super) async fn start(server: Arc<Server>) -> anyhow::Result<()> {
     let (tag, mut pulses_to_recover) = (Tag::any(), 0);
     let connected = server.reconnect(&tag).await;
-    // Also if it is connected: a login is set on each member of a Cluster, and one may lack it.
+    // Diagnose even after connecting: each member of a Cluster has its own logins, and one may lack ours.
     let found = checkup::find_fault(&server.address()).await;
     match (found, connected) {
         (Some(fault), _) | (_, Err(fault)) if !fault.may_pass() => {
@@ -65,7 +71,7 @@ async fn reconnect(server: &Server, tag: &Tag, mut logged: String) {
     loop {
         sleep(BETWEEN_PROBES).await;
         let Err(fault) = server.reconnect(tag).await else { return };
-        // Such as a Redis that has come back with another password. Waiting will not cure that.
+        // Log a fault that waiting will not cure, such as a Redis that came back with another password.
         let fault = explain(server, fault).await;
         if !fault.may_pass() && fault.with_advice() != logged {
             logged = fault.with_advice();
@@ -74,7 +80,8 @@ async fn reconnect(server: &Server, tag: &Tag, mut logged: String) {
     }
 }
 
-/// Redis's own error says enough. A broken connection names neither its host nor its cause.
+/// Looks for the cause of a broken connection, which names neither host nor cause. Redis's own errors say
+/// enough.
 async fn explain(server: &Server, fault: Fault) -> Fault {
     if fault.code().is_some_and(|code| !["MOVED", "CLUSTERDOWN"].contains(&code)) {
         return fault;

@@ -17,22 +17,22 @@ use crate::{metrics::METRICS, plumbing::LogThrottle};
 const MAX_OWN_CONNECTIONS: usize = 8;
 /// Servers and firewalls close an idle connection, and its next use would look like an outage.
 const MAX_IDLE: Duration = Duration::from_secs(20);
-/// Sent in a transaction, it needs what our calls need: their rights, and room to write.
+/// This script runs in a transaction, so it needs what our calls need: the same rights, and room to write.
 const PROBE: &str = "redis.call('SET', KEYS[1], redis.call('TIME')[1], 'EX', 1)";
 
 pub(super) struct Failure {
-    /// Of the call that failed. In a Cluster, that is the shard to wait for.
+    /// The tag of the call that failed. In a Cluster, it names the shard to wait for.
     pub tag: Tag,
     pub fault: Fault,
 }
 
 pub(super) struct Server {
     address: Address,
-    /// Of a Cluster. They lead back to it when the hosts in the address are gone.
+    /// The known members of a Cluster. They lead back to it when the hosts in the address are gone.
     members: Mutex<Vec<(String, u16)>>,
     /// `None` while Redis is down.
     shared: Mutex<Option<Connection>>,
-    /// For `alone`, each with the time of its last use.
+    /// Idle connections for `with_dedicated`, each with the time of its last use.
     spares: Mutex<Vec<(Connection, Instant)>>,
     seats: Semaphore,
     failure: Mutex<Option<Failure>>,
@@ -41,7 +41,7 @@ pub(super) struct Server {
 }
 
 impl Server {
-    /// It is down until [`Self::reconnect`].
+    /// The server counts as down until [`Self::reconnect`] succeeds.
     pub fn new(address: Address) -> Self {
         Self {
             address,
@@ -68,7 +68,7 @@ impl Server {
         shared.query(commands).await.map_err(|fault| self.fail(tag, fault))
     }
 
-    /// Lends a connection that nothing else uses: any `EXEC` on it would end a `WATCH`.
+    /// Lends a connection that nothing else uses, because another caller's `EXEC` would end a `WATCH`.
     pub async fn alone<T>(
         &self,
         tag: &Tag,
@@ -96,7 +96,7 @@ impl Server {
         self.ping_members(&mut shared).await.map_err(|fault| self.fail(&Tag::any(), fault))
     }
 
-    /// Puts a new connection in use, if it can write under `tag`. A full server answers reads.
+    /// Puts a new connection in use, if it can write under `tag`. A read would pass on a full server too.
     pub async fn reconnect(&self, tag: &Tag) -> Result<()> {
         let mut shared = Connection::open(&self.address()).await?;
         self.ping_members(&mut shared).await?;
@@ -123,7 +123,7 @@ impl Server {
         }
     }
 
-    /// With all the members of a Cluster that are known.
+    /// The address, with all known members of a Cluster added.
     pub fn address(&self) -> Address {
         let mut address = self.address.clone();
         address.hosts.extend_from_slice(&self.members.lock());
@@ -132,13 +132,13 @@ impl Server {
         address
     }
 
-    /// Learns the members first, so that a checkup can find the one that does not answer.
+    /// Learns the members before the ping, so that a diagnosis can find the one that does not answer.
     async fn ping_members(&self, shared: &mut Connection) -> Result<()> {
         *self.members.lock() = shared.members().await?;
         shared.ping().await
     }
 
-    /// A full queue is no outage: only draining it makes room.
+    /// Whether the fault is a full queue. That is not an outage, because only draining the queue makes room.
     fn bears(&self, fault: &Fault) -> bool {
         let is_full = self.holds_queue() && fault.is_out_of_memory();
         if is_full && self.full_warnings.lock().allow() {

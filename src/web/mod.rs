@@ -85,7 +85,7 @@ pub fn pages() -> Router {
     router
 }
 
-/// A browser asks again each time, so that it never mixes the files of two releases.
+/// Serves a file. Browsers must revalidate it each time, so that they never mix the files of two releases.
 fn file(name: &str, bytes: Bytes) -> MethodRouter {
     let kind = match name.rsplit_once('.') {
         Some((_, "js")) => "text/javascript; charset=utf-8",
@@ -103,7 +103,7 @@ fn file(name: &str, bytes: Bytes) -> MethodRouter {
             (header::REFERRER_POLICY, "no-referrer"),
         ];
         let known = request.get(header::IF_NONE_MATCH).and_then(|tags| tags.to_str().ok());
-        // Without its quotes, since a proxy that compresses may add to a tag.
+        // Compare without the quotes, because a proxy that compresses may add to a tag.
         if known.is_some_and(|tags| tags.contains(tag.trim_matches('"'))) {
             (StatusCode::NOT_MODIFIED, headers).into_response()
         } else {

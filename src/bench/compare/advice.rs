@@ -1,10 +1,10 @@
-//! Which flags to run with. Each part is one more thing that can fail, so it must earn its place.
+//! Recommends the flags to run with. Each added part can fail, so it must be clearly faster to be recommended.
 
 use super::{Comparison, Row, line_ups::Part};
 
-/// Runs of the same flags differ by about as much.
+/// Two runs with the same flags differ by about this share.
 const NOISE: f64 = 0.1;
-/// In fewer, one line-up in several wins every round by luck.
+/// With fewer rounds, one variant in several would win every round by luck.
 const ENOUGH_ROUNDS: usize = 3;
 
 /// The recommendation, and then a sentence for each kind of part.
@@ -62,7 +62,7 @@ mod tests {
     use super::*;
     use crate::bench::compare::{LineUp, Run};
 
-    /// For `--gate lua`, at these rates in each round, where the defaults have 100.
+    /// The advice when `--gate lua` has these rates in each round, and the defaults have 100.
     fn recommendation(plenty: &[f64], rush: &[f64]) -> String {
         let run = |rate| Run { rate, median_ms: 1.0, p99_ms: 1.0, undecided: 0 };
         let runs =

@@ -1,4 +1,4 @@
-//! Each line-up's rounds, boiled down.
+//! Summary figures of each variant's rounds.
 
 use super::line_ups::LineUp;
 use crate::bench::Tally;
@@ -36,7 +36,7 @@ pub(super) struct Run {
     pub undecided: u64,
 }
 
-/// For each scene, one for each round.
+/// A variant's runs, indexed by scenario and then by round.
 pub(super) type Runs = [Vec<Run>; 2];
 
 impl Run {
@@ -47,7 +47,7 @@ impl Run {
     }
 }
 
-/// Over the rounds.
+/// The range of one figure over the rounds.
 #[derive(Clone, Copy)]
 pub struct Spread {
     pub least: f64,
@@ -67,7 +67,7 @@ impl Spread {
 
 pub struct Figures {
     pub rate: Spread,
-    /// To the defaults' rate in the same round.
+    /// The rate divided by the defaults' rate in the same round.
     pub ratio: Spread,
     pub median_ms: f64,
     pub p99_ms: f64,
@@ -77,14 +77,14 @@ pub struct Figures {
 
 pub struct Row {
     pub line_up: LineUp,
-    /// One for each scene.
+    /// Indexed by scenario.
     pub scenes: [Figures; 2],
 }
 
 pub struct Comparison {
     /// The defaults come first.
     pub rows: Vec<Row>,
-    /// Each with the reason.
+    /// The variants that could not run, each with the reason.
     pub left_out: Vec<(LineUp, String)>,
     pub rounds: usize,
 }

@@ -1,4 +1,4 @@
-//! The flags that are compared.
+//! The sets of flags that are compared.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Part {

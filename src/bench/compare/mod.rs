@@ -20,7 +20,7 @@ use serde::Deserialize;
 use super::{Load, Node, Rehearsal};
 use crate::client::{Operator, Target};
 
-/// Its URLs may hold passwords.
+/// What to run. The URLs may hold passwords, so do not print them.
 pub struct Plan {
     pub program: PathBuf,
     pub database: String,
@@ -32,13 +32,13 @@ pub struct Plan {
     pub rounds: u8,
 }
 
-/// Removes no sale until the end, since the purge would slow the next line-up.
+/// Runs a plan. Sales are removed only at the end, because their purge would slow the next variant.
 pub struct Contest<'a> {
     plan: &'a Plan,
     rehearsals: Vec<Rehearsal>,
-    /// Kept here, so that they can be waited for also when a run is dropped.
+    /// The nodes are kept here, so that `clear_up` can wait for them even if a run was dropped.
     nodes: Vec<Node>,
-    /// The line-up that may have left tickets.
+    /// The variant that may have left tickets in its queue.
     last_rehearsed: Option<LineUp>,
 }
 
@@ -52,7 +52,7 @@ impl<'a> Contest<'a> {
         Self { plan, rehearsals: Vec::new(), nodes: Vec::new(), last_rehearsed: None }
     }
 
-    /// Each line-up runs once in each round, so that a slow minute hits them all.
+    /// Runs every variant once in each round, so that a slow minute affects them all.
     pub async fn run(&mut self, progress: &ProgressBar) -> Result<Comparison> {
         self.check_is_scratch().await?;
         let mut entries: Vec<_> = LineUp::all(self.plan.has_guards)
@@ -65,7 +65,7 @@ impl<'a> Contest<'a> {
                 if let Ok(runs) = entry {
                     match self.start(*line_up).await {
                         Ok(()) => self.rehearse(*line_up, runs).await.context(line_up.name())?,
-                        // Such as a queue on a Redis that keeps nothing on disk.
+                        // The servers do not suit this variant: a queue refuses a Redis with no disk, say.
                         Err(cause) if round == 0 && at > 0 => *entry = Err(format!("{cause:#}")),
                         Err(cause) => return Err(cause),
                     }
@@ -78,7 +78,7 @@ impl<'a> Contest<'a> {
 
     pub async fn clear_up(mut self) -> Result<()> {
         if let Some(line_up) = self.last_rehearsed {
-            // Anew, since Ctrl-C reaches the nodes too.
+            // Start new nodes, because Ctrl-C stops the old ones too.
             self.start(line_up).await?;
             for rehearsal in &self.rehearsals {
                 rehearsal.remove(&self.targets()).await?;
@@ -87,7 +87,7 @@ impl<'a> Contest<'a> {
         self.stop_nodes().await
     }
 
-    /// Its nodes would decide a shop's tickets, and a queue's would alter its tables.
+    /// Refuses a shop's database. Our nodes would decide its tickets, and a queue would alter its tables.
     async fn check_is_scratch(&mut self) -> Result<()> {
         self.start(LineUp::defaults(self.plan.has_guards)).await?;
         let is_ours = |Sale { id }| {
@@ -100,7 +100,7 @@ impl<'a> Contest<'a> {
         Operator::new(self.nodes[0].target.clone())?.each(&[], &[], is_ours).await
     }
 
-    /// In place of the nodes that are running.
+    /// Stops the running nodes, and starts those of `variant`.
     async fn start(&mut self, line_up: LineUp) -> Result<()> {
         self.stop_nodes().await?;
         let Plan { program, database, redis, nodes, .. } = self.plan;

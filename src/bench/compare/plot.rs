@@ -1,4 +1,4 @@
-//! A bar for each line-up, as SVG that stands alone.
+//! A bar chart of the variants, as standalone SVG.
 
 use std::fmt::Write;
 
@@ -8,16 +8,16 @@ const LONGEST: f64 = 250.0;
 const TOP: f64 = 52.0;
 const ROW: f64 = 24.0;
 
-/// Its texts are our own, and need no escaping.
+/// The texts are never a user's, so they need no escaping.
 pub(super) struct Bar {
     pub name: String,
     pub length: f64,
-    /// From and to.
+    /// Where the whisker starts and ends.
     pub whisker: (f64, f64),
     pub label: String,
 }
 
-/// The first bar stands out.
+/// Draws the chart, with the first bar highlighted.
 pub(super) fn bars(title: &str, legend: &str, bars: &[Bar]) -> String {
     let most = bars.iter().map(|bar| bar.whisker.1).fold(f64::MIN_POSITIVE, f64::max);
     let x = |value: f64| NAMES + LONGEST * value / most;

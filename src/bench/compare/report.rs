@@ -18,7 +18,7 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .2rem .8rem; border-bottom: 1px solid #ddd; text-align: right }
 tr > :first-child { text-align: left }";
 
-/// What a reader needs before the tables. A comparison in which a check failed has none.
+/// The text above the tables. It is always true, because a failed check produces no report.
 pub const PREFACE: [&str; 2] = [
     "Every answer was checked against the ledger: no unit was oversold, lost, doubled or stranded.",
     "Each figure is the median of the rounds. A ratio is to the defaults in the same round, so it \
@@ -33,7 +33,7 @@ const METHOD: [&str; 2] = [
      not exceed. Undecided buyers heard 202, 429 or 503.",
 ];
 
-/// Under [`COLUMNS`].
+/// One row of a table, in the order of [`COLUMNS`].
 pub fn cells(Row { line_up, scenes }: &Row, scene: Scene) -> [String; 6] {
     let Figures { rate, ratio, median_ms, p99_ms, undecided } = &scenes[scene as usize];
     [
@@ -105,7 +105,7 @@ fn section(rows: &[Row], scene: Scene) -> String {
     )
 }
 
-/// Each text in an element of its own.
+/// Wraps each text in its own `tag` element.
 fn each(tag: &str, texts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let escaped = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;");
     let elements =

@@ -13,12 +13,12 @@ pub(super) struct TotalChange<'a> {
     pub old: Option<Units>,
     /// `None` for an item that is removed.
     pub new: Option<Units>,
-    /// Held or sold.
+    /// The units that are held or sold.
     pub committed: Units,
 }
 
 impl<'a> TotalChange<'a> {
-    /// The lowered totals come first, since they are the likeliest mistake.
+    /// Lists the changed totals. Lowered ones come first, because they are the likeliest mistake.
     pub fn list(sale: &Sale, old: &'a Terms, new: &'a Terms) -> Vec<Self> {
         let committed: HashMap<_, _> =
             sale.items.iter().map(|item| (item.sku.as_str(), Units(item.committed()))).collect();
@@ -37,7 +37,7 @@ impl<'a> TotalChange<'a> {
         self.new.unwrap_or_default() < self.old.unwrap_or_default()
     }
 
-    /// Below zero if the server would refuse the change.
+    /// The units left to sell. The server refuses a change that makes this negative.
     pub fn left(&self) -> Units {
         self.new.unwrap_or_default() - self.committed
     }

@@ -1,4 +1,4 @@
-//! A flag for every term of a sale, and the patch that they make.
+//! A flag for every term of a sale, and the patch that the flags make.
 
 use std::{fmt::Display, str::FromStr};
 
@@ -71,7 +71,7 @@ impl Flags {
             Ok(when.map(|when| when.resolve(zone, now).context(flag)).transpose()?.into())
         };
         let starts_at = match self.starts_at {
-            // With no start it is open at once, also if this clock is ahead of the server's.
+            // A sale with no start opens at once, even if this clock is ahead of the server's.
             Some(OrNone(Some(When::Now))) => Change::Remove,
             None if self.ends_now() && old.starts_at >= Some(now) => Change::Remove,
             given => time(given, "--starts-at")?,
@@ -91,7 +91,7 @@ impl Flags {
         Ok(rules)
     }
 
-    /// On top of what a stock file has put in `patch`.
+    /// Adds the item flags to `patch`, which may already hold a stock file's items.
     pub fn add_items(&self, patch: &mut Patch, old: &Terms) -> Result<()> {
         let has = |patch: &Patch, sku: &Sku| {
             patch.items.contains_key(sku)

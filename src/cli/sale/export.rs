@@ -51,7 +51,7 @@ pub(super) async fn run(flags: &Flags, operator: &Operator, output: &Output) -> 
     let (cannot_write, progress) =
         (|| format!("cannot write {}", path.display()), progress::counter("rows"));
     let draft = draft_for(path, 0o600).with_context(cannot_write)?;
-    // Dropping the draft removes it, which a default Ctrl-C would not.
+    // Catch Ctrl-C, because its default action would leave the temporary file behind.
     tokio::select! {
         written = flags.write(operator, output, draft.as_file(), &progress) => written?,
         () = process::stop_signal()? => return Err(anyhow!("interrupted")),

@@ -119,7 +119,7 @@ pub(super) async fn run(Flags { action, server, output }: Flags) -> Result<()> {
 }
 
 async fn mention_queue(name: &SaleId, operator: &Operator) {
-    // The command itself has worked, also if the queue is away or the key is the shop's.
+    // Ignore an error, as when the queue is down or the key is the shop's: the command itself has worked.
     if let Ok(tickets @ 1..) = operator.activity(name).await.map(|activity| activity.tickets()) {
         remark(format_args!("{name} has {} in its queue", counted(tickets, "order")));
     }
@@ -177,7 +177,7 @@ impl Output {
     }
 }
 
-/// Beside the result, where it cannot spoil a pipe.
+/// Prints to standard error, so that piped output stays clean.
 fn remark(text: impl std::fmt::Display) {
     let _nowhere_else_to_say_it = writeln!(io::stderr(), "{text}");
 }

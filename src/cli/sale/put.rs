@@ -50,7 +50,7 @@ pub(super) struct Flags {
 }
 
 pub(super) async fn run(flags: &Flags, operator: Result<Operator>, output: &Output) -> Result<()> {
-    // A mistake in the flags or the file is told before any server is asked.
+    // Report a mistake in the flags or the file before calling a server.
     let given =
         flags.edits.rules(&Rules::default(), output.time_zone.as_ref(), Timestamp::now())?;
     if given.starts_at.apply(None).is_some_and(|start| start < Timestamp::now()) {
@@ -70,7 +70,7 @@ pub(super) async fn run(flags: &Flags, operator: Result<Operator>, output: &Outp
         Some(_) if flags.edits.ends_at_is_given() => Some(operator.activity(name).await?),
         _ => None,
     };
-    // This machine's clock may be ahead, and the sale would go on selling.
+    // Prefer the server's clock. If ours is ahead, `--ends-at now` would let the sale go on selling.
     let now = activity.as_ref().map_or_else(Timestamp::now, |activity| activity.time);
     let edit = Edit::new(flags, sale, file, output, now)?;
     let changes = edit.changes();
@@ -125,7 +125,7 @@ async fn dry_run(
     Ok(())
 }
 
-/// The server would refuse it, so there is nothing to ask about.
+/// Fails if a total is below what is held or sold. The server would refuse that, so we do not ask first.
 fn check_covers_orders(changes: &[TotalChange<'_>]) -> Result<()> {
     match changes.iter().find(|change| change.left() < Units::ZERO) {
         Some(&TotalChange { sku, committed, .. }) => {
@@ -135,7 +135,7 @@ fn check_covers_orders(changes: &[TotalChange<'_>]) -> Result<()> {
     }
 }
 
-/// In the words that the server's own refusal would have.
+/// Words a refusal as the server would.
 fn refused(refusal: &Refusal) -> Error {
     anyhow!("{refusal} ({})", refusal.code())
 }
@@ -180,13 +180,13 @@ impl Edit {
         Ok(Self { new: patch.apply(&old)?, sale, old, patch })
     }
 
-    /// None for a new sale.
+    /// The changed totals. A new sale has none.
     fn changes(&self) -> Vec<TotalChange<'_>> {
         let of_sale = |sale| TotalChange::list(sale, &self.old, &self.new);
         self.sale.as_ref().map(of_sale).unwrap_or_default()
     }
 
-    /// Why the operator must say yes first. In mid-sale, a shop's export counts only what is left.
+    /// Warns if the file lowers totals in mid-sale. A shop's export then counts only what is left.
     fn doubt_of_totals(&self, flags: &Flags, changes: &[TotalChange<'_>]) -> Option<String> {
         let committed = self.sale.as_ref()?.total(Item::committed);
         let by_file = |change: &&TotalChange<'_>| {
@@ -202,7 +202,7 @@ impl Edit {
         })
     }
 
-    /// A sale that ends while it is paused rejects everyone in line.
+    /// Warns if the edit ends a paused sale, which rejects every order in its queue.
     fn doubt_of_queue(&self, activity: &Activity) -> Option<String> {
         let is_paused = self.sale.as_ref()?.state == SaleState::Paused.as_str();
         let has_ended = self.new.rules.ends_at? <= activity.time;

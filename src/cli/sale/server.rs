@@ -16,7 +16,7 @@ pub(super) const HEADING: &str = "For every sale command";
 }))]
 pub(super) struct Flags {
     /// The server
-    // Checked after clap, whose errors would repeat a password in it.
+    // The URL is checked after clap, whose errors would print a password in it.
     #[arg(long, env = "STOCKGATE_URL", hide_env_values = true, global = true, help_heading = HEADING)]
     #[arg(default_value = target::DEFAULT_URL)]
     url: String,

@@ -83,7 +83,7 @@ impl Flags {
         Ok(Some(file))
     }
 
-    /// An item that stays keeps its limit, and its name if the file has none.
+    /// Turns the file into a patch. An item that stays keeps its limit, and its name if the file has none.
     pub fn patch(&self, file: StockFile, old: &Terms) -> Result<Patch> {
         let items = file.items.into_iter().map(|item| {
             let name = item.name.map_or(Change::LeftOut, Change::Set);
@@ -110,7 +110,7 @@ impl Flags {
     }
 }
 
-/// Just enough of an oversized one to know that it is.
+/// Reads at most one byte past the size limit, which is enough to refuse the file.
 fn bytes_of(path: &Path) -> io::Result<Vec<u8>> {
     let source: Box<dyn Read> =
         if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };

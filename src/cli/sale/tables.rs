@@ -9,7 +9,7 @@ use crate::{
     domain::{Offer, Rules, Terms, Units},
 };
 
-/// Of more, the terms would scroll away. `--json` has them all.
+/// More rows would push the terms off the screen. `--json` has all items.
 const ITEMS_SHOWN: usize = 200;
 const NOTHING: &str = "-";
 

@@ -1,4 +1,5 @@
-//! What each argument of a handler says of its route. A handler cannot be routed without this.
+//! What each type of handler argument adds to its route's documentation. Every argument must have an entry
+//! here.
 
 use std::sync::Arc;
 

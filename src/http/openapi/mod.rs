@@ -51,7 +51,7 @@ impl Table {
         A::describe(Operation { json, schemas: &mut self.schemas })
     }
 
-    /// It also serves the document.
+    /// Returns the router, which also serves the document.
     pub fn into_router(mut self) -> Router<Arc<Api>> {
         let document = Bytes::from(self.document().to_string());
         self.router.route("/openapi.json", get(([(CONTENT_TYPE, "application/json")], document)))
@@ -63,7 +63,7 @@ impl Table {
         json!({
             "openapi": "3.1.0",
             "info": {"title": "stockgate", "version": env!("CARGO_PKG_VERSION"), "description": ABOUT},
-            // Beside this document, wherever a proxy has put that.
+            // The URL is relative to this document, so it works under any prefix of a proxy.
             "servers": [{"url": ".", "description": "This server"}],
             "paths": self.paths,
             "webhooks": {"event": {"post": webhook}},

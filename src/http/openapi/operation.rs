@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::http::problem::ProblemView;
 
-/// A field that may be left out of a request is always there in an answer, so they are made apart.
+/// Requests and answers have separate generators, because an optional field is always present in an answer.
 pub(in crate::http) struct Schemas {
     pub requests: SchemaGenerator,
     pub answers: SchemaGenerator,
@@ -58,7 +58,7 @@ impl Operation<'_> {
         self
     }
 
-    /// Each call adds a cause, whose codes are in backticks.
+    /// Adds one cause of an error status. Put its codes in backticks.
     pub fn refuses(self, status: u16, cause: &str) -> Self {
         const PROBLEM: &str = "application/problem+json";
         let title = StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason());
