@@ -14,7 +14,7 @@ use mysql_async::{Conn, prelude::Queryable};
 use serde_json::{Value, json};
 use stockgate::{
     bench::{Rehearsal, SKU},
-    client::{Dialler, Operator, Target},
+    client::{Connector, Operator, Target},
     domain::SaleId,
 };
 use support::{CROWD, start, variable};
@@ -44,11 +44,11 @@ async fn main() -> Result<()> {
         rehearsal.open(&operator).await?;
         let sale = &rehearsal.sales[0];
 
-        let (dam, started) = (Dam::build(database, sale).await?, Instant::now());
-        let ids = line_up(&node.target, sale).await?;
+        let (block, started) = (OrderBlock::start(database, sale).await?, Instant::now());
+        let ids = fill_queue(&node.target, sale).await?;
         let (taken, full) = (per_second(started), peak_megabytes(&node)?);
 
-        dam.open().await?;
+        block.end().await?;
         let started = Instant::now();
         while operator.activity(sale).await?.tickets() > 0 {
             tokio::time::sleep(Duration::from_millis(100)).await;
@@ -65,17 +65,17 @@ async fn main() -> Result<()> {
 }
 
 /// Stops the ledger from storing orders while it still stores tickets, so that the queue fills.
-enum Dam {
+enum OrderBlock {
     Trigger(rusqlite::Connection),
     Lock(Conn),
 }
 
-impl Dam {
-    async fn build(database: &str, sale: &SaleId) -> Result<Self> {
+impl OrderBlock {
+    async fn start(database: &str, sale: &SaleId) -> Result<Self> {
         if let Some(file) = database.strip_prefix("sqlite://") {
             let db = rusqlite::Connection::open(file)?;
             db.execute_batch(
-                "CREATE TRIGGER dam BEFORE INSERT ON stockgate_orders
+                "CREATE TRIGGER block_orders BEFORE INSERT ON stockgate_orders
                  BEGIN SELECT RAISE(ABORT, 'the benchmark is filling the queue'); END",
             )?;
             return Ok(Self::Trigger(db));
@@ -88,20 +88,20 @@ impl Dam {
         Ok(Self::Lock(db))
     }
 
-    async fn open(self) -> Result<()> {
+    async fn end(self) -> Result<()> {
         match self {
-            Self::Trigger(db) => Ok(db.execute_batch("DROP TRIGGER dam")?),
+            Self::Trigger(db) => Ok(db.execute_batch("DROP TRIGGER block_orders")?),
             Self::Lock(db) => Ok(db.disconnect().await?),
         }
     }
 }
 
 /// Fills the queue. Returns the order ids, sorted by their positions in it.
-async fn line_up(target: &Target, sale: &SaleId) -> Result<Vec<Uuid>> {
-    let (dialler, mut crowd) = (Dialler::new(target)?, JoinSet::new());
+async fn fill_queue(target: &Target, sale: &SaleId) -> Result<Vec<Uuid>> {
+    let (connector, mut crowd) = (Connector::new(target)?, JoinSet::new());
     for _ in 0..CROWD.connections {
         let (mut client, orders) =
-            (dialler.connect().await?, dialler.uri_of(&[sale.as_str(), "orders"])?);
+            (connector.connect().await?, connector.uri_of(&[sale.as_str(), "orders"])?);
         crowd.spawn(async move {
             let mut places = Vec::new();
             for _ in 0..TICKETS as usize / CROWD.connections {

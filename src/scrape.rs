@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// A scrape matters most when the ledger stalls, so it leaves out any read that takes longer.
-const PATIENCE: Duration = Duration::from_secs(2);
+const READ_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub async fn text(
     ledger: &dyn Ledger,
@@ -26,9 +26,9 @@ pub async fn text(
     undelivered: Undelivered<'_>,
 ) -> String {
     let (ready, overview, backlogs) = tokio::join!(
-        soon(ledger.check_ready()),
-        soon(ledger.overview()),
-        soon(backlogs(admission))
+        within_timeout(ledger.check_ready()),
+        within_timeout(ledger.overview()),
+        within_timeout(backlogs(admission))
     );
 
     let gauges = Gauges(metrics::new_registry());
@@ -52,8 +52,8 @@ pub async fn text(
     TextEncoder::new().encode_to_string(&families).expect("no family is empty")
 }
 
-async fn soon<T>(read: impl Future<Output = ledger::Result<T>>) -> Option<T> {
-    timeout(PATIENCE, read).await.ok()?.ok()
+async fn within_timeout<T>(read: impl Future<Output = ledger::Result<T>>) -> Option<T> {
+    timeout(READ_TIMEOUT, read).await.ok()?.ok()
 }
 
 async fn backlogs(admission: &Admission) -> ledger::Result<Vec<(SaleId, Backlog)>> {

@@ -5,17 +5,17 @@
 use std::{env, process};
 
 use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target};
-use stockgate::import::apart;
+use stockgate::import::child_process;
 use stockgate_fuzz::{cut, server};
 
 /// An upload starts this program again to read the file.
-fn answer_parent() {
-    if env::args().nth(1).is_some_and(|first| first == apart::SUBCOMMAND) {
-        process::exit(apart::answer_parent().is_err().into());
+fn run_child() {
+    if env::args().nth(1).is_some_and(|first| first == child_process::SUBCOMMAND) {
+        process::exit(child_process::run_child().is_err().into());
     }
 }
 
-fuzz_target!(init: answer_parent(), |input: &[u8]| -> Corpus {
+fuzz_target!(init: run_child(), |input: &[u8]| -> Corpus {
     let (head, body) = cut(input, b"\n\n");
     server::check(head, body)
 });

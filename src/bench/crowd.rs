@@ -22,16 +22,16 @@ use tokio::{
 
 use super::tally::{Heard, Names, Tally};
 use crate::{
-    client::{Connection, Dialler, Target},
+    client::{Connection, Connector, Target},
     domain::{Offer, Rules, SaleId, Terms, Units},
 };
 
 pub const SKU: &str = "rehearsal";
 /// How long a buyer goes on resending. It covers the restart of a node.
-const PATIENCE: Duration = Duration::from_secs(30);
-const BEFORE_RESENDING: Duration = Duration::from_millis(200);
+const RESEND_TIMEOUT: Duration = Duration::from_secs(30);
+const RESEND_DELAY: Duration = Duration::from_millis(200);
 /// This many connections fit in any listener's backlog.
-const DIALLED_AT_ONCE: usize = 100;
+const CONNECTS_AT_ONCE: usize = 100;
 
 #[derive(Clone, Copy)]
 pub struct Load {
@@ -65,13 +65,13 @@ pub async fn rush(
     load: Load,
     progress: &ProgressBar,
 ) -> Result<Tally> {
-    let mut doors = Vec::new();
+    let mut endpoints = Vec::new();
     for target in targets {
-        doors.push(Door::to(target, sales)?);
+        endpoints.push(Endpoint::to(target, sales)?);
     }
-    let connections: Vec<_> = stream::iter(doors.iter().cycle().take(load.connections))
-        .map(Door::open)
-        .buffered(DIALLED_AT_ONCE)
+    let connections: Vec<_> = stream::iter(endpoints.iter().cycle().take(load.connections))
+        .map(Endpoint::open)
+        .buffered(CONNECTS_AT_ONCE)
         .try_collect()
         .await?;
 
@@ -85,7 +85,7 @@ pub async fn rush(
         progress: progress.clone(),
     });
     let mut senders: JoinSet<_> =
-        connections.into_iter().map(|line| crowd.clone().send_buyers(line)).collect();
+        connections.into_iter().map(|sender| crowd.clone().send_buyers(sender)).collect();
     while let Some(sent) = senders.join_next().await {
         sent??;
     }
@@ -94,47 +94,47 @@ pub async fn rush(
 }
 
 /// A server, and where it takes each sale's orders.
-pub(super) struct Door {
-    dialler: Arc<Dialler>,
+pub(super) struct Endpoint {
+    connector: Arc<Connector>,
     orders: Arc<[Uri]>,
 }
 
-pub(super) struct Line {
+pub(super) struct OrderSender {
     connection: Connection,
     orders: Arc<[Uri]>,
     resends: u64,
 }
 
-impl Door {
+impl Endpoint {
     pub fn to(target: &Target, sales: &[SaleId]) -> Result<Self> {
-        let dialler = Dialler::new(target)?;
-        let orders = sales.iter().map(|sale| dialler.uri_of(&[sale.as_str(), "orders"]));
-        Ok(Self { orders: orders.collect::<Result<_>>()?, dialler })
+        let connector = Connector::new(target)?;
+        let orders = sales.iter().map(|sale| connector.uri_of(&[sale.as_str(), "orders"]));
+        Ok(Self { orders: orders.collect::<Result<_>>()?, connector })
     }
 
-    pub async fn open(&self) -> Result<Line> {
-        let connected = timeout_at(Instant::now() + PATIENCE, self.dialler.connect()).await;
+    pub async fn open(&self) -> Result<OrderSender> {
+        let connected = timeout_at(Instant::now() + RESEND_TIMEOUT, self.connector.connect()).await;
         let connection =
             connected.map_err(|_| anyhow!("the server takes no more connections"))??;
-        Ok(Line { connection, orders: self.orders.clone(), resends: 0 })
+        Ok(OrderSender { connection, orders: self.orders.clone(), resends: 0 })
     }
 }
 
-impl Line {
+impl OrderSender {
     /// Places an order. If no answer comes, it sends the same id again, as a careful shop does.
     pub async fn order(&mut self, number: u64, id: &str, buyer: &str) -> Result<Response<Bytes>> {
         let order = format!(r#"{{"id":"{id}","buyer":"{buyer}","items":[{{"sku":"{SKU}"}}]}}"#);
-        let (order, give_up) = (Bytes::from(order), Instant::now() + PATIENCE);
+        let (order, give_up) = (Bytes::from(order), Instant::now() + RESEND_TIMEOUT);
         loop {
             let request = Request::post(&self.orders[sale_of(number, self.orders.len())]);
             match timeout_at(give_up, self.connection.send(request.body(order.clone())?)).await {
                 Ok(Ok(answer)) => return Ok(answer),
-                Ok(Err(_)) if Instant::now() + 2 * BEFORE_RESENDING < give_up => {}
-                Ok(Err(error)) => bail!("an order got no answer in {PATIENCE:?}: {error:#}"),
-                Err(_) => bail!("an order got no answer in {PATIENCE:?}"),
+                Ok(Err(_)) if Instant::now() + 2 * RESEND_DELAY < give_up => {}
+                Ok(Err(error)) => bail!("an order got no answer in {RESEND_TIMEOUT:?}: {error:#}"),
+                Err(_) => bail!("an order got no answer in {RESEND_TIMEOUT:?}"),
             }
             self.resends += 1;
-            sleep(BEFORE_RESENDING).await;
+            sleep(RESEND_DELAY).await;
         }
     }
 }
@@ -149,16 +149,16 @@ struct Crowd {
 }
 
 impl Crowd {
-    async fn send_buyers(self: Arc<Self>, mut line: Line) -> Result<()> {
+    async fn send_buyers(self: Arc<Self>, mut sender: OrderSender) -> Result<()> {
         loop {
             let number = self.sent.fetch_add(1, Ordering::Relaxed) + 1;
             if number > self.load.buyers {
-                self.tally.lock().resends += line.resends;
+                self.tally.lock().resends += sender.resends;
                 return Ok(());
             }
             let arrived = self.arrival_of(number).await;
             let (id, buyer) = (self.names.order(number), self.names.buyer(number));
-            let answer = line.order(number, &id, &buyer).await?;
+            let answer = sender.order(number, &id, &buyer).await?;
             let waited = arrived.elapsed();
             let (heard, outcome) = read(&answer, &id, &buyer)?;
             self.tally.lock().add(number, heard, outcome, waited);

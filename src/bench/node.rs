@@ -40,10 +40,10 @@ impl Node {
             .stderr(log.try_clone()?)
             .kill_on_drop(true)
             .spawn()?;
-        let mut welcome = BufReader::new(process.stdout.take().context("it is piped")?).lines();
-        let welcome = welcome.next_line().await?.unwrap_or_default();
-        if let Some(at) = welcome.find("http://") {
-            return Ok(Self { target: Target { url: welcome[at..].parse()?, key }, process });
+        let mut banner = BufReader::new(process.stdout.take().context("it is piped")?).lines();
+        let banner = banner.next_line().await?.unwrap_or_default();
+        if let Some(at) = banner.find("http://") {
+            return Ok(Self { target: Target { url: banner[at..].parse()?, key }, process });
         }
         process.wait().await?;
         let mut said = String::new();

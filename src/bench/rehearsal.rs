@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::{
     Fault, Load, Tally, Verdict,
     check::Check,
-    crowd::{self, Door},
+    crowd::{self, Endpoint},
     tally::Heard,
 };
 use crate::{
@@ -20,12 +20,12 @@ use crate::{
 };
 
 /// How many winners' orders are sent again after the rush, picked evenly from all of them.
-const RESENT: usize = 100;
+const WINNERS_RESENT: usize = 100;
 /// Far longer than a node takes to take over a dead node's queue.
-const STALL: Duration = Duration::from_secs(30);
+const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long the removal of a sale may go on failing.
-const REMOVAL: Duration = Duration::from_secs(15);
-const POLL: Duration = Duration::from_millis(100);
+const REMOVAL_TIMEOUT: Duration = Duration::from_secs(15);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Rehearsal {
     pub sales: Vec<SaleId>,
@@ -92,10 +92,10 @@ impl Rehearsal {
         verdict: &mut Verdict,
     ) -> Result<()> {
         let winners = || (0..).zip(&tally.heard).filter(|(_, heard)| **heard == Heard::Yes);
-        let mut line = Door::to(target, &self.sales)?.open().await?;
-        for (number, _) in winners().step_by(winners().count().div_ceil(RESENT).max(1)) {
+        let mut sender = Endpoint::to(target, &self.sales)?.open().await?;
+        for (number, _) in winners().step_by(winners().count().div_ceil(WINNERS_RESENT).max(1)) {
             let (id, buyer) = (tally.names.order(number), tally.names.buyer(number));
-            let status = line.order(number, &id, &buyer).await?.status();
+            let status = sender.order(number, &id, &buyer).await?.status();
             let case = format_args!("order {id:?} was told yes, and its resend got {status}");
             match status {
                 StatusCode::CREATED => verdict.report(Fault::Doubled, case),
@@ -110,7 +110,7 @@ impl Rehearsal {
     pub async fn remove(&self, targets: &[Target]) -> Result<()> {
         let operators = targets.iter().cloned().map(Operator::new).collect::<Result<Vec<_>>>()?;
         for sale in &self.sales {
-            let give_up = Instant::now() + REMOVAL;
+            let give_up = Instant::now() + REMOVAL_TIMEOUT;
             for operator in operators.iter().cycle() {
                 match remove(operator, sale).await {
                     Ok(()) => break,
@@ -123,7 +123,7 @@ impl Rehearsal {
                         };
                         return Err(error.context(format!("close and delete {sale}{more}")));
                     }
-                    Err(_) => sleep(POLL).await,
+                    Err(_) => sleep(POLL_INTERVAL).await,
                 }
             }
         }
@@ -153,9 +153,12 @@ async fn wait_for_queue(operator: &Operator, sale: &SaleId) -> Result<()> {
             0 => return Ok(()),
             tickets if tickets < fewest => (fewest, moved_at) = (tickets, Instant::now()),
             tickets => {
-                ensure!(moved_at.elapsed() < STALL, "{tickets} tickets are stranded in the queue");
+                ensure!(
+                    moved_at.elapsed() < STALL_TIMEOUT,
+                    "{tickets} tickets are stranded in the queue"
+                );
             }
         }
-        sleep(POLL).await;
+        sleep(POLL_INTERVAL).await;
     }
 }

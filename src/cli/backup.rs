@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Result, bail};
 
-use super::{database, progress, words::counted};
+use super::{database, format::counted, progress};
 use crate::ledger::{Location, sqlite};
 
 #[derive(clap::Args)]

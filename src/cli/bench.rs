@@ -74,7 +74,7 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     let find = |url: &String| target::find(url.trim(), &flags.database);
     let targets = flags.url.iter().map(find).collect::<Result<Vec<_>>>()?;
     let load = Load {
-        connections: flags.crowd.connections_within(process::make_room_for_sockets(0)?)?,
+        connections: flags.crowd.connections_within(process::raise_file_limit(0)?)?,
         sales: flags.sales,
         rate: flags.rate,
         ..flags.crowd.load(&flags.stock)
@@ -89,13 +89,16 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     }
 
     let (rehearsal, progress) = (Rehearsal::new(load), progress::bar(load.buyers, "answered"));
-    let ran = process::unless(process::stop_signal()?, rehearsal.run(&targets, &progress)).await;
+    let ran =
+        process::unless_interrupted(process::stop_signal()?, rehearsal.run(&targets, &progress))
+            .await;
     progress.set_message("removing the sale");
-    let removed = process::unless(process::stop_signal()?, rehearsal.remove(&targets)).await;
+    let removed =
+        process::unless_interrupted(process::stop_signal()?, rehearsal.remove(&targets)).await;
     progress.finish_and_clear();
 
     let shown = ran.and_then(|(tally, verdict)| show(&tally, &verdict, flags.json));
-    process::both(shown, removed.context("cannot remove the rehearsal"))
+    process::combine_errors(shown, removed.context("cannot remove the rehearsal"))
 }
 
 fn show(tally: &Tally, verdict: &Verdict, as_json: bool) -> Result<()> {

@@ -13,12 +13,12 @@ use jiff::Timestamp;
 
 use super::{
     crowd,
-    draft::draft_for,
+    format::{counted, table},
+    output_file::temp_file_for,
     process, progress,
-    words::{counted, table},
 };
 use crate::{
-    bench::compare::{self, COLUMNS, Comparison, Contest, PREFACE, Plan, Scene},
+    bench::compare::{self, COLUMNS, Comparison, PREFACE, Plan, Runner, Scenario},
     ledger::Location,
     redis::Address,
 };
@@ -64,13 +64,13 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     let (plan, setting) = flags.plan()?;
     // Create the file first, so that a wrong folder fails before the long run.
     let cannot_write = || format!("cannot write {}", flags.report.display());
-    let mut file = draft_for(&flags.report, 0o666).with_context(cannot_write)?;
+    let mut file = temp_file_for(&flags.report, 0o666).with_context(cannot_write)?;
     writeln!(io::stdout(), "{setting}")?;
 
-    let (mut contest, progress) = (Contest::new(&plan), progress::bar(1, "runs"));
-    let ran = process::unless(process::stop_signal()?, contest.run(&progress)).await;
+    let (mut runner, progress) = (Runner::new(&plan), progress::bar(1, "runs"));
+    let ran = process::unless_interrupted(process::stop_signal()?, runner.run(&progress)).await;
     progress.set_message("removing the sales");
-    let removed = process::unless(process::stop_signal()?, contest.clear_up()).await;
+    let removed = process::unless_interrupted(process::stop_signal()?, runner.clean_up()).await;
     progress.finish_and_clear();
 
     let shown = ran.and_then(|comparison| {
@@ -79,7 +79,10 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
         print(&comparison)?;
         Ok(writeln!(io::stdout(), "\nThe report is in {}", flags.report.display())?)
     });
-    process::both(shown, removed.context("cannot remove the rehearsals; drop the database"))
+    process::combine_errors(
+        shown,
+        removed.context("cannot remove the rehearsals; drop the database"),
+    )
 }
 
 impl Flags {
@@ -102,7 +105,7 @@ impl Flags {
             redis: self.redis.clone(),
             nodes,
             buyers: self.crowd.buyers,
-            connections: self.crowd.connections_within(process::make_room_for_sockets(0)?)?,
+            connections: self.crowd.connections_within(process::raise_file_limit(0)?)?,
             rounds: self.rounds,
         };
         let setting = format!(
@@ -123,13 +126,13 @@ impl Flags {
 fn print(comparison: &Comparison) -> io::Result<()> {
     let (mut out, (texts, numbers)) = (io::stdout(), COLUMNS.split_at(1));
     writeln!(out, "\n{}", PREFACE.join("\n"))?;
-    for scene in Scene::ALL {
-        let rows = comparison.rows.iter().map(|row| compare::cells(row, scene).into());
-        writeln!(out, "\n{}\n{}", scene.title(), table(texts, numbers, rows))?;
+    for scenario in Scenario::ALL {
+        let rows = comparison.rows.iter().map(|row| compare::cells(row, scenario).into());
+        writeln!(out, "\n{}\n{}", scenario.title(), table(texts, numbers, rows))?;
     }
     writeln!(out)?;
-    for (line_up, reason) in &comparison.left_out {
-        writeln!(out, "{} was left out: {reason}", line_up.name())?;
+    for (variant, reason) in &comparison.left_out {
+        writeln!(out, "{} was left out: {reason}", variant.name())?;
     }
     compare::advice(comparison).iter().try_for_each(|sentence| writeln!(out, "{sentence}"))
 }

@@ -69,7 +69,7 @@ pub(super) fn from_file(path: &Path) -> Result<Option<String>> {
 }
 
 /// Reads the key file, or makes one that only its owner can read.
-pub(super) fn keep_in_file(path: &Path) -> Result<String> {
+pub(super) fn read_or_create_file(path: &Path) -> Result<String> {
     let make = || {
         make_file(path).with_context(|| format!("cannot keep an admin key in {}", path.display()))
     };

@@ -10,7 +10,7 @@ use clap::value_parser;
 use indicatif::HumanFloatCount;
 use serde_json::{Value, json};
 
-use super::words::{counted, number};
+use super::format::{counted, number};
 use crate::{
     bench::{Latencies, Load, Tally, Verdict},
     domain::Units,

@@ -10,9 +10,9 @@ use tokio::{runtime, task};
 
 use super::{
     credentials, crowd,
+    format::number,
     node::{self, Node},
     process, progress,
-    words::number,
 };
 use crate::{
     admission,
@@ -33,7 +33,7 @@ pub(super) struct Flags {
 
 pub(super) async fn run(Flags { crowd, stock }: Flags) -> Result<()> {
     // Both ends of every connection are in this process, and the operator has one too.
-    let sockets = process::make_room_for_sockets(0)? / 2;
+    let sockets = process::raise_file_limit(0)? / 2;
     let load = Load { connections: crowd.connections().min(sockets - 1), ..crowd.load(&stock) };
     let interrupted = process::stop_signal()?;
 
@@ -43,7 +43,7 @@ pub(super) async fn run(Flags { crowd, stock }: Flags) -> Result<()> {
     let url = format!("http://{}", listener.local_addr()?).parse()?;
     let target = Target { url, key: credentials::new_key() };
     let settings = node::Settings {
-        front: admission::Settings::default(),
+        admission: admission::Settings::default(),
         keys: Keys::new(&target.key, None, None),
         origins: Vec::new(),
         webhooks: None,
@@ -54,7 +54,7 @@ pub(super) async fn run(Flags { crowd, stock }: Flags) -> Result<()> {
     // The buyers get a thread of their own, so that the figures measure the server.
     let buyers = runtime::Builder::new_current_thread().enable_all().build()?;
     let showing = task::spawn_blocking(move || {
-        buyers.block_on(process::unless(interrupted, show(load, target)))
+        buyers.block_on(process::unless_interrupted(interrupted, show(load, target)))
     });
     let shown = showing.await?;
     node.stop().await?;

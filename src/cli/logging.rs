@@ -39,7 +39,7 @@ enum Level {
 
 impl Flags {
     /// Logs only warnings and errors, for a command that prints its own output.
-    pub fn only_trouble() -> Self {
+    pub fn warnings_only() -> Self {
         Self { log_format: Format::Text, log_level: Level::Warn }
     }
 

@@ -1,24 +1,24 @@
 //! The command line: flags, wiring and terminal output.
 
+mod admission_flags;
 mod backup;
+mod banner;
 mod bench;
 mod compare;
 mod credentials;
 mod crowd;
 mod database;
 mod demo;
-mod draft;
-mod front;
+mod format;
 mod logging;
 mod node;
+mod output_file;
 mod process;
 mod progress;
 mod sale;
 mod serve;
 mod target;
 mod webhooks;
-mod welcome;
-mod words;
 
 use std::{
     env,
@@ -52,7 +52,7 @@ enum Cli {
     /// Print a shell's completions
     #[command(after_help = COMPLETIONS_HELP)]
     Completions { shell: Shell },
-    #[command(name = import::apart::SUBCOMMAND, hide = true)]
+    #[command(name = import::child_process::SUBCOMMAND, hide = true)]
     ReadStockFile,
 }
 
@@ -66,7 +66,7 @@ pub fn main() -> ExitCode {
     let cli = parse().unwrap_or_else(|error| hide_urls(error).exit());
     match &cli {
         Cli::Serve(flags) => flags.logging.start(),
-        _ => logging::Flags::only_trouble().start(),
+        _ => logging::Flags::warnings_only().start(),
     }
     match run(cli) {
         Ok(()) => ExitCode::SUCCESS,
@@ -120,7 +120,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Cli::Demo(flags) => runtime.block_on(demo::run(flags)),
         Cli::Bench(flags) => runtime.block_on(bench::run(flags)),
         Cli::Completions { shell } => print_completions(shell),
-        Cli::ReadStockFile => Ok(import::apart::answer_parent()?),
+        Cli::ReadStockFile => Ok(import::child_process::run_child()?),
     }
 }
 

@@ -17,7 +17,7 @@ use crate::{
 };
 
 pub(super) struct Settings {
-    pub front: admission::Settings,
+    pub admission: admission::Settings,
     pub keys: Keys,
     pub origins: Vec<Origin>,
     pub webhooks: Option<webhooks::Settings>,
@@ -38,11 +38,12 @@ impl Node {
         ledger: Arc<dyn Ledger>,
         settings: Settings,
     ) -> anyhow::Result<Self> {
-        let Settings { front, keys, origins, webhooks, max_connections } = settings;
+        let Settings { admission, keys, origins, webhooks, max_connections } = settings;
         let sender =
             webhooks.map(|settings| Sender::start(ledger.clone(), settings)).transpose()?;
         let shared_reads = Arc::new(SharedReads::new(ledger.clone()));
-        let (admission, stop) = (Admission::start(ledger.clone(), front), CancellationToken::new());
+        let (admission, stop) =
+            (Admission::start(ledger.clone(), admission), CancellationToken::new());
         let api = Api {
             admission: admission.clone(),
             answers: Answers::default(),

@@ -29,7 +29,7 @@ pub(super) fn runtime() -> io::Result<Runtime> {
 
 /// Raises the open-file limit as far as it goes. Returns how many sockets then fit, besides the
 /// `outbound` ones to other servers.
-pub(super) fn make_room_for_sockets(outbound: u64) -> Result<usize> {
+pub(super) fn raise_file_limit(outbound: u64) -> Result<usize> {
     let files =
         rlimit::increase_nofile_limit(MAX_FILES).context("cannot raise the open-file limit")?;
     let reserved = RESERVED_FILES + outbound;
@@ -59,7 +59,7 @@ pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
 }
 
 /// Runs `work`, and drops it if `interrupted` completes first.
-pub(super) async fn unless<T>(
+pub(super) async fn unless_interrupted<T>(
     interrupted: impl Future<Output = ()>,
     work: impl Future<Output = Result<T>>,
 ) -> Result<T> {
@@ -71,7 +71,7 @@ pub(super) async fn unless<T>(
 }
 
 /// Combines the results of some work and of its cleanup, so that neither failure hides the other.
-pub(super) fn both(worked: Result<()>, cleared_up: Result<()>) -> Result<()> {
+pub(super) fn combine_errors(worked: Result<()>, cleared_up: Result<()>) -> Result<()> {
     match (worked, cleared_up) {
         (Err(first), Err(second)) => Err(anyhow!("{first:#}\nstockgate: {second:#}")),
         (worked, cleared_up) => worked.and(cleared_up),

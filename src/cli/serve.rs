@@ -12,11 +12,12 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 
 use super::{
+    admission_flags,
+    banner::Banner,
     credentials::{self, ADMIN_KEY, SHOP_KEY, TOKEN_SECRET},
-    database, front, logging,
+    database, logging,
     node::{self, Node},
     process, webhooks,
-    welcome::Welcome,
 };
 use crate::{
     http::{self, Keys, Origin},
@@ -53,7 +54,7 @@ pub(super) struct Flags {
     allow_origin: Vec<Origin>,
 
     #[command(flatten)]
-    front: front::Flags,
+    admission: admission_flags::Flags,
 
     #[command(flatten)]
     webhooks: webhooks::Flags,
@@ -71,7 +72,7 @@ impl Flags {
             Location::Mysql(settings) => {
                 settings.guard = self.guard.unwrap_or_default();
                 settings.allow_unsynced_commits = self.allow_unsynced_commits;
-                settings.has_queue = self.front.queue().is_some();
+                settings.has_queue = self.admission.queue().is_some();
             }
             Location::Sqlite(_) if self.guard.is_some() => return needs_mysql("--guard"),
             Location::Sqlite(_) if self.allow_unsynced_commits => {
@@ -94,8 +95,8 @@ fn resolve(address: &str) -> Result<SocketAddr> {
 
 pub(super) async fn run(flags: Flags) -> Result<()> {
     let location = flags.location()?;
-    let redis = flags.front.redis_address(flags.guard == Some(Guard::RedisLock))?;
-    let redis_use = redis.as_ref().map(|address| flags.front.describe(address));
+    let redis = flags.admission.redis_address(flags.guard == Some(Guard::RedisLock))?;
+    let redis_use = redis.as_ref().map(|address| flags.admission.describe(address));
     let admin_key = credentials::from_environment(ADMIN_KEY)?;
     let shop_key = credentials::from_environment(SHOP_KEY)?;
     let token_secret = credentials::token_secret()?;
@@ -121,7 +122,7 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     let outbound = u64::from(matches!(location, Location::Mysql(_))) * MysqlLedger::MAX_CONNECTIONS
         + u64::from(redis.is_some()) * REDIS_SOCKETS
         + webhooks.as_ref().map_or(0, |settings| settings.concurrency as u64);
-    let max_connections = process::make_room_for_sockets(outbound)?;
+    let max_connections = process::raise_file_limit(outbound)?;
     let mut stop_signal = pin!(process::stop_signal()?);
     let listener = http::listen(flags.listen)
         .with_context(|| format!("cannot listen on {}; choose another --listen", flags.listen))?;
@@ -131,31 +132,31 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
         () = &mut stop_signal => return Ok(()),
     };
     let admin_key = match &key_file {
-        Some(file) => credentials::keep_in_file(file)?,
+        Some(file) => credentials::read_or_create_file(file)?,
         None => admin_key.expect("with no file, it is from the environment"),
     };
     ensure!(shop_key.as_ref() != Some(&admin_key), "{SHOP_KEY} must differ from the admin key");
 
     let address = listener.local_addr()?;
-    let welcome = Welcome {
+    let banner = Banner {
         address,
         data,
         redis: redis_use,
-        queue: flags.front.queue(),
+        queue: flags.admission.queue(),
         key_file,
         has_shop_key: shop_key.is_some(),
         takes_tokens: token_secret.is_some(),
         webhook_origin,
     };
     let settings = node::Settings {
-        front: flags.front.settings(redis),
+        admission: flags.admission.settings(redis),
         keys: Keys::new(&admin_key, shop_key.as_deref(), token_secret.as_deref()),
         origins: flags.allow_origin,
         webhooks,
         max_connections,
     };
     let node = Node::start(listener, ledger, settings)?;
-    let _selling_needs_no_terminal = io::stdout().write_all(welcome.text().as_bytes());
+    let _selling_needs_no_terminal = io::stdout().write_all(banner.text().as_bytes());
 
     stop_signal.await;
     tracing::info!("stopping");

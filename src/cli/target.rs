@@ -19,13 +19,13 @@ pub(super) fn find(url: &str, database: &database::Flag) -> Result<Target> {
         url.username().is_empty() && url.password().is_none(),
         "--url takes no login; set {ADMIN_KEY}"
     );
-    let key =
-        credentials::from_environment(ADMIN_KEY)?.map_or_else(|| kept_key(&url, database), Ok)?;
+    let key = credentials::from_environment(ADMIN_KEY)?
+        .map_or_else(|| local_admin_key(&url, database), Ok)?;
     Ok(Target { url, key })
 }
 
 /// Reads the admin key that a local server keeps. That key must never be sent to another host.
-fn kept_key(url: &Url, database: &database::Flag) -> Result<String> {
+fn local_admin_key(url: &Url, database: &database::Flag) -> Result<String> {
     let (true, Location::Sqlite(ledger)) = (is_this_machine(url), database.location()?) else {
         bail!("set {ADMIN_KEY} to the server's admin key");
     };

@@ -25,7 +25,7 @@ use crate::plumbing::tls_connector;
 type Sender = SendRequest<Full<Bytes>>;
 
 /// What all connections to one server share.
-pub struct Dialler {
+pub struct Connector {
     target: Target,
     addresses: Vec<SocketAddr>,
     tls: Option<(TlsConnector, ServerName<'static>)>,
@@ -34,12 +34,12 @@ pub struct Dialler {
 }
 
 pub struct Connection {
-    dialler: Arc<Dialler>,
+    connector: Arc<Connector>,
     /// `None` after a call that failed or was dropped. The next call then connects again.
     sender: Option<Sender>,
 }
 
-impl Dialler {
+impl Connector {
     pub fn new(target: &Target) -> Result<Arc<Self>> {
         let Target { url, key } = target;
         let tls = || {
@@ -62,7 +62,7 @@ impl Dialler {
     }
 
     pub async fn connect(self: &Arc<Self>) -> Result<Connection> {
-        Ok(Connection { sender: Some(self.dial().await?), dialler: self.clone() })
+        Ok(Connection { sender: Some(self.dial().await?), connector: self.clone() })
     }
 
     async fn dial(&self) -> Result<Sender> {
@@ -92,14 +92,14 @@ impl Connection {
     /// Returns the answer, whatever its status. Connects again if the other end has hung up, as proxies do.
     pub async fn send(&mut self, request: Request<impl Into<Bytes>>) -> Result<Response<Bytes>> {
         let mut request = request.map(|body| Full::new(body.into()));
-        request.headers_mut().insert(HOST, self.dialler.host.clone());
-        request.headers_mut().insert(AUTHORIZATION, self.dialler.authorization.clone());
+        request.headers_mut().insert(HOST, self.connector.host.clone());
+        request.headers_mut().insert(AUTHORIZATION, self.connector.authorization.clone());
         let mut sender = match self.sender.take() {
             Some(sender) => sender,
-            None => Box::pin(self.dialler.dial()).await?,
+            None => Box::pin(self.connector.dial()).await?,
         };
         if sender.ready().await.is_err() {
-            sender = Box::pin(self.dialler.dial()).await?;
+            sender = Box::pin(self.connector.dial()).await?;
         }
         let (head, body) = sender.send_request(request).await?.into_parts();
         let answer = Response::from_parts(head, body.collect().await?.to_bytes());

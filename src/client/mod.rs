@@ -7,7 +7,7 @@ mod sale;
 mod target;
 
 pub use bodies::terms_body;
-pub use connection::{Connection, Dialler};
+pub use connection::{Connection, Connector};
 pub use operator::{Activity, Audit, Operator, Refused, Tagged};
 pub use sale::{Item, Sale};
 pub use target::Target;

@@ -24,9 +24,9 @@ use crate::{
 };
 
 /// Longer than the 10 s after which the server itself answers 503.
-const PATIENCE: Duration = Duration::from_secs(30);
+const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 /// An audit sends nothing until it has counted everything.
-const SILENCE: Duration = Duration::from_mins(10);
+const READ_TIMEOUT: Duration = Duration::from_mins(10);
 
 pub struct Operator {
     client: reqwest::Client,
@@ -88,7 +88,10 @@ struct Page<T> {
 
 impl Operator {
     pub fn new(target: Target) -> Result<Self> {
-        Ok(Self { client: http_client_for(&target.url).read_timeout(SILENCE).build()?, target })
+        Ok(Self {
+            client: http_client_for(&target.url).read_timeout(READ_TIMEOUT).build()?,
+            target,
+        })
     }
 
     /// Reads `path`, under `/v1/sales`.
@@ -111,12 +114,13 @@ impl Operator {
 
     pub async fn mute_webhooks(&self, sale: &SaleId) -> Result<()> {
         let mute = self.request(Method::POST, &[sale.as_str(), "webhooks", "mute"], &[]);
-        self.send(mute.body("{}").timeout(PATIENCE)).await.map(drop)
+        self.send(mute.body("{}").timeout(CALL_TIMEOUT)).await.map(drop)
     }
 
     pub async fn sale<T: DeserializeOwned>(&self, sale: &SaleId) -> Result<Tagged<T>> {
-        let answer =
-            self.send(self.request(Method::GET, &[sale.as_str()], &[]).timeout(PATIENCE)).await?;
+        let answer = self
+            .send(self.request(Method::GET, &[sale.as_str()], &[]).timeout(CALL_TIMEOUT))
+            .await?;
         let tag = answer.headers().get(ETAG).cloned();
         Ok(Tagged {
             sale: self.read(answer).await?,
@@ -151,7 +155,7 @@ impl Operator {
     /// Deletes a sale, if it has sold no units or exactly `sold`.
     pub async fn delete(&self, sale: &SaleId, sold: i64) -> Result<()> {
         let delete = self.request(Method::DELETE, &[sale.as_str()], &[("sold", &sold.to_string())]);
-        self.send(delete.timeout(PATIENCE)).await.map(drop)
+        self.send(delete.timeout(CALL_TIMEOUT)).await.map(drop)
     }
 
     pub async fn audit(&self, sale: &SaleId) -> Result<Audit> {
@@ -200,7 +204,7 @@ impl Operator {
     }
 
     async fn call<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
-        self.read(self.send(request.timeout(PATIENCE)).await?).await
+        self.read(self.send(request.timeout(CALL_TIMEOUT)).await?).await
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response> {

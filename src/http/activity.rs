@@ -13,10 +13,10 @@ use super::{
     answers::{Count, SECONDS_KEPT},
     auth::Admin,
     fields::Whole,
-    in_time,
     path::SalePath,
     query::Query,
     views::{self, Time},
+    with_timeout,
 };
 use crate::domain::{Levels, Refusal, SaleState};
 
@@ -69,7 +69,7 @@ pub(super) async fn show(
     Query(ActivityQuery { seconds }): Query<ActivityQuery>,
 ) -> Reply {
     let reads = try_join(api.ledger.sale(&id), api.admission.queues().backlog(&id));
-    let (report, backlog) = in_time(reads).await?;
+    let (report, backlog) = with_timeout(reads).await?;
     let (report, now) = (report.ok_or(Refusal::UnknownSale)?, Timestamp::now());
     let Levels { available, held, sold } = report.sale.levels();
 

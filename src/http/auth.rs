@@ -128,11 +128,11 @@ impl Caller {
     }
 
     /// Refuses `action` to a buyer token.
-    pub fn check_trusted_to(&self, deed: &str) -> Result<(), Problem> {
+    pub fn check_trusted_to(&self, action: &str) -> Result<(), Problem> {
         if self.is_trusted() {
             Ok(())
         } else {
-            Err(Problem::forbidden(format!("a buyer token cannot {deed}")))
+            Err(Problem::forbidden(format!("a buyer token cannot {action}")))
         }
     }
 }

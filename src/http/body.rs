@@ -14,11 +14,11 @@ use serde::{
     de::{DeserializeOwned, IgnoredAny},
 };
 
-use super::{Problem, connection::CLIENT_PATIENCE, fields::Object};
+use super::{Problem, connection::CLIENT_TIMEOUT, fields::Object};
 use crate::import::MAX_FILE_MIB;
 
 pub(super) const ORDER_KIB: usize = 64;
-const UPLOAD_PATIENCE: Duration = Duration::from_mins(5);
+const UPLOAD_TIMEOUT: Duration = Duration::from_mins(5);
 
 /// A JSON body. It may be left out, or be `null`, if it has no required field.
 pub(super) struct Json<T, const MAX_KIB: usize = ORDER_KIB>(pub T);
@@ -33,7 +33,7 @@ impl<S: Sync, T: DeserializeOwned, const MAX_KIB: usize> FromRequest<S> for Json
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
-        let bytes = read(request.into_body(), MAX_KIB, CLIENT_PATIENCE).await?;
+        let bytes = read(request.into_body(), MAX_KIB, CLIENT_TIMEOUT).await?;
         // Editors and shells on Windows begin a file with a byte-order mark.
         let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
         if is_garbled {
@@ -52,11 +52,11 @@ impl<S: Sync> FromRequest<S> for Upload {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
-        read(request.into_body(), MAX_FILE_MIB * 1024, UPLOAD_PATIENCE).await.map(Self)
+        read(request.into_body(), MAX_FILE_MIB * 1024, UPLOAD_TIMEOUT).await.map(Self)
     }
 }
 
-async fn read(body: Body, max_kib: usize, patience: Duration) -> Result<Bytes, Problem> {
+async fn read(body: Body, max_kib: usize, timeout: Duration) -> Result<Bytes, Problem> {
     let too_large = || {
         let detail = format!("the body is larger than {max_kib} KiB");
         Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", detail)
@@ -64,7 +64,7 @@ async fn read(body: Body, max_kib: usize, patience: Duration) -> Result<Bytes, P
     if body.size_hint().lower() > max_kib as u64 * 1024 {
         return Err(too_large());
     }
-    let read = tokio::time::timeout(patience, Limited::new(body, max_kib * 1024).collect()).await;
+    let read = tokio::time::timeout(timeout, Limited::new(body, max_kib * 1024).collect()).await;
     let too_slow =
         |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body did not arrive in time");
     match read.map_err(too_slow)? {

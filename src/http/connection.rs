@@ -19,9 +19,9 @@ use super::Routes;
 
 /// How long a client has to take an answer and send the head of its next request, and then again
 /// to send that request's body.
-pub(super) const CLIENT_PATIENCE: Duration = Duration::from_secs(20);
+pub(super) const CLIENT_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_HEAD_BYTES: usize = 64 * 1024;
-const LINGER: Duration = Duration::from_secs(1);
+const LINGER_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Since when the server has waited for the client. `None` while it handles a request.
 struct ClientWait(Mutex<Option<Instant>>);
@@ -34,7 +34,7 @@ impl ClientWait {
     async fn client_is_too_slow(&self) {
         loop {
             let waited = self.0.lock().map_or(Duration::ZERO, |since| since.elapsed());
-            match CLIENT_PATIENCE.saturating_sub(waited) {
+            match CLIENT_TIMEOUT.saturating_sub(waited) {
                 Duration::ZERO => return,
                 left => time::sleep(left).await,
             }
@@ -46,20 +46,20 @@ impl ClientWait {
 pub(super) async fn serve(stream: TcpStream, routes: Routes, stop: CancellationToken) {
     let wait = Arc::new(ClientWait(Mutex::new(Some(Instant::now()))));
     let (ask_to_finish, asked_to_finish) = oneshot::channel();
-    let conversation = tokio::spawn(converse(stream, routes, wait.clone(), asked_to_finish));
+    let requests = tokio::spawn(serve_requests(stream, routes, wait.clone(), asked_to_finish));
     let pass_on_stop = async {
         stop.cancelled().await;
         drop(ask_to_finish);
         std::future::pending::<()>().await;
     };
     tokio::select! {
-        _ = AbortOnDropHandle::new(conversation) => {}
+        _ = AbortOnDropHandle::new(requests) => {}
         () = wait.client_is_too_slow() => {}
         () = pass_on_stop => {}
     }
 }
 
-async fn converse(
+async fn serve_requests(
     mut stream: TcpStream,
     routes: Routes,
     wait: Arc<ClientWait>,
@@ -102,6 +102,6 @@ async fn converse(
 
     // Drain any refused body. Closing with unread data resets the connection, which loses the answer.
     stream.shutdown().await?;
-    time::timeout(LINGER, io::copy(&mut stream, &mut io::sink())).await??;
+    time::timeout(LINGER_TIMEOUT, io::copy(&mut stream, &mut io::sink())).await??;
     Ok(())
 }

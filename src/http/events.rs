@@ -16,10 +16,10 @@ use super::{
     Api, Problem, Reply,
     auth::Shop,
     headers::Framing,
-    in_time,
     path::SalePath,
     query::{After, Limit, Paging, Query, Wait},
     views::{self, EventView},
+    with_timeout,
 };
 use crate::{
     domain::{Event, Refusal, SaleId},
@@ -60,7 +60,7 @@ pub(super) async fn list(
         let range = Range { after: last_event_id.unwrap_or(range.after), limit: STREAM_PAGE };
         return Ok(stream_of(follow(&api, &sale, range).await?, sale));
     }
-    let mut events = in_time(api.ledger.events(&sale, range)).await?;
+    let mut events = with_timeout(api.ledger.events(&sale, range)).await?;
     if let (Some([]), Some(wait)) = (events.as_deref(), wait) {
         events = follow(&api, &sale, range).await?.next(wait.duration()).await?;
     }

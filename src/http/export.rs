@@ -15,8 +15,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Api, Problem, Reply, auth::Admin, fields::Text, in_time, path::SalePath, query::Query,
-    spreadsheet::as_text,
+    Api, Problem, Reply, auth::Admin, fields::Text, path::SalePath, query::Query,
+    spreadsheet::as_text, with_timeout,
 };
 use crate::{
     domain::{Order, Refusal, Sale, SaleId, Status},
@@ -54,7 +54,7 @@ pub(super) async fn orders(
     let zone = time_zone.map_or(Ok(TimeZone::UTC), |name| TimeZone::get(&name));
     let zone =
         zone.map_err(|_| Problem::invalid("time_zone: must be a name such as Asia/Shanghai"))?;
-    let sale = in_time(api.ledger.sale(&id)).await?.ok_or(Refusal::UnknownSale)?.sale;
+    let sale = with_timeout(api.ledger.sale(&id)).await?.ok_or(Refusal::UnknownSale)?.sale;
     let attachment = format!("attachment; filename=\"{id}-orders.csv\"");
     let filter = OrderFilter { status: status.map(|status| status.0), buyer: None };
 
@@ -79,7 +79,7 @@ pub(super) async fn orders(
 impl Export {
     async fn page(&self, after: i64) -> ledger::Result<(Vec<u8>, Option<i64>)> {
         let range = Range { after, limit: PAGE };
-        let page = in_time(self.api.ledger.orders(&self.id, self.filter.clone(), range));
+        let page = with_timeout(self.api.ledger.orders(&self.id, self.filter.clone(), range));
         let page = page.await?.ok_or_else(|| LedgerError::Failed("the sale was deleted".into()))?;
         // LibreOffice would also split a bare cell at a semicolon.
         let mut rows = WriterBuilder::new()

@@ -10,7 +10,7 @@ use axum::{
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Api, Reply, auth::Shop, in_time, views};
+use super::{Api, Reply, auth::Shop, views, with_timeout};
 use crate::scrape;
 
 #[derive(Serialize, JsonSchema)]
@@ -23,7 +23,7 @@ pub(super) async fn alive() -> Response {
 }
 
 pub(super) async fn ready(State(api): State<Arc<Api>>) -> Reply {
-    in_time(api.admission.check_ready()).await?;
+    with_timeout(api.admission.check_ready()).await?;
     Ok(alive().await)
 }
 

@@ -68,6 +68,6 @@ impl Api {
 }
 
 /// Gives a read of the ledger the same timeout as a command.
-async fn in_time<T>(read: impl Future<Output = ledger::Result<T>>) -> ledger::Result<T> {
+async fn with_timeout<T>(read: impl Future<Output = ledger::Result<T>>) -> ledger::Result<T> {
     tokio::time::timeout(REQUEST_TIMEOUT, read).await.map_err(|_| LedgerError::TooSlow)?
 }

@@ -18,10 +18,10 @@ use super::{
     body::{Json, NoFields},
     fields::{List, Notes, Quantity, Text, Whole},
     headers::{IdempotencyKey, Prefer},
-    in_time,
     path::{self, OrderPath, SalePath},
     query::{After, Limit, Paging, Query, Switch, Wait},
     views::{self, OrderView},
+    with_timeout,
 };
 use crate::{
     admission::NotNow,
@@ -100,15 +100,15 @@ pub(super) async fn place(
 ) -> Reply {
     let order = Arc::new(body.into_request(&caller, key)?);
     let answer = api.admission.place(&sale, order.clone(), until).await;
-    let answer = told_of_placing(&caller, &sale, answer).into_response();
+    let answer = placing_response(&caller, &sale, answer).into_response();
     let (id, buyer) = (order.id.as_str(), order.buyer.as_str());
     tracing::debug!(%sale, id, buyer, outcome = outcome_of(&answer), "answered an order");
     Ok(answer)
 }
 
-fn told_of_placing(caller: &Caller, sale: &SaleId, answer: Result<Answer, NotNow>) -> Reply {
+fn placing_response(caller: &Caller, sale: &SaleId, answer: Result<Answer, NotNow>) -> Reply {
     let outcome = answer??;
-    let answer = told_to(caller, sale, &outcome);
+    let answer = response_for(caller, sale, &outcome);
     let Outcome::Queued(queued) = outcome else { return Ok(answer) };
     let location = [(header::LOCATION, path::of_order(sale, &queued.ticket.order.id))];
     Ok((StatusCode::ACCEPTED, location, answer).into_response())
@@ -118,7 +118,7 @@ fn or_empty(notes: Option<Notes>) -> Metadata {
     notes.map(|notes| notes.0).unwrap_or_default()
 }
 
-fn told_to(caller: &Caller, sale: &SaleId, outcome: &Outcome) -> Response {
+fn response_for(caller: &Caller, sale: &SaleId, outcome: &Outcome) -> Response {
     views::outcome_with_metadata(sale, outcome, caller.is_trusted())
 }
 
@@ -160,7 +160,11 @@ pub(super) async fn cancel(
     if let Caller::Buyer(buyer) = &caller {
         find_own(&api, &sale, &id, buyer, Duration::ZERO).await??;
     }
-    Ok(told_to(&caller, &sale, &api.admission.submit(&sale, Command::Cancel { id, force }).await??))
+    Ok(response_for(
+        &caller,
+        &sale,
+        &api.admission.submit(&sale, Command::Cancel { id, force }).await??,
+    ))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -180,7 +184,7 @@ pub(super) async fn show(
         Caller::Trusted => api.admission.find(&sale, &id, wait).await?,
         Caller::Buyer(buyer) => find_own(&api, &sale, &id, buyer, wait).await?,
     };
-    Ok(told_to(&caller, &sale, &found?))
+    Ok(response_for(&caller, &sale, &found?))
 }
 
 /// Finds a buyer's own order. Another buyer's order counts as unknown.
@@ -243,7 +247,7 @@ pub(super) async fn list(
         Page { entries: Vec::new(), next: None }
     } else {
         let range = Paging { after, limit }.range();
-        let page = in_time(api.ledger.orders(&sale, filter, range)).await?;
+        let page = with_timeout(api.ledger.orders(&sale, filter, range)).await?;
         page.ok_or(Refusal::UnknownSale)?
     };
     let view = |order| OrderView::new(&sale, order).with_metadata(caller.is_trusted());

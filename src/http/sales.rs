@@ -12,11 +12,11 @@ use super::{
     body::{Json, NoFields},
     fields::Whole,
     headers::IfMatch,
-    in_time,
     path::{NewSalePath, SalePath},
     query::{Paging, Query},
     terms::{PatchBody, TermsBody},
     views::{self, SaleView, Time},
+    with_timeout,
 };
 use crate::{
     domain::{Command, Refusal, Terms},
@@ -68,7 +68,7 @@ pub(super) async fn delete(
     IfMatch(precondition): IfMatch,
     Query(DeleteQuery { sold }): Query<DeleteQuery>,
 ) -> Reply {
-    let delivered_through = in_time(api.undelivered().delivered_through(&sale)).await?;
+    let delivered_through = with_timeout(api.undelivered().delivered_through(&sale)).await?;
     let deleted =
         api.admission.delete(&sale, precondition, sold.map(Whole::units), delivered_through);
     Ok(views::outcome(&sale, &deleted.await??))
@@ -98,7 +98,7 @@ pub(super) async fn show(
     SalePath(id): SalePath,
 ) -> Reply {
     if caller.is_trusted() {
-        let report = in_time(api.ledger.sale(&id)).await?.ok_or(Refusal::UnknownSale)?;
+        let report = with_timeout(api.ledger.sale(&id)).await?.ok_or(Refusal::UnknownSale)?;
         return Ok(views::tagged_sale(StatusCode::OK, &id, &report.sale, report.state));
     }
     let facts = api.shared_reads.at(&id, Interest::Items).await?;
@@ -119,7 +119,7 @@ pub(super) async fn list(
     State(api): State<Arc<Api>>,
     Query(paging): Query<Paging>,
 ) -> Reply {
-    let page = in_time(api.ledger.sales(paging.range())).await?;
+    let page = with_timeout(api.ledger.sales(paging.range())).await?;
     let sales = page
         .entries
         .iter()

@@ -16,7 +16,7 @@ use crate::{ledger::REQUEST_TIMEOUT, metrics::METRICS};
 const BACKLOG: u32 = 65_535;
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// Long enough for every request that has been read to get its answer.
-const DRAIN: Duration = REQUEST_TIMEOUT.saturating_add(Duration::from_secs(2));
+const DRAIN_TIMEOUT: Duration = REQUEST_TIMEOUT.saturating_add(Duration::from_secs(2));
 
 pub fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
@@ -32,11 +32,11 @@ pub async fn serve(
     max_connections: usize,
     stop: CancellationToken,
 ) {
-    let seats = Arc::new(Semaphore::new(max_connections));
+    let permits = Arc::new(Semaphore::new(max_connections));
     METRICS.connection_limit.set(max_connections.try_into().unwrap_or(i64::MAX));
     let mut connections = JoinSet::new();
     let accept = async {
-        while let Ok(seat) = seats.clone().acquire_owned().await {
+        while let Ok(permit) = permits.clone().acquire_owned().await {
             while connections.try_join_next().is_some() {}
             match listener.accept().await {
                 Ok((stream, _)) => {
@@ -45,7 +45,7 @@ pub async fn serve(
                         METRICS.connections.inc();
                         serving.await;
                         METRICS.connections.dec();
-                        drop(seat);
+                        drop(permit);
                     });
                 }
                 Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
@@ -60,7 +60,7 @@ pub async fn serve(
     drop(listener);
 
     let drain = async { while connections.join_next().await.is_some() {} };
-    if tokio::time::timeout(DRAIN, drain).await.is_err() {
+    if tokio::time::timeout(DRAIN_TIMEOUT, drain).await.is_err() {
         tracing::warn!(connections = connections.len(), "closing connections that did not finish");
         connections.shutdown().await;
     }

@@ -36,7 +36,7 @@ pub(super) async fn read(_: Admin, Query(query): Query<FileQuery>, Upload(bytes)
     let sum_duplicates = sum_duplicates == Some(Switch::True);
     let settings =
         Settings { sku_column, stock_column, name_column, sum_duplicates, sheet, encoding };
-    let read = import::apart::read(&bytes, &settings).await;
+    let read = import::child_process::read(&bytes, &settings).await;
     let file =
         read.map_err(|error| Problem::unavailable(format!("cannot read files now: {error}")))??;
     Ok(views::json(StatusCode::OK, &file))

@@ -10,10 +10,10 @@ use super::{
     Api, Reply,
     auth::Admin,
     body::{Json, NoFields},
-    in_time,
     path::SalePath,
     query::{Paging, Query},
     views::{self, EventView, Time},
+    with_timeout,
 };
 use crate::{
     domain::Refusal,
@@ -58,9 +58,9 @@ pub(super) async fn show(
 ) -> Reply {
     let range = paging.range();
     let one_more = Range { limit: range.limit + 1, ..range };
-    let standing = in_time(api.undelivered().status(&sale, one_more)).await?;
+    let status = with_timeout(api.undelivered().status(&sale, one_more)).await?;
     let WebhookStatus { feed, retrying, given_up, failures, .. } =
-        standing.ok_or(Refusal::UnknownSale)?;
+        status.ok_or(Refusal::UnknownSale)?;
     let page = range.page_of(failures, |(failure, _)| failure.seq);
     let failures = page.entries.iter().map(|(failure, event)| FailureView {
         tries: failure.tries,

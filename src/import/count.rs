@@ -1,6 +1,6 @@
 //! Reads a count in any country's notation, and refuses one that two countries would read differently.
 
-use super::row::{Cell, narrow};
+use super::row::{Cell, to_half_width};
 use crate::domain::Units;
 
 /// WooCommerce writes `parent` for a variation that has no count of its own.
@@ -32,7 +32,7 @@ pub(super) fn read(cell: &Cell<'_>, commas: Commas) -> Result<Option<Units>, &'s
             if text.len() > MAX_BYTES {
                 return Err(NOT_A_NUMBER);
             }
-            let text: String = text.trim_start_matches('\'').chars().map(narrow).collect();
+            let text: String = text.trim_start_matches('\'').chars().map(to_half_width).collect();
             let text = text.to_lowercase().replace('−', "-");
             if NO_COUNT.contains(&text.as_str()) {
                 return Ok(None);

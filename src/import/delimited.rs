@@ -67,7 +67,7 @@ fn decode<'a>(
     given: Option<&str>,
 ) -> Result<(Cow<'a, str>, &'static Encoding), BadFile> {
     let refuse = |detail: String| {
-        BadFile::new(detail).settled_by(Setting::Encoding, USUAL_ENCODINGS.map(Into::into).into())
+        BadFile::new(detail).with_remedy(Setting::Encoding, USUAL_ENCODINGS.map(Into::into).into())
     };
     let label = given.unwrap_or_else(|| guess(bytes).name());
     let encoding = Encoding::for_label_no_replacement(label.as_bytes())

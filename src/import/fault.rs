@@ -38,7 +38,7 @@ impl BadFile {
         Self { detail: detail.into(), remedy: None }
     }
 
-    pub(super) fn settled_by(self, option: Setting, choices: Vec<String>) -> Self {
+    pub(super) fn with_remedy(self, option: Setting, choices: Vec<String>) -> Self {
         Self { remedy: Some(Remedy { option, choices }), ..self }
     }
 }

@@ -3,7 +3,7 @@
 use super::{
     BadFile, Setting, Settings,
     fault::{listed, quoted},
-    row::{Row, Rows, narrow, trimmed},
+    row::{Row, Rows, to_half_width, trimmed},
 };
 
 /// How many rows with text may stand above the header.
@@ -11,7 +11,7 @@ const MAX_TITLE_ROWS: usize = 30;
 /// A longer cell cannot be a column's name, and is cut.
 const MAX_HEADING_CHARS: usize = 200;
 /// Notes in brackets that are ignored in a name, as in `Available (not editable)` and `库存（件）`.
-const ASIDES: [&str; 7] = ["not editable", "current", "pcs", "units", "件", "个", "必填"];
+const IGNORED_NOTES: [&str; 7] = ["not editable", "current", "pcs", "units", "件", "个", "必填"];
 
 /// Column names as [`plain`] gives them, with a `*` for any ending. Earlier lists are preferred.
 type Ranks = &'static [&'static [&'static str]];
@@ -168,15 +168,17 @@ impl Header {
 
     /// The best columns for a role. Several are returned if they are equally good.
     pub fn matches(&self, role: &Role, given: Option<&str>) -> Vec<&Column> {
-        let those = |is_it: &dyn Fn(&Column) -> bool| {
-            Some(self.columns.iter().filter(|column| is_it(column)).collect::<Vec<_>>())
+        let columns_where = |predicate: &dyn Fn(&Column) -> bool| {
+            Some(self.columns.iter().filter(|column| predicate(column)).collect::<Vec<_>>())
                 .filter(|found| !found.is_empty())
         };
         let found = match given.map(trimmed) {
-            Some(given) => those(&|column| column.name == given).or_else(|| {
-                those(&|column| column.plain == plain(given) && !column.plain.is_empty())
+            Some(given) => columns_where(&|column| column.name == given).or_else(|| {
+                columns_where(&|column| column.plain == plain(given) && !column.plain.is_empty())
             }),
-            None => role.ranks.iter().find_map(|names| those(&|column| column.is_among(names))),
+            None => {
+                role.ranks.iter().find_map(|names| columns_where(&|column| column.is_among(names)))
+            }
         };
         found.unwrap_or_default()
     }
@@ -192,15 +194,15 @@ impl Header {
                     "row {row} has two columns named {name}; rename one"
                 )));
             }
-            (rivals, _) => {
-                let rivals: Vec<_> =
-                    rivals.iter().map(|column| quoted(&column.name)).take(10).collect();
-                format!("the {} could be {}", role.what, rivals.join(" or "))
+            (candidates, _) => {
+                let candidates: Vec<_> =
+                    candidates.iter().map(|column| quoted(&column.name)).take(10).collect();
+                format!("the {} could be {}", role.what, candidates.join(" or "))
             }
         };
         let detail =
             format!("{cause}; the columns in row {} are {}", self.row, listed(&self.names()));
-        Err(BadFile::new(detail).settled_by(role.setting, self.names()))
+        Err(BadFile::new(detail).with_remedy(role.setting, self.names()))
     }
 }
 
@@ -219,7 +221,7 @@ impl Column {
 
 /// A name's letters and digits, in lower case. A question mark stays, because `In stock?` is a flag.
 fn plain(name: &str) -> String {
-    let name = name.chars().map(narrow).collect::<String>().to_lowercase();
-    let name = ASIDES.iter().fold(name, |name, aside| name.replace(&format!("({aside})"), ""));
+    let name = name.chars().map(to_half_width).collect::<String>().to_lowercase();
+    let name = IGNORED_NOTES.iter().fold(name, |name, note| name.replace(&format!("({note})"), ""));
     name.chars().filter(|&c| c.is_alphanumeric() || c == '?').collect()
 }

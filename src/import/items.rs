@@ -26,7 +26,7 @@ pub(super) fn read<'a>(
     commas: Commas,
     settings: &Settings,
 ) -> Result<StockFile, BadFile> {
-    let mut tally = Tally {
+    let mut reader = ItemReader {
         header,
         sku: header.column(&SKU, settings.sku_column.as_deref())?,
         stock: header.column(&STOCK, settings.stock_column.as_deref())?,
@@ -42,27 +42,27 @@ pub(super) fn read<'a>(
         notes: IndexMap::new(),
     };
     for row in rows {
-        tally.add(&row?);
-        if tally.found.len() > Terms::MAX_ITEMS {
+        reader.add(&row?);
+        if reader.found.len() > Terms::MAX_ITEMS {
             let most = Terms::MAX_ITEMS;
             return Err(BadFile::new(format!(
                 "the file has more than {most} SKUs, the most in a sale"
             )));
         }
     }
-    tally.skip_parents();
-    tally.check_rows()?;
-    tally.empty_extras.check()?;
+    reader.skip_parents();
+    reader.check_rows()?;
+    reader.empty_extras.check()?;
     if settings.stock_column.is_none() {
-        tally.check_flags()?;
+        reader.check_flags()?;
     }
     if !settings.sum_duplicates {
-        tally.check_duplicates()?;
+        reader.check_duplicates()?;
     }
-    tally.finish()
+    reader.finish()
 }
 
-struct Tally<'h> {
+struct ItemReader<'h> {
     header: &'h Header,
     sku: &'h Column,
     stock: &'h Column,
@@ -94,7 +94,7 @@ const COUNT: &str = "the count";
 const NO_SKU: &str = "skipped, for having no SKU";
 const NO_COUNT: &str = "skipped, for having no count";
 
-impl Tally<'_> {
+impl ItemReader<'_> {
     fn add(&mut self, row: &Row<'_>) {
         let (name, listing) = (self.names.of(row), self.listings.of(row));
         self.parents.note_row(row, self.sku.at);
@@ -176,7 +176,7 @@ impl Tally<'_> {
     fn check_rows(&self) -> Result<(), BadFile> {
         let empty = |column: &Column, setting| {
             BadFile::new(format!("the column {} is empty in every row", quoted(&column.name)))
-                .settled_by(setting, self.header.names())
+                .with_remedy(setting, self.header.names())
         };
         if !self.faults.is_empty() {
             let faults =
@@ -186,7 +186,7 @@ impl Tally<'_> {
             let is_suspect =
                 self.found.is_empty() && self.faults.keys().all(|cause| cause.starts_with(COUNT));
             Err(if is_suspect {
-                bad.settled_by(Setting::StockColumn, self.header.names())
+                bad.with_remedy(Setting::StockColumn, self.header.names())
             } else {
                 bad
             })
@@ -212,7 +212,7 @@ impl Tally<'_> {
         }
         let name = quoted(&self.stock.name);
         Err(BadFile::new(format!("the column {name} is never above 1, so it could mean yes or no"))
-            .settled_by(Setting::StockColumn, self.header.names()))
+            .with_remedy(Setting::StockColumn, self.header.names()))
     }
 
     fn check_duplicates(&self) -> Result<(), BadFile> {
@@ -230,7 +230,7 @@ impl Tally<'_> {
             return Ok(());
         }
         Err(BadFile::new(format!("a SKU has units in more than one row: {duplicates}"))
-            .settled_by(Setting::SumDuplicates, Vec::new()))
+            .with_remedy(Setting::SumDuplicates, Vec::new()))
     }
 
     fn finish(self) -> Result<StockFile, BadFile> {

@@ -2,7 +2,7 @@
 //!
 //! `delimited` and `workbook` turn bytes into rows. `header` finds the columns, and `items` reads on from there.
 
-pub mod apart;
+pub mod child_process;
 mod count;
 mod delimited;
 mod extra_cells;

@@ -55,7 +55,7 @@ pub(super) fn trimmed(text: &str) -> &str {
 }
 
 /// Converts a full-width character to ASCII. A Chinese keyboard types `１２` and `（件）`.
-pub(super) fn narrow(c: char) -> char {
+pub(super) fn to_half_width(c: char) -> char {
     match c {
         '！'..='～' => char::from_u32(u32::from(c) - 0xFEE0).expect("it is ASCII"),
         _ => c,

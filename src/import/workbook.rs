@@ -56,7 +56,7 @@ fn choose_sheet(book: &mut Book<'_>, settings: &Settings) -> Result<String, BadF
     });
     let names: Vec<_> = shown.map(|sheet| sheet.name.clone()).collect();
     let refuse = |detail: String, names: Vec<String>| {
-        BadFile::new(format!("{detail} {}", listed(&names))).settled_by(Setting::Sheet, names)
+        BadFile::new(format!("{detail} {}", listed(&names))).with_remedy(Setting::Sheet, names)
     };
     if let Some(wanted) = &settings.sheet {
         let found = names.iter().find(|name| name.to_lowercase() == wanted.to_lowercase()).cloned();

@@ -6,9 +6,9 @@ use crate::plumbing::{ServerUrl, read_authority};
 
 const DEFAULT_PORT: u16 = 6379;
 /// Selling without Redis is quicker than waiting longer for it.
-const PATIENCE: Duration = Duration::from_millis(250);
+const CALL_TIMEOUT: Duration = Duration::from_millis(250);
 /// A queue in Redis gets more time: nothing sells without it, and Redis may pause for its disk.
-const QUEUE_PATIENCE: Duration = Duration::from_secs(2);
+const QUEUE_CALL_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Where Redis is. `Display` leaves out the login.
 #[derive(Clone)]
@@ -26,7 +26,7 @@ pub struct Address {
     /// drain.
     pub(super) holds_queue: bool,
     /// A call that takes longer is an outage.
-    pub patience: Duration,
+    pub call_timeout: Duration,
 }
 
 impl Address {
@@ -85,13 +85,13 @@ impl Address {
             database,
             authority,
             holds_queue: false,
-            patience: PATIENCE,
+            call_timeout: CALL_TIMEOUT,
         })
     }
 
     #[must_use]
     pub fn for_queue(self) -> Self {
-        Self { holds_queue: true, patience: QUEUE_PATIENCE, ..self }
+        Self { holds_queue: true, call_timeout: QUEUE_CALL_TIMEOUT, ..self }
     }
 
     pub(super) fn scheme(&self, is_cluster: bool) -> String {

@@ -17,7 +17,7 @@ use super::{
 use crate::metrics::METRICS;
 
 /// The timeout for one host. A Cluster gets three times this, to give up on a dead host and find the others.
-const CONNECT_PATIENCE: Duration = Duration::from_secs(1);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
 /// Enough to follow a slot that has moved.
 const CLUSTER_RETRIES: u32 = 2;
 const CLUSTER_RETRY_MILLIS: (u64, u64) = (5, 20);
@@ -26,7 +26,7 @@ const CLUSTER_RETRY_MILLIS: (u64, u64) = (5, 20);
 #[derive(Clone)]
 pub(super) struct Connection {
     to: Peer,
-    patience: Duration,
+    call_timeout: Duration,
 }
 
 #[derive(Clone)]
@@ -43,15 +43,15 @@ impl Connection {
         let hosts = address.hosts.iter().map(|host| settings(address, host));
         let mut builder = ClusterClient::builder(hosts.collect::<RedisResult<Vec<_>>>()?)
             .tcp_settings(tcp_settings())
-            .connection_timeout(CONNECT_PATIENCE)
+            .connection_timeout(CONNECT_TIMEOUT)
             .retries(CLUSTER_RETRIES)
             .min_retry_wait(CLUSTER_RETRY_MILLIS.0)
             .max_retry_wait(CLUSTER_RETRY_MILLIS.1);
         if let Some(certificates) = certificates(address) {
             builder = builder.certs(certificates);
         }
-        let cluster = within(3 * CONNECT_PATIENCE, builder.build()?.get_async_connection()).await?;
-        Ok(Self { to: Peer::Cluster(cluster), patience: address.patience })
+        let cluster = within(3 * CONNECT_TIMEOUT, builder.build()?.get_async_connection()).await?;
+        Ok(Self { to: Peer::Cluster(cluster), call_timeout: address.call_timeout })
     }
 
     /// Connects to one host, and follows no redirection even if the host is in a Cluster.
@@ -63,15 +63,17 @@ impl Connection {
         let untimed =
             AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
         let opening = client.get_multiplexed_async_connection_with_config(&untimed);
-        let server = within(CONNECT_PATIENCE, opening).await?;
-        Ok(Self { to: Peer::Single(server), patience: address.patience })
+        let server = within(CONNECT_TIMEOUT, opening).await?;
+        Ok(Self { to: Peer::Single(server), call_timeout: address.call_timeout })
     }
 
     pub async fn query<T: FromRedisValue>(&mut self, commands: &Pipeline) -> Result<T> {
         let _timer = METRICS.redis_seconds.start_timer();
         match &mut self.to {
-            Peer::Single(server) => within(self.patience, commands.query_async(server)).await,
-            Peer::Cluster(cluster) => within(self.patience, commands.query_async(cluster)).await,
+            Peer::Single(server) => within(self.call_timeout, commands.query_async(server)).await,
+            Peer::Cluster(cluster) => {
+                within(self.call_timeout, commands.query_async(cluster)).await
+            }
         }
     }
 
@@ -79,8 +81,8 @@ impl Connection {
     pub async fn ping(&mut self) -> Result<()> {
         let (ping, _timer) = (redis::cmd("PING"), METRICS.redis_seconds.start_timer());
         match &mut self.to {
-            Peer::Single(server) => within(self.patience, ping.exec_async(server)).await,
-            Peer::Cluster(cluster) => within(self.patience, ping.exec_async(cluster)).await,
+            Peer::Single(server) => within(self.call_timeout, ping.exec_async(server)).await,
+            Peer::Cluster(cluster) => within(self.call_timeout, ping.exec_async(cluster)).await,
         }
     }
 
@@ -128,6 +130,9 @@ fn certificates(address: &Address) -> Option<TlsCertificates> {
     address.authority.clone().map(|pem| TlsCertificates { client_tls: None, root_cert: Some(pem) })
 }
 
-async fn within<T>(patience: Duration, call: impl Future<Output = RedisResult<T>>) -> Result<T> {
-    Ok(timeout(patience, call).await.map_err(|_| Fault::Silence)??)
+async fn within<T>(
+    call_timeout: Duration,
+    call: impl Future<Output = RedisResult<T>>,
+) -> Result<T> {
+    Ok(timeout(call_timeout, call).await.map_err(|_| Fault::Timeout)??)
 }

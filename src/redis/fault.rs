@@ -7,7 +7,7 @@ use crate::plumbing::certificate_advice;
 pub(super) type Result<T, E = Fault> = std::result::Result<T, E>;
 
 /// The errors of a server that is starting, full, busy or in a failover.
-const PASSING: [&str; 10] = [
+const TRANSIENT_CODES: [&str; 10] = [
     "BUSY",
     "CLUSTERDOWN",
     "LOADING",
@@ -39,9 +39,9 @@ pub(super) enum Fault {
     #[error("{0}")]
     Driver(RedisError),
     #[error("it did not answer in time")]
-    Silence,
+    Timeout,
     #[error("{0}")]
-    Unfit(String),
+    Misconfigured(String),
     #[error("{host}: {fault}")]
     At { host: String, fault: Box<Fault> },
 }
@@ -57,18 +57,18 @@ impl Fault {
     }
 
     /// Whether the fault may end with no change to the node's settings.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         match self {
             Self::Refused { code, detail } => {
-                PASSING.contains(&code.as_str()) || detail.contains("max number of clients")
+                TRANSIENT_CODES.contains(&code.as_str()) || detail.contains("max number of clients")
             }
             Self::Driver(error) => {
                 matches!(error.kind(), ErrorKind::Io | ErrorKind::ClusterConnectionNotFound)
                     && !error.to_string().to_lowercase().contains("certificate")
             }
-            Self::Silence => true,
-            Self::Unfit(_) => false,
-            Self::At { fault, .. } => fault.may_pass(),
+            Self::Timeout => true,
+            Self::Misconfigured(_) => false,
+            Self::At { fault, .. } => fault.is_transient(),
         }
     }
 

@@ -14,9 +14,9 @@ use super::{Down, Redis, Tag, script};
 
 /// How long a stalled holder can keep the others waiting.
 const LEASE: Duration = Duration::from_secs(2);
-const POLL: Duration = Duration::from_millis(1);
+const POLL_INTERVAL: Duration = Duration::from_millis(1);
 /// How long the next waiter's reservation lasts if it stops polling.
-const PLACE: Duration = Duration::from_millis(50);
+const RESERVATION: Duration = Duration::from_millis(50);
 
 const ACQUIRE: &str = include_str!("lock_acquire.lua");
 const RELEASE: &str = include_str!("lock_release.lua");
@@ -31,13 +31,13 @@ impl Lock {
     /// Returns `None` if Redis is down, or if the wait reaches `deadline` or outlasts a dead holder's lease.
     pub async fn acquire(redis: &Redis, tag: Tag, deadline: Instant) -> Option<Self> {
         let since = Instant::now();
-        let deadline = deadline.min(since + LEASE + PLACE);
+        let deadline = deadline.min(since + LEASE + RESERVATION);
         let lock = Self { redis: redis.clone(), tag, token: Uuid::new_v4().to_string() };
         while !lock.try_acquire(since.elapsed()).await.ok()? {
             if Instant::now() >= deadline {
                 return None;
             }
-            sleep(POLL).await;
+            sleep(POLL_INTERVAL).await;
         }
         Some(lock)
     }
@@ -50,7 +50,10 @@ impl Lock {
 
     async fn try_acquire(&self, waited: Duration) -> Result<bool, Down> {
         let mut call = script(ACQUIRE, &[self.tag.key("holder"), self.tag.key("next")]);
-        call.arg(&self.token).arg(waited.as_micros()).arg(LEASE.as_millis()).arg(PLACE.as_millis());
+        call.arg(&self.token)
+            .arg(waited.as_micros())
+            .arg(LEASE.as_millis())
+            .arg(RESERVATION.as_millis());
         self.redis.ask(&self.tag, call).await.map(|(is_ours,)| is_ours)
     }
 }

@@ -1,7 +1,7 @@
 -- Takes the lock, or else reserves it next for whoever has waited longest. Without the reservation, a busy
 -- holder would take the lock again before anyone else had seen it free.
 local holder, next_in_line = KEYS[1], KEYS[2]
-local token, waited_us, lease_ms, place_ms = unpack(ARGV)
+local token, waited_us, lease_ms, reservation_ms = unpack(ARGV)
 
 if redis.call('GET', holder) == token then
   return 1 -- this call was sent twice
@@ -16,5 +16,5 @@ if redis.call('SET', holder, token, 'NX', 'PX', lease_ms) then
   redis.call('DEL', next_in_line)
   return 1
 end
-redis.call('SET', next_in_line, string.format('%d %s', since, token), 'PX', place_ms)
+redis.call('SET', next_in_line, string.format('%d %s', since, token), 'PX', reservation_ms)
 return 0

@@ -4,8 +4,8 @@
 //! Redis costs one wait, not one for each request.
 
 mod address;
-mod checkup;
 mod connection;
+mod diagnosis;
 mod fault;
 mod keys;
 mod lock;
@@ -79,15 +79,15 @@ impl Redis {
             begin.add_command(command.clone());
         }
         let reply = self.thread.run(async move {
-            let transaction = async move |own: &mut connection::Connection| {
-                let (mut writes, result) = decide(own.query(&begin).await?);
+            let transaction = async move |dedicated: &mut connection::Connection| {
+                let (mut writes, result) = decide(dedicated.query(&begin).await?);
                 let only_read = writes.is_empty();
                 // A Cluster finds the shard by a key, so EXISTS supplies one even when there is nothing to
                 // write.
-                let done: Option<()> = own.query(writes.atomic().exists(&watched)).await?;
+                let done: Option<()> = dedicated.query(writes.atomic().exists(&watched)).await?;
                 Ok((only_read || done.is_some()).then_some(result))
             };
-            server.alone(&tag, transaction).await
+            server.with_dedicated(&tag, transaction).await
         });
         async { reply.await.unwrap_or(Err(Down)) }
     }

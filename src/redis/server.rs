@@ -7,14 +7,15 @@ use redis::{FromRedisValue, Pipeline};
 use tokio::sync::{Notify, Semaphore};
 
 use super::{
-    Address, Down, Tag, checkup,
+    Address, Down, Tag,
     connection::Connection,
+    diagnosis,
     fault::{Fault, Result},
     script,
 };
 use crate::{metrics::METRICS, plumbing::LogThrottle};
 
-const MAX_OWN_CONNECTIONS: usize = 8;
+const MAX_DEDICATED_CONNECTIONS: usize = 8;
 /// Servers and firewalls close an idle connection, and its next use would look like an outage.
 const MAX_IDLE: Duration = Duration::from_secs(20);
 /// This script runs in a transaction, so it needs what our calls need: the same rights, and room to write.
@@ -34,9 +35,9 @@ pub(super) struct Server {
     shared: Mutex<Option<Connection>>,
     /// Idle connections for `with_dedicated`, each with the time of its last use.
     spares: Mutex<Vec<(Connection, Instant)>>,
-    seats: Semaphore,
+    permits: Semaphore,
     failure: Mutex<Option<Failure>>,
-    alarm: Notify,
+    has_failed: Notify,
     full_warnings: Mutex<LogThrottle>,
 }
 
@@ -48,9 +49,9 @@ impl Server {
             members: Mutex::default(),
             shared: Mutex::default(),
             spares: Mutex::default(),
-            seats: Semaphore::new(MAX_OWN_CONNECTIONS),
+            permits: Semaphore::new(MAX_DEDICATED_CONNECTIONS),
             failure: Mutex::default(),
-            alarm: Notify::new(),
+            has_failed: Notify::new(),
             full_warnings: Mutex::default(),
         }
     }
@@ -69,29 +70,29 @@ impl Server {
     }
 
     /// Lends a connection that nothing else uses, because another caller's `EXEC` would end a `WATCH`.
-    pub async fn alone<T>(
+    pub async fn with_dedicated<T>(
         &self,
         tag: &Tag,
         work: impl AsyncFnOnce(&mut Connection) -> Result<T>,
     ) -> Result<T, Down> {
-        let _seat = self.seats.acquire().await;
+        let _permit = self.permits.acquire().await;
         if !self.is_up() {
             return Err(Down);
         }
         let spare = self.spares.lock().pop().filter(|(_, used)| used.elapsed() < MAX_IDLE);
-        let mut own = match spare {
+        let mut dedicated = match spare {
             Some((spare, _)) => spare,
             None => {
                 Connection::open(&self.address()).await.map_err(|fault| self.fail(tag, fault))?
             }
         };
-        let result = work(&mut own).await.map_err(|fault| self.fail(tag, fault))?;
-        self.spares.lock().push((own, Instant::now()));
+        let result = work(&mut dedicated).await.map_err(|fault| self.fail(tag, fault))?;
+        self.spares.lock().push((dedicated, Instant::now()));
         Ok(result)
     }
 
     /// Keeps the shared connection from being idle, and finds an outage before a buyer does.
-    pub async fn take_pulse(&self) -> Result<(), Down> {
+    pub async fn ping(&self) -> Result<(), Down> {
         let mut shared = self.shared.lock().clone().ok_or(Down)?;
         self.ping_members(&mut shared).await.map_err(|fault| self.fail(&Tag::any(), fault))
     }
@@ -101,11 +102,11 @@ impl Server {
         let mut shared = Connection::open(&self.address()).await?;
         self.ping_members(&mut shared).await?;
         let probed = shared.query::<()>(script(PROBE, &[tag.key("probe")]).atomic()).await;
-        probed.or_else(|fault| if self.bears(&fault) { Ok(()) } else { Err(fault) })?;
+        probed.or_else(|fault| if self.tolerates(&fault) { Ok(()) } else { Err(fault) })?;
         // A restart or a failover can bring other settings.
         if self.holds_queue()
-            && let Some(fault) = checkup::find_fault(&self.address()).await
-            && !fault.may_pass()
+            && let Some(fault) = diagnosis::find_fault(&self.address()).await
+            && !fault.is_transient()
         {
             return Err(fault);
         }
@@ -119,7 +120,7 @@ impl Server {
             if let Some(failure) = self.failure.lock().take() {
                 return failure;
             }
-            self.alarm.notified().await;
+            self.has_failed.notified().await;
         }
     }
 
@@ -139,7 +140,7 @@ impl Server {
     }
 
     /// Whether the fault is a full queue. That is not an outage, because only draining the queue makes room.
-    fn bears(&self, fault: &Fault) -> bool {
+    fn tolerates(&self, fault: &Fault) -> bool {
         let is_full = self.holds_queue() && fault.is_out_of_memory();
         if is_full && self.full_warnings.lock().allow() {
             tracing::warn!("Redis is full, so new orders get 503; raise its maxmemory");
@@ -148,9 +149,9 @@ impl Server {
     }
 
     fn fail(&self, tag: &Tag, fault: Fault) -> Down {
-        if !self.bears(&fault) && self.shared.lock().take().is_some() {
+        if !self.tolerates(&fault) && self.shared.lock().take().is_some() {
             *self.failure.lock() = Some(Failure { tag: tag.clone(), fault });
-            self.alarm.notify_one();
+            self.has_failed.notify_one();
             METRICS.redis_outages.inc();
         }
         Down

@@ -1,6 +1,6 @@
 //! Recommends the flags to run with. Each added part can fail, so it must be clearly faster to be recommended.
 
-use super::{Comparison, Row, line_ups::Part};
+use super::{Comparison, Row, variants::Part};
 
 /// Two runs with the same flags differ by about this share.
 const NOISE: f64 = 0.1;
@@ -15,7 +15,7 @@ pub fn advice(comparison: &Comparison) -> Vec<String> {
             "Run with the defaults: it takes {ENOUGH_ROUNDS} rounds or more to tell a gain from noise."
         ),
         Some(row) => {
-            format!("Run with {}: it was faster in every round, {}.", row.line_up.flags, pace(row))
+            format!("Run with {}: it was faster in every round, {}.", row.variant.flags, pace(row))
         }
         None => {
             "Run with the defaults: nothing was clearly faster, and they have the fewest parts."
@@ -36,23 +36,28 @@ pub fn advice(comparison: &Comparison) -> Vec<String> {
         ),
     ];
     let describe = |(part, noun, purpose)| {
-        let row = fastest(rows.iter().filter(|row| row.line_up.part == Some(part)))?;
-        Some(format!("The fastest {noun} was {}, {}. {purpose}", row.line_up.flags, pace(row)))
+        let row = fastest(rows.iter().filter(|row| row.variant.part == Some(part)))?;
+        Some(format!("The fastest {noun} was {}, {}. {purpose}", row.variant.flags, pace(row)))
     };
     std::iter::once(recommendation).chain(parts.into_iter().filter_map(describe)).collect()
 }
 
-fn is_clearly_faster(Row { scenes, .. }: &Row) -> bool {
-    scenes.iter().any(|scene| scene.ratio.least > 1.0 && scene.ratio.median > 1.0 + NOISE)
-        && scenes.iter().all(|scene| scene.ratio.median > 1.0 - NOISE && scene.undecided == 0)
+fn is_clearly_faster(Row { scenarios, .. }: &Row) -> bool {
+    scenarios
+        .iter()
+        .any(|scenario| scenario.ratio.least > 1.0 && scenario.ratio.median > 1.0 + NOISE)
+        && scenarios
+            .iter()
+            .all(|scenario| scenario.ratio.median > 1.0 - NOISE && scenario.undecided == 0)
 }
 
 fn fastest<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<&'a Row> {
-    let score = |row: &Row| row.scenes.iter().map(|scene| scene.ratio.median).product::<f64>();
+    let score =
+        |row: &Row| row.scenarios.iter().map(|scenario| scenario.ratio.median).product::<f64>();
     rows.max_by(|one, other| score(one).total_cmp(&score(other)))
 }
 
-fn pace(Row { scenes: [plenty, rush], .. }: &Row) -> String {
+fn pace(Row { scenarios: [plenty, rush], .. }: &Row) -> String {
     let (plenty, rush) = (plenty.ratio.median, rush.ratio.median);
     format!("at {plenty:.2} of the defaults' rate with stock, and {rush:.2} in a rush")
 }
@@ -60,7 +65,7 @@ fn pace(Row { scenes: [plenty, rush], .. }: &Row) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::bench::compare::{LineUp, Run};
+    use crate::bench::compare::{Run, Variant};
 
     /// The advice when `--gate lua` has these rates in each round, and the defaults have 100.
     fn recommendation(plenty: &[f64], rush: &[f64]) -> String {
@@ -68,7 +73,7 @@ mod tests {
         let runs =
             |rates: [&[f64]; 2]| Ok(rates.map(|rates| rates.iter().copied().map(run).collect()));
         let defaults = &vec![100.0; plenty.len()];
-        let entries = LineUp::all(false).zip([runs([defaults, defaults]), runs([plenty, rush])]);
+        let entries = Variant::all(false).zip([runs([defaults, defaults]), runs([plenty, rush])]);
         advice(&Comparison::of(entries.collect())).remove(0)
     }
 

@@ -1,17 +1,17 @@
 //! Summary figures of each variant's rounds.
 
-use super::line_ups::LineUp;
+use super::variants::Variant;
 use crate::bench::Tally;
 
 const SCARCE: u64 = 100;
 
 #[derive(Clone, Copy)]
-pub enum Scene {
+pub enum Scenario {
     Plenty,
     Rush,
 }
 
-impl Scene {
+impl Scenario {
     pub const ALL: [Self; 2] = [Self::Plenty, Self::Rush];
 
     pub fn title(self) -> String {
@@ -76,32 +76,32 @@ pub struct Figures {
 }
 
 pub struct Row {
-    pub line_up: LineUp,
+    pub variant: Variant,
     /// Indexed by scenario.
-    pub scenes: [Figures; 2],
+    pub scenarios: [Figures; 2],
 }
 
 pub struct Comparison {
     /// The defaults come first.
     pub rows: Vec<Row>,
     /// The variants that could not run, each with the reason.
-    pub left_out: Vec<(LineUp, String)>,
+    pub left_out: Vec<(Variant, String)>,
     pub rounds: usize,
 }
 
 impl Comparison {
-    pub(super) fn of(entries: Vec<(LineUp, Result<Runs, String>)>) -> Self {
+    pub(super) fn of(entries: Vec<(Variant, Result<Runs, String>)>) -> Self {
         let (mut ran, mut left_out) = (Vec::new(), Vec::new());
-        for (line_up, entry) in entries {
+        for (variant, entry) in entries {
             match entry {
-                Ok(runs) => ran.push((line_up, runs)),
-                Err(reason) => left_out.push((line_up, reason)),
+                Ok(runs) => ran.push((variant, runs)),
+                Err(reason) => left_out.push((variant, reason)),
             }
         }
         let defaults = &ran[0].1;
-        let row = |(line_up, runs): &(LineUp, Runs)| Row {
-            line_up: *line_up,
-            scenes: [0, 1].map(|scene| Figures::of(&runs[scene], &defaults[scene])),
+        let row = |(variant, runs): &(Variant, Runs)| Row {
+            variant: *variant,
+            scenarios: [0, 1].map(|scenario| Figures::of(&runs[scenario], &defaults[scenario])),
         };
         Self { rows: ran.iter().map(row).collect(), left_out, rounds: defaults[0].len() }
     }

@@ -2,20 +2,20 @@
 
 mod advice;
 mod figures;
-mod line_ups;
 mod plot;
 mod report;
+mod variants;
 
 use std::{num::NonZero, path::PathBuf};
 
 pub use advice::advice;
 use anyhow::{Context, Result, ensure};
-pub use figures::{Comparison, Figures, Row, Scene};
+pub use figures::{Comparison, Figures, Row, Scenario};
 use figures::{Run, Runs};
 use indicatif::ProgressBar;
-use line_ups::LineUp;
 pub use report::{COLUMNS, PREFACE, cells, html};
 use serde::Deserialize;
+use variants::Variant;
 
 use super::{Load, Node, Rehearsal};
 use crate::client::{Operator, Target};
@@ -33,13 +33,13 @@ pub struct Plan {
 }
 
 /// Runs a plan. Sales are removed only at the end, because their purge would slow the next variant.
-pub struct Contest<'a> {
+pub struct Runner<'a> {
     plan: &'a Plan,
     rehearsals: Vec<Rehearsal>,
-    /// The nodes are kept here, so that `clear_up` can wait for them even if a run was dropped.
+    /// The nodes are kept here, so that `clean_up` can wait for them even if a run was dropped.
     nodes: Vec<Node>,
     /// The variant that may have left tickets in its queue.
-    last_rehearsed: Option<LineUp>,
+    last_rehearsed: Option<Variant>,
 }
 
 #[derive(Deserialize)]
@@ -47,7 +47,7 @@ struct Sale {
     id: String,
 }
 
-impl<'a> Contest<'a> {
+impl<'a> Runner<'a> {
     pub fn new(plan: &'a Plan) -> Self {
         Self { plan, rehearsals: Vec::new(), nodes: Vec::new(), last_rehearsed: None }
     }
@@ -55,16 +55,16 @@ impl<'a> Contest<'a> {
     /// Runs every variant once in each round, so that a slow minute affects them all.
     pub async fn run(&mut self, progress: &ProgressBar) -> Result<Comparison> {
         self.check_is_scratch().await?;
-        let mut entries: Vec<_> = LineUp::all(self.plan.has_guards)
-            .map(|line_up| (line_up, Ok(Runs::default())))
+        let mut entries: Vec<_> = Variant::all(self.plan.has_guards)
+            .map(|variant| (variant, Ok(Runs::default())))
             .collect();
         progress.set_length(u64::from(self.plan.rounds) * entries.len() as u64);
         for round in 0..self.plan.rounds {
-            for (at, (line_up, entry)) in entries.iter_mut().enumerate() {
-                progress.set_message(line_up.name());
+            for (at, (variant, entry)) in entries.iter_mut().enumerate() {
+                progress.set_message(variant.name());
                 if let Ok(runs) = entry {
-                    match self.start(*line_up).await {
-                        Ok(()) => self.rehearse(*line_up, runs).await.context(line_up.name())?,
+                    match self.start(*variant).await {
+                        Ok(()) => self.rehearse(*variant, runs).await.context(variant.name())?,
                         // The servers do not suit this variant: a queue refuses a Redis with no disk, say.
                         Err(cause) if round == 0 && at > 0 => *entry = Err(format!("{cause:#}")),
                         Err(cause) => return Err(cause),
@@ -76,10 +76,10 @@ impl<'a> Contest<'a> {
         Ok(Comparison::of(entries))
     }
 
-    pub async fn clear_up(mut self) -> Result<()> {
-        if let Some(line_up) = self.last_rehearsed {
+    pub async fn clean_up(mut self) -> Result<()> {
+        if let Some(variant) = self.last_rehearsed {
             // Start new nodes, because Ctrl-C stops the old ones too.
-            self.start(line_up).await?;
+            self.start(variant).await?;
             for rehearsal in &self.rehearsals {
                 rehearsal.remove(&self.targets()).await?;
             }
@@ -89,7 +89,7 @@ impl<'a> Contest<'a> {
 
     /// Refuses a shop's database. Our nodes would decide its tickets, and a queue would alter its tables.
     async fn check_is_scratch(&mut self) -> Result<()> {
-        self.start(LineUp::defaults(self.plan.has_guards)).await?;
+        self.start(Variant::defaults(self.plan.has_guards)).await?;
         let is_ours = |Sale { id }| {
             ensure!(
                 id.starts_with(Rehearsal::PREFIX),
@@ -101,15 +101,15 @@ impl<'a> Contest<'a> {
     }
 
     /// Stops the running nodes, and starts those of `variant`.
-    async fn start(&mut self, line_up: LineUp) -> Result<()> {
+    async fn start(&mut self, variant: Variant) -> Result<()> {
         self.stop_nodes().await?;
         let Plan { program, database, redis, nodes, .. } = self.plan;
         let mut variables = vec![("STOCKGATE_DATABASE", database.as_str())];
-        if line_up.needs_redis() {
+        if variant.needs_redis() {
             variables.push(("STOCKGATE_REDIS", redis.as_deref().context("it needs --redis")?));
         }
         for _ in 0..*nodes {
-            self.nodes.push(Node::start(program, line_up.flags, &variables).await?);
+            self.nodes.push(Node::start(program, variant.flags, &variables).await?);
         }
         Ok(())
     }
@@ -125,11 +125,11 @@ impl<'a> Contest<'a> {
         self.nodes.iter().map(|node| node.target.clone()).collect()
     }
 
-    async fn rehearse(&mut self, line_up: LineUp, runs: &mut Runs) -> Result<()> {
+    async fn rehearse(&mut self, variant: Variant, runs: &mut Runs) -> Result<()> {
         let (&Plan { buyers, connections, .. }, targets) = (self.plan, self.targets());
-        self.last_rehearsed = Some(line_up);
-        for (scene, runs) in Scene::ALL.into_iter().zip(runs) {
-            let (stock, sales) = (scene.stock(buyers), NonZero::<u16>::MIN);
+        self.last_rehearsed = Some(variant);
+        for (scenario, runs) in Scenario::ALL.into_iter().zip(runs) {
+            let (stock, sales) = (scenario.stock(buyers), NonZero::<u16>::MIN);
             let load = Load { buyers, stock, sales, connections, rate: None };
             let rehearsal = self.rehearsals.push_mut(Rehearsal::new(load));
             let (tally, verdict) = rehearsal.run(&targets, &ProgressBar::hidden()).await?;

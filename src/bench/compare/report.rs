@@ -3,7 +3,7 @@
 use indicatif::HumanFloatCount;
 
 use super::{
-    Comparison, Figures, Row, Scene, advice,
+    Comparison, Figures, Row, Scenario, advice,
     plot::{self, Bar},
 };
 
@@ -34,10 +34,10 @@ const METHOD: [&str; 2] = [
 ];
 
 /// One row of a table, in the order of [`COLUMNS`].
-pub fn cells(Row { line_up, scenes }: &Row, scene: Scene) -> [String; 6] {
-    let Figures { rate, ratio, median_ms, p99_ms, undecided } = &scenes[scene as usize];
+pub fn cells(Row { variant, scenarios }: &Row, scenario: Scenario) -> [String; 6] {
+    let Figures { rate, ratio, median_ms, p99_ms, undecided } = &scenarios[scenario as usize];
     [
-        line_up.name(),
+        variant.name(),
         rounded(rate.median),
         format!("{:.2}", ratio.median),
         rounded(*median_ms),
@@ -49,11 +49,11 @@ pub fn cells(Row { line_up, scenes }: &Row, scene: Scene) -> [String; 6] {
 /// `setting` says what was measured, and on what.
 pub fn html(comparison: &Comparison, setting: &str) -> String {
     let left_out = (comparison.left_out.iter())
-        .map(|(line_up, reason)| format!("{} was left out: {reason}", line_up.name()));
+        .map(|(variant, reason)| format!("{} was left out: {reason}", variant.name()));
     let [setting, advice, left_out] =
         [each("p", [setting]), each("p", advice(comparison)), each("p", left_out)];
     let (preface, method) = (each("p", PREFACE), each("p", METHOD));
-    let scenes = Scene::ALL.map(|scene| section(&comparison.rows, scene)).concat();
+    let scenarios = Scenario::ALL.map(|scenario| section(&comparison.rows, scenario)).concat();
     format!(
         r#"<!doctype html>
 <html lang="en">
@@ -66,7 +66,7 @@ pub fn html(comparison: &Comparison, setting: &str) -> String {
 {setting}
 <h2>Recommendation</h2>
 <div class="advice">{advice}</div>
-{preface}{left_out}{scenes}
+{preface}{left_out}{scenarios}
 <h2>Method</h2>
 {method}
 </html>
@@ -74,11 +74,13 @@ pub fn html(comparison: &Comparison, setting: &str) -> String {
     )
 }
 
-fn section(rows: &[Row], scene: Scene) -> String {
+fn section(rows: &[Row], scenario: Scenario) -> String {
     let plot = |title: &str, legend, bar: fn(String, &Figures) -> Bar| {
-        let bars: Vec<_> =
-            rows.iter().map(|row| bar(row.line_up.name(), &row.scenes[scene as usize])).collect();
-        plot::bars(&format!("{}: {title}", scene.title()), legend, &bars)
+        let bars: Vec<_> = rows
+            .iter()
+            .map(|row| bar(row.variant.name(), &row.scenarios[scenario as usize]))
+            .collect();
+        plot::bars(&format!("{}: {title}", scenario.title()), legend, &bars)
     };
     let rates = plot(
         "answers a second",
@@ -96,10 +98,10 @@ fn section(rows: &[Row], scene: Scene) -> String {
             Bar { name, length: median_ms, whisker: (median_ms, p99_ms), label }
         },
     );
-    let body: Vec<_> = rows.iter().map(|row| each("td", cells(row, scene))).collect();
+    let body: Vec<_> = rows.iter().map(|row| each("td", cells(row, scenario))).collect();
     format!(
         "\n<h2>{}</h2>\n{rates}\n{waits}\n<table>\n<tr>{}\n<tr>{}\n</table>",
-        scene.title(),
+        scenario.title(),
         each("th", COLUMNS),
         body.join("\n<tr>")
     )

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Output, question, remark, tables};
+use super::{Output, print_note, question, tables};
 use crate::{
     client::{Operator, Sale},
     domain::{SaleId, SaleState},
@@ -23,10 +23,10 @@ pub(super) async fn run(
     operator: &Operator,
     output: &Output,
 ) -> Result<()> {
-    if !yes && question::has_someone_to_ask() {
+    if !yes && question::is_interactive() {
         let sale: Sale = operator.sale(name).await?.sale;
         if sale.state != SaleState::Ended.as_str() {
-            remark(tables::summary(&sale));
+            print_note(tables::summary(&sale));
             ensure!(
                 question::is_agreed("It has not ended. Close it for good?")?,
                 "nothing was changed"

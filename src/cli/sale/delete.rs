@@ -3,9 +3,9 @@
 use anyhow::{Error, Result, anyhow, ensure};
 use serde_json::json;
 
-use super::{Output, question, remark, tables};
+use super::{Output, print_note, question, tables};
 use crate::{
-    cli::words::counted,
+    cli::format::counted,
     client::{Operator, Refused, Sale},
     domain::SaleId,
 };
@@ -28,7 +28,7 @@ pub(super) async fn run(flags: &Flags, operator: &Operator, output: &Output) -> 
     let name = &flags.name;
     let sale: Sale = operator.sale(name).await?.sale;
     let sold = sale.sold();
-    if flags.sold.is_none() && !flags.yes && question::has_someone_to_ask() {
+    if flags.sold.is_none() && !flags.yes && question::is_interactive() {
         ensure!(is_agreed(&sale)?, "nothing was deleted");
     } else if !flags.yes && sold > 0 && flags.sold != Some(sold) {
         return Err(has_orders(name, sold));
@@ -50,12 +50,12 @@ fn has_orders(name: &SaleId, sold: i64) -> Error {
 }
 
 fn is_agreed(sale: &Sale) -> Result<bool> {
-    remark(tables::summary(sale));
+    print_note(tables::summary(sale));
     if sale.sold() == 0 {
         return Ok(question::is_agreed("Delete it and all its orders, for good?")?);
     }
     let name = &sale.id;
-    remark(format_args!(
+    print_note(format_args!(
         "To keep a copy of its paid orders, first run: stockgate sale export {name}"
     ));
     Ok(question::ask("To delete them for good, type the sale's name:")? == *name)

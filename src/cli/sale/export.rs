@@ -9,9 +9,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::builder::PossibleValuesParser;
 use indicatif::ProgressBar;
 
-use super::{Output, remark};
+use super::{Output, print_note};
 use crate::{
-    cli::{draft::draft_for, process, progress, words::counted},
+    cli::{format::counted, output_file::temp_file_for, process, progress},
     client::Operator,
     domain::{SaleId, Status},
 };
@@ -50,16 +50,16 @@ pub(super) async fn run(flags: &Flags, operator: &Operator, output: &Output) -> 
     );
     let (cannot_write, progress) =
         (|| format!("cannot write {}", path.display()), progress::counter("rows"));
-    let draft = draft_for(path, 0o600).with_context(cannot_write)?;
+    let temp_file = temp_file_for(path, 0o600).with_context(cannot_write)?;
     // Catch Ctrl-C, because its default action would leave the temporary file behind.
     tokio::select! {
-        written = flags.write(operator, output, draft.as_file(), &progress) => written?,
+        written = flags.write(operator, output, temp_file.as_file(), &progress) => written?,
         () = process::stop_signal()? => return Err(anyhow!("interrupted")),
     }
-    draft.as_file().sync_all().with_context(cannot_write)?;
-    draft.persist(path).with_context(cannot_write)?;
+    temp_file.as_file().sync_all().with_context(cannot_write)?;
+    temp_file.persist(path).with_context(cannot_write)?;
     progress.finish_and_clear();
-    remark(format_args!("{} has {}", path.display(), counted(progress.position(), "row")));
+    print_note(format_args!("{} has {}", path.display(), counted(progress.position(), "row")));
     Ok(())
 }
 

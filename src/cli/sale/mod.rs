@@ -20,8 +20,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
+    format::{counted, printable},
     progress,
-    words::{counted, harmless},
 };
 use crate::{
     client::{Audit, Operator},
@@ -121,7 +121,7 @@ pub(super) async fn run(Flags { action, server, output }: Flags) -> Result<()> {
 async fn mention_queue(name: &SaleId, operator: &Operator) {
     // Ignore an error, as when the queue is down or the key is the shop's: the command itself has worked.
     if let Ok(tickets @ 1..) = operator.activity(name).await.map(|activity| activity.tickets()) {
-        remark(format_args!("{name} has {} in its queue", counted(tickets, "order")));
+        print_note(format_args!("{name} has {} in its queue", counted(tickets, "order")));
     }
 }
 
@@ -142,7 +142,7 @@ async fn audit(name: &SaleId, operator: &Operator, output: &Output) -> Result<()
     let audit = operator.audit(name).await?;
     drop(counting);
     output.print(&audit, |Audit { ok, problems }| {
-        let problems: Vec<_> = problems.iter().map(|problem| harmless(problem)).collect();
+        let problems: Vec<_> = problems.iter().map(|problem| printable(problem)).collect();
         Ok(if *ok {
             format!("{name} adds up: its orders agree with its stock, buyers and events")
         } else {
@@ -178,6 +178,6 @@ impl Output {
 }
 
 /// Prints to standard error, so that piped output stays clean.
-fn remark(text: impl std::fmt::Display) {
+fn print_note(text: impl std::fmt::Display) {
     let _nowhere_else_to_say_it = writeln!(io::stderr(), "{text}");
 }

@@ -4,9 +4,9 @@ use anyhow::{Error, Result, anyhow, ensure};
 use jiff::Timestamp;
 use reqwest::header::HeaderValue;
 
-use super::{Output, changes::TotalChange, edits, question, remark, stock_file, tables};
+use super::{Output, changes::TotalChange, edits, print_note, question, stock_file, tables};
 use crate::{
-    cli::words::counted,
+    cli::format::counted,
     client::{Activity, Item, Operator, Refused, Sale, Tagged, terms_body},
     domain::{Patch, Refusal, Rules, SaleId, SaleState, Terms, Units},
     import::StockFile,
@@ -54,7 +54,7 @@ pub(super) async fn run(flags: &Flags, operator: Result<Operator>, output: &Outp
     let given =
         flags.edits.rules(&Rules::default(), output.time_zone.as_ref(), Timestamp::now())?;
     if given.starts_at.apply(None).is_some_and(|start| start < Timestamp::now()) {
-        remark("--starts-at has passed, so the sale does not wait for it");
+        print_note("--starts-at has passed, so the sale does not wait for it");
     }
     let (name, file) = (&flags.name, flags.file.read().await?);
     if flags.dry_run {
@@ -75,18 +75,18 @@ pub(super) async fn run(flags: &Flags, operator: Result<Operator>, output: &Outp
     let edit = Edit::new(flags, sale, file, output, now)?;
     let changes = edit.changes();
     if !changes.is_empty() {
-        remark(tables::changes(&changes));
+        print_note(tables::changes(&changes));
     }
     check_covers_orders(&changes)?;
-    let of_queue = activity.and_then(|activity| edit.doubt_of_queue(&activity));
-    for doubt in
-        edit.doubt_of_totals(flags, &changes).into_iter().chain(of_queue).filter(|_| !flags.yes)
+    let about_queue = activity.and_then(|activity| edit.queue_warning(&activity));
+    for warning in
+        edit.totals_warning(flags, &changes).into_iter().chain(about_queue).filter(|_| !flags.yes)
     {
         ensure!(
-            question::has_someone_to_ask(),
-            "{doubt}. Nothing was changed; to do it anyway, pass --yes"
+            question::is_interactive(),
+            "{warning}. Nothing was changed; to do it anyway, pass --yes"
         );
-        ensure!(question::is_agreed(&format!("{doubt}.\nDo it anyway?"))?, "nothing was changed");
+        ensure!(question::is_agreed(&format!("{warning}.\nDo it anyway?"))?, "nothing was changed");
     }
     let sent = match tag {
         Some(tag) => operator.patch(name, &edit.patch, tag).await,
@@ -108,7 +108,9 @@ async fn dry_run(
     let name = &flags.name;
     let current = match async { current(&operator?, name).await }.await {
         Err(error) if !error.is::<Refused>() => {
-            remark(format_args!("showing {name} as a new sale, with no server to ask ({error:#})"));
+            print_note(format_args!(
+                "showing {name} as a new sale, with no server to ask ({error:#})"
+            ));
             None
         }
         answer => answer?,
@@ -116,11 +118,11 @@ async fn dry_run(
     let edit = Edit::new(flags, current.map(|(sale, _)| sale), file, output, Timestamp::now())?;
     let changes = edit.changes();
     output.print(terms_body(&edit.new, &edit.old), |_| {
-        Ok(tables::draft(name.as_str(), &edit.new, &changes, &output.zone()))
+        Ok(tables::preview(name.as_str(), &edit.new, &changes, &output.zone()))
     })?;
     check_covers_orders(&changes)?;
-    if let Some(doubt) = edit.doubt_of_totals(flags, &changes).filter(|_| !flags.yes) {
-        remark(format_args!("{doubt}. To do it anyway, pass --yes"));
+    if let Some(warning) = edit.totals_warning(flags, &changes).filter(|_| !flags.yes) {
+        print_note(format_args!("{warning}. To do it anyway, pass --yes"));
     }
     Ok(())
 }
@@ -187,7 +189,7 @@ impl Edit {
     }
 
     /// Warns if the file lowers totals in mid-sale. A shop's export then counts only what is left.
-    fn doubt_of_totals(&self, flags: &Flags, changes: &[TotalChange<'_>]) -> Option<String> {
+    fn totals_warning(&self, flags: &Flags, changes: &[TotalChange<'_>]) -> Option<String> {
         let committed = self.sale.as_ref()?.total(Item::committed);
         let by_file = |change: &&TotalChange<'_>| {
             change.is_lowered() && !flags.edits.sets_total_of(change.sku)
@@ -203,7 +205,7 @@ impl Edit {
     }
 
     /// Warns if the edit ends a paused sale, which rejects every order in its queue.
-    fn doubt_of_queue(&self, activity: &Activity) -> Option<String> {
+    fn queue_warning(&self, activity: &Activity) -> Option<String> {
         let is_paused = self.sale.as_ref()?.state == SaleState::Paused.as_str();
         let has_ended = self.new.rules.ends_at? <= activity.time;
         (is_paused && has_ended && activity.tickets() > 0).then(|| {

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-pub(super) fn has_someone_to_ask() -> bool {
+pub(super) fn is_interactive() -> bool {
     io::stdin().is_terminal()
 }
 

@@ -8,10 +8,10 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 
-use super::{edits::ITEMS, remark};
+use super::{edits::ITEMS, print_note};
 use crate::{
+    cli::format::{counted, printable},
     cli::progress,
-    cli::words::{counted, harmless},
     domain::{Change, OfferPatch, Patch, Sku, Terms, Units},
     import::{self, BadFile, MAX_FILE_MIB, Setting, Settings, StockFile},
 };
@@ -69,7 +69,7 @@ impl Flags {
             encoding: self.encoding.clone(),
         };
         let reading = progress::spinner("reading the stock file");
-        let read = async { import::apart::read(&bytes_of(path)?, &settings).await };
+        let read = async { import::child_process::read(&bytes_of(path)?, &settings).await };
         let file = read.await.with_context(|| format!("cannot read {name}"))?;
         let file = file.map_err(|bad| anyhow!("{name}: {bad}{}", advice(&bad)))?;
         drop(reading);
@@ -77,9 +77,10 @@ impl Flags {
         let (items, units) = (counted(file.items.len(), "item"), counted(file.units, "unit"));
         let sheet =
             file.sheet.as_ref().map(|sheet| format!(" of the sheet `{sheet}`")).unwrap_or_default();
-        let source = harmless(&format!("`{}` and `{}`{sheet}", file.sku_column, file.stock_column));
-        remark(format_args!("{name}: {items} and {units}, from the columns {source}"));
-        file.notes.iter().for_each(|note| remark(format_args!("{name}: {note}")));
+        let source =
+            printable(&format!("`{}` and `{}`{sheet}", file.sku_column, file.stock_column));
+        print_note(format_args!("{name}: {items} and {units}, from the columns {source}"));
+        file.notes.iter().for_each(|note| print_note(format_args!("{name}: {note}")));
         Ok(Some(file))
     }
 
@@ -101,7 +102,7 @@ impl Flags {
         if patch.removes_other_items && !others.is_empty() {
             let more = if others.len() > REMOVED_NAMED { ", …" } else { "" };
             let skus = others[..others.len().min(REMOVED_NAMED)].join(", ");
-            remark(format_args!(
+            print_note(format_args!(
                 "leaving out {} for which the file has no count: {skus}{more} (--keep-other-items keeps them)",
                 counted(others.len(), "item")
             ));

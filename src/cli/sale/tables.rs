@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 
 use super::{changes::TotalChange, times};
 use crate::{
-    cli::words::{counted, harmless, number, table},
+    cli::format::{counted, number, printable, table},
     client::{Item, Sale},
     domain::{Offer, Rules, Terms, Units},
 };
@@ -42,7 +42,7 @@ pub(super) fn sale(sale: &Sale, zone: &TimeZone) -> String {
     format!("{items}\n\n{}\n{rules}", summary(sale))
 }
 
-pub(super) fn draft(
+pub(super) fn preview(
     name: &str,
     terms: &Terms,
     changes: &[TotalChange<'_>],
@@ -124,7 +124,7 @@ fn first_rows(
 }
 
 fn offer_cells(sku: &str, offer: &Offer) -> [String; 4] {
-    let name = offer.name.as_deref().map_or(NOTHING.into(), harmless);
+    let name = offer.name.as_deref().map_or(NOTHING.into(), printable);
     [sku.into(), name, units_or(offer.limit_per_buyer, NOTHING), number(offer.stock.0)]
 }
 

@@ -206,7 +206,7 @@ impl Servers {
 
     pub fn connect(&self) -> Redis {
         let mut address = Address::parse(&self.url()).unwrap();
-        address.patience = FOREVER; // a busy machine is no outage
+        address.call_timeout = FOREVER; // a busy machine is no outage
         let redis = wait_for(Redis::connect(address)).unwrap();
         eventually(|| redis.is_up());
         redis

@@ -8,7 +8,7 @@ pub enum Part {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct LineUp {
+pub struct Variant {
     /// `None` for the defaults.
     pub part: Option<Part>,
     pub flags: &'static str,
@@ -26,7 +26,7 @@ const OTHERS: [(Part, &str); 9] = [
     (Part::Queue, "--queue redis --gate lua"),
 ];
 
-impl LineUp {
+impl Variant {
     /// SQLite has no guards.
     pub(super) fn defaults(has_guards: bool) -> Self {
         Self { part: None, flags: if has_guards { "--guard pessimistic" } else { "" } }

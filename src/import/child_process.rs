@@ -17,16 +17,16 @@ use tokio::{io::AsyncWriteExt, process::Command, sync::Semaphore, time::timeout}
 
 use super::{BadFile, Settings, StockFile};
 
-/// The binary's subcommand that calls [`answer_parent`].
+/// The binary's subcommand that calls [`run_child`].
 pub const SUBCOMMAND: &str = "read-stock-file";
-const PATIENCE: Duration = Duration::from_secs(30);
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
 /// About half of this is address space that the allocator only reserves.
 const MAX_MEMORY: u64 = 2304 << 20;
 /// Only one file is read at a time, because selling needs the other cores.
 static ONE_AT_A_TIME: Semaphore = Semaphore::const_new(1);
 
 pub async fn read(bytes: &[u8], settings: &Settings) -> io::Result<Result<StockFile, BadFile>> {
-    let _turn = ONE_AT_A_TIME.acquire().await;
+    let _permit = ONE_AT_A_TIME.acquire().await;
     // `/proc/self/exe` still works after an upgrade has replaced the binary.
     let program =
         if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? };
@@ -41,7 +41,7 @@ pub async fn read(bytes: &[u8], settings: &Settings) -> io::Result<Result<StockF
         drop(input);
         child.wait_with_output().await
     };
-    let answer = timeout(PATIENCE, talk).await.ok().transpose()?;
+    let answer = timeout(READ_TIMEOUT, talk).await.ok().transpose()?;
     let answer = answer.and_then(|output| serde_json::from_slice(&output.stdout).ok());
     Ok(answer.unwrap_or_else(|| {
         Err(BadFile::new(
@@ -50,7 +50,7 @@ pub async fn read(bytes: &[u8], settings: &Settings) -> io::Result<Result<StockF
     }))
 }
 
-pub fn answer_parent() -> io::Result<()> {
+pub fn run_child() -> io::Result<()> {
     let _is_lower_already = Resource::DATA.set(MAX_MEMORY, MAX_MEMORY);
     Resource::CORE.set(0, 0)?;
     let (mut input, mut settings, mut bytes) = (io::stdin().lock(), String::new(), Vec::new());

@@ -25,7 +25,7 @@ pub(super) fn table(
 }
 
 /// Replaces control characters, which a terminal would obey.
-pub(super) fn harmless(text: &str) -> String {
+pub(super) fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 

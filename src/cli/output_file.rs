@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use tempfile::{Builder, NamedTempFile};
 
 /// Creates a temporary file beside `path`, for the caller to persist. The umask applies to `mode`.
-pub(super) fn draft_for(path: &Path, mode: u32) -> Result<NamedTempFile> {
+pub(super) fn temp_file_for(path: &Path, mode: u32) -> Result<NamedTempFile> {
     // Refuse a link: `/dev/stderr`, say, may lead to a log that must not be replaced.
     ensure!(
         path.symlink_metadata().ok().is_none_or(|found| found.is_file()),

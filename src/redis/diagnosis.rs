@@ -16,7 +16,7 @@ pub(super) async fn find_fault(address: &Address) -> Option<Fault> {
         let fault = Box::new(check(address, host).await.err()?);
         Some(Fault::At { host: ServerUrl::host_and_port(&host.0, host.1), fault })
     });
-    join_all(checks).await.into_iter().flatten().min_by_key(Fault::may_pass)
+    join_all(checks).await.into_iter().flatten().min_by_key(Fault::is_transient)
 }
 
 async fn check(address: &Address, host: &(String, u16)) -> Result<()> {
@@ -31,7 +31,7 @@ async fn check(address: &Address, host: &(String, u16)) -> Result<()> {
     if is_cluster != address.is_cluster {
         let kind = if is_cluster { "in a Cluster" } else { "a single server" };
         let scheme = address.scheme(is_cluster);
-        return Err(Fault::Unfit(format!("it is {kind}; begin --redis with {scheme}")));
+        return Err(Fault::Misconfigured(format!("it is {kind}; begin --redis with {scheme}")));
     }
     if address.holds_queue { check_keeps_tickets(&mut connection).await } else { Ok(()) }
 }
@@ -49,17 +49,17 @@ async fn check_keeps_tickets(connection: &mut Connection) -> Result<()> {
             detail: "it is loading its data".into(),
         });
     }
-    let mut unfit = Vec::new();
+    let mut problems = Vec::new();
     // An older Redis takes tickets, but lacks the XTRIM MINID that removes them.
     if let Some(version) =
         server.get::<String>("redis_version").filter(|version| version_numbers(version).lt([6, 2]))
     {
-        unfit.push(format!(
+        problems.push(format!(
             "its version is {version}, and a queue needs Redis 6.2 or later; upgrade it, or use --queue sql"
         ));
     }
     if persistence.get("aof_enabled") != Some(1_u8) {
-        unfit.push(
+        problems.push(
             "it has no append-only file, so a restart would lose queued orders; set appendonly yes"
                 .into(),
         );
@@ -68,9 +68,9 @@ async fn check_keeps_tickets(connection: &mut Connection) -> Result<()> {
     if let Some(policy) =
         memory.get::<String>("maxmemory_policy").filter(|policy| policy.starts_with("allkeys"))
     {
-        unfit.push(format!(
+        problems.push(format!(
             "under {policy} it could evict queued orders; set maxmemory-policy noeviction"
         ));
     }
-    if unfit.is_empty() { Ok(()) } else { Err(Fault::Unfit(unfit.join("; and "))) }
+    if problems.is_empty() { Ok(()) } else { Err(Fault::Misconfigured(problems.join("; and "))) }
 }

@@ -8,7 +8,7 @@ use std::{
 use super::credentials::{ADMIN_KEY, SHOP_KEY, TOKEN_SECRET};
 use crate::admission::queue::{self, Kind};
 
-pub(super) struct Welcome {
+pub(super) struct Banner {
     pub address: SocketAddr,
     pub data: String,
     pub redis: Option<String>,
@@ -20,7 +20,7 @@ pub(super) struct Welcome {
     pub webhook_origin: Option<String>,
 }
 
-impl Welcome {
+impl Banner {
     pub fn text(self) -> String {
         let Self {
             address,
