@@ -1,4 +1,4 @@
-//! `stockgate backup`, and the commands of `docs/backups.md` as they stand there.
+//! `stockgate backup`, and the commands of `docs/backups.md` exactly as that page has them.
 
 use std::{
     env, fs,
@@ -35,7 +35,7 @@ fn block(words: &str, folder: &Path, url: &str, rename: &[(&str, &str)]) -> Said
         .run()
 }
 
-/// Five units: `early` is paid, and `refunded` too, and `slow` is held.
+/// Makes a sale of five units, in which `early` and `refunded` are paid, and `slow` is held.
 fn sell_before_the_backup(node: &Server) {
     let items = json!([{"sku": "a", "stock": 5, "name": "跑鞋 👟"}]);
     let sale = node.sale(
@@ -69,7 +69,7 @@ fn sell_after_the_backup(sale: &Api, folder: &Path) {
     fs::write(folder.join("orders.jsonl"), records.join("\n")).unwrap();
 }
 
-/// Steps 4 to 6. `start` gives a node on the restored ledger.
+/// Runs the page's steps 4 to 6. `start` starts a node on the restored ledger.
 fn replay(folder: &Path, start: impl Fn(&str) -> Server) {
     symlink(env::current_dir().unwrap().join("deploy"), folder.join("deploy")).unwrap();
     let mut private = start("");

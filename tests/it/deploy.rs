@@ -85,7 +85,7 @@ fn nginx_carries_the_commands_uploads_encoded_ids_and_streams_over_tls() {
             .text()
             .contains(r#""a/b","x","confirmed""#)
     );
-    // More than nginx takes on one connection.
+    // These are more requests than nginx takes on one connection.
     let rehearsal = node.cli("bench --buyers 1100 --connections 1 --stock 5 --json");
     let figures = rehearsal.env("STOCKGATE_URL", &url).env("SSL_CERT_FILE", authority).run().json();
     assert_eq!(figures["outcomes"], json!({"sold_out": 1095, "won": 5}));

@@ -33,7 +33,7 @@ fn ask(engine: &Engine, text: &str) -> impl Future<Output = Result<String, Busy>
     async { answer.await.map(|answer| told(&answer)) }
 }
 
-/// Until this is dropped, the runtime's clock moves only when a test advances it.
+/// Until the returned guard is dropped, the runtime's clock moves only when a test advances it.
 fn stop_the_clock() -> mpsc::Sender<()> {
     time::pause();
     let (guard, dropped) = mpsc::channel();
@@ -148,7 +148,7 @@ async fn slow_commits_shed_those_who_would_wait_too_long_and_one_stall_does_not(
         let _clock = stop_the_clock();
         for n in 0..slow_commits {
             let (lock, slow) = (write_lock(&file.path()), ask(&engine, &format!("buy s{n} x a")));
-            // Its batch begins meanwhile.
+            // The order's batch begins during this time.
             for _ in 0..30 {
                 time::advance(Duration::from_millis(100)).await;
             }
@@ -177,7 +177,7 @@ async fn no_transaction_starts_for_a_request_that_waited_too_long() {
 async fn a_request_that_runs_out_of_time_does_not_fail_its_batch() {
     let (engine, file) = engine_with("put a=1").await;
     let old = ask(&engine, "buy old x a");
-    // Blocks the runtime, so that both join one batch, which then waits for the lock.
+    // Block the runtime, so that both orders join one batch, which then waits for the lock.
     std::thread::sleep(REQUEST_TIMEOUT.saturating_sub(Duration::from_secs(1)));
     let (young, lock) = (ask(&engine, "buy young y a"), write_lock(&file.path()));
     assert_eq!(old.await, Err(LedgerError::TooSlow.into()));

@@ -1,4 +1,4 @@
-//! Every yes stands, and every unit sells, whatever befalls the server.
+//! Every yes stands, and every unit sells, whatever happens to the server.
 
 use std::{
     collections::BTreeSet,
@@ -74,7 +74,7 @@ fn a_full_disk_gives_503_and_loses_nothing() {
         replies[n].refused(503, "unavailable");
         assert_eq!(replies[n].header("retry-after"), "1");
     }
-    // Once for each change of state: a small batch may still fit where a large one did not.
+    // The log has a line for each change of state. A small batch may still fit where a large one did not.
     assert!((1..10).contains(&server.log().matches("the ledger cannot be used").count()));
 
     server.limit_file_size(0);

@@ -24,14 +24,14 @@ use crate::support::{
 under!([sqlite, mysql]: answers_and_stock_are_counted, undelivered_webhooks_are_counted, no_label_grows_without_bound);
 under!([sqlite, mysql, redis, cluster]: a_backlog_shows_its_depth_and_age);
 
-/// By series, without `stockgate_`.
+/// The node's metrics by series, without the prefix `stockgate_`.
 fn metrics(node: &Server) -> BTreeMap<String, String> {
     let text = node.api.with_key(SHOP_KEY).get("/metrics").text;
     let samples = text.lines().filter_map(|line| line.strip_prefix("stockgate_")?.rsplit_once(' '));
     samples.map(|(series, value)| (series.replace('"', ""), value.into())).collect()
 }
 
-/// Each is a series, a space and its value.
+/// Waits for these samples. Each is a series, a space and its value.
 #[track_caller]
 fn comes_to(node: &Server, samples: &[&str]) {
     eventually(|| {

@@ -37,7 +37,7 @@ fn assert_gate_is_in_use(node: &Server, redis: &Servers) {
     });
 }
 
-/// On one server and on a Cluster. The rush ends before the cure.
+/// Runs on one server and on a Cluster. The rush ends before `cure` is called.
 fn rush_through_an_outage(fault: fn(&mut Servers), cure: fn(&mut Servers), cause: &str) {
     for shape in Shape::BOTH {
         let mut redis = Servers::start(shape);
@@ -184,7 +184,7 @@ fn a_stop_does_not_wait_for_the_gates_repairs_on_a_stalled_database() {
     let cart = |n: usize| json!({"buyer": n, "items": each(|n| json!({"sku": n}))});
 
     daemon.signal("STOP");
-    // Their repairs would take a round of 10 s for every ten of them.
+    // Repairing the gate for these orders would take 10 s for every ten of them.
     thread::scope(|scope| {
         for _ in 0..3 {
             scope.spawn(|| crowd(32, |n| sale.order(&cart(n)).refused(503, "unavailable")));

@@ -16,7 +16,7 @@ fn assert_refused(url: &str, cause: &str) {
     assert_start_refused("", &format!("--redis={url}"), cause);
 }
 
-/// With each gate, the cooldown and the lock.
+/// Checks that a node uses this Redis for each gate, the cooldown and the lock.
 fn assert_uses(url: &str, redis: &Servers) {
     for gate in ["lua", "watch"] {
         redis.run_everywhere("FLUSHALL");

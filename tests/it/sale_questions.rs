@@ -1,4 +1,4 @@
-//! What `stockgate sale` does only after a yes.
+//! What `stockgate sale` does only after the operator agrees.
 
 use std::fs;
 

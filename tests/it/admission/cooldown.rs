@@ -20,7 +20,7 @@ fn cart(id: &str, buyer: &str, skus: &[&str]) -> Value {
     json!({"id": id, "buyer": buyer, "items": items})
 }
 
-/// On one node with no Redis, then on two that share a server, and two that share a Cluster.
+/// Runs `check` on one node with no Redis, on two that share a Redis server, and on two that share a Cluster.
 fn on_every_setup(terms: &Value, check: impl Fn(&Api, &Api)) {
     let alone = Server::start();
     check(&alone.sale(terms), &alone.the_sale());
@@ -43,7 +43,7 @@ fn a_cooldown_covers_one_buyer_and_one_item_on_every_node() {
         there.buy("1", "x").expect(200);
         there.buy("1", "y").refused(422, "id_reused");
         there.buy("3", "y").expect(201);
-        // The cart's 429 starts none for its other item.
+        // A cart that gets 429 starts no cooldown for its other item.
         here.order(&cart("4", "x", &["a", "b"])).refused(429, "rate_limited");
         there.order(&cart("5", "x", &["b", "c"])).expect(201);
         here.order(&cart("6", "x", &["c"])).refused(429, "rate_limited");
@@ -127,7 +127,7 @@ fn a_restock_keeps_the_running_cooldowns_and_a_new_length_or_sale_ends_them() {
         there.buy("3", "x").expect(201);
         here.patch(&json!({"cooldown_seconds": null})).expect(200);
         there.buy("4", "x").expect(201);
-        // The other node learns of this one only as it commits.
+        // The other node learns of these terms only as it commits.
         here.put("", &terms(99, 500)).expect(200);
         there.buy("5", "x").expect(201);
         here.buy("6", "x").refused(429, "rate_limited");

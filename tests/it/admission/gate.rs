@@ -1,5 +1,5 @@
-//! What every gate must do, on one server and on a Cluster. Orders wait for it as long as it takes,
-//! so that the machine's speed changes no count.
+//! What every gate must do, on one server and on a Cluster. Orders wait for the gate as long as it takes, so
+//! that the machine's speed changes no count.
 
 use std::{collections::BTreeSet, sync::atomic::Ordering::SeqCst};
 
@@ -95,7 +95,7 @@ fn a_cart_deducts_all_its_lines_or_none(setup: Setup) {
     assert_eq!(shop.rush(500, |n| format!("buy {n} {n} a=2 b"), WON_AND_LOST), [40, 460]);
     assert_few_more_written(&shop, 40);
     assert_eq!(shop.taken("a"), 2 * shop.taken("b"));
-    // More than one segment has.
+    // The order asks for more than any one segment has.
     assert_eq!(shop.ask(0, "buy rest x a=320"), "new confirmed");
 }
 
@@ -149,11 +149,11 @@ fn a_dead_nodes_passes_strand_no_unit(setup: Setup) {
     eventually(|| shop.taken("a") == 10);
 
     assert_eq!(shop.ask(1, "buy next x a"), "new confirmed");
-    // Not sooner: a pass that is still on its way to its order would be handed back.
+    // Abort no earlier: a pass that is still on its way to its order would be handed back.
     doomed.iter().for_each(tokio::task::JoinHandle::abort);
     eventually(|| shop.ask(1, "put a=10") == "open" && !shop.has_passes());
     eventually(|| shop.left("a") == 9);
-    // Its id is forgotten too, and so passes like a new one.
+    // The gate has forgotten the order's id too, so the order passes like a new one.
     let taken = shop.taken("a");
     assert_eq!((shop.ask(1, &stranger(0)), shop.taken("a")), ("new confirmed".into(), taken + 1));
 }
@@ -195,7 +195,7 @@ fn the_largest_sale_and_carts_and_odd_names_go_through(setup: Setup) {
     assert!(skus[..100].iter().all(|sku| counts[&format!("taken:{sku}")] == 40_000_000));
 }
 
-/// The model is `decide` alone. Holds are left out, since the nodes would expire them by the clock.
+/// Compares the answers with those of `decide` alone. Holds are left out, because the nodes would expire them.
 fn the_gate_changes_no_answer(setup: Setup) {
     let shop = Shop::new(setup, "put a=1");
     let verdict = TestRunner::new(seeded(8)).run(&batches(), |batches| {

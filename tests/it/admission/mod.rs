@@ -1,4 +1,4 @@
-//! What stands in front of the ledger.
+//! Admission: the limits and the gate in front of the ledger.
 
 mod cooldown;
 mod gate;

@@ -76,7 +76,7 @@ impl Shop {
         self.runtime.block_on(self.ask_meanwhile(node, text)).unwrap()
     }
 
-    /// All at once, to the nodes in turn. Gives how many were answered with each of these words.
+    /// Sends all orders at once, spread over the nodes. Returns how many got each of the given answers.
     pub fn rush<const N: usize>(
         &self,
         count: usize,
@@ -90,12 +90,12 @@ impl Shop {
         words.map(|word| answers.iter().filter(|answer| answer.starts_with(word)).count())
     }
 
-    /// The orders that have reached the write path since this was last asked.
+    /// How many orders have reached the write path since the last call.
     pub fn written(&self) -> usize {
         self.ledgers.iter().map(|ledger| ledger.written.swap(0, SeqCst)).sum()
     }
 
-    /// Matches that key of every segment.
+    /// A pattern that matches `key` in every segment.
     pub fn pattern(&self, key: &str) -> String {
         Keyspace::of(self.ledgers[0].id()).tag(&sale("s"), "gate:*").key(key)
     }
@@ -126,7 +126,7 @@ impl Shop {
 pub struct Watched {
     ledger: Arc<dyn Ledger>,
     written: AtomicUsize,
-    /// Then no commit begins or returns, as in a node that has died.
+    /// While this is set, no commit begins or returns, as in a node that has died.
     pub hangs: AtomicBool,
 }
 

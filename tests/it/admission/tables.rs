@@ -30,7 +30,7 @@ fn new_table() -> Tag {
     Keyspace::of(&Uuid::new_v4().to_string()).tag(&sale("s"), "cooldown")
 }
 
-/// Marks of only two buckets.
+/// Makes marks that all fall in two buckets.
 fn mark(n: u64) -> u64 {
     (n + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15) << 16 | (n % 2)
 }
@@ -80,7 +80,7 @@ fn only_a_resend_of_an_id_that_was_not_refused_passes_a_cooldown() {
 #[test]
 fn the_table_in_redis_answers_as_the_local_one_does() {
     let stages = select(&[Stage::Begun, Stage::Begun, Stage::Void, Stage::Won, Stage::Refused]);
-    // Too few to fill a bucket: the two forget in different orders.
+    // Use too few marks to fill a bucket, because the two tables evict in different orders.
     let one = (btree_set(0..60_u64, 1..4), 0..2_u32, stages)
         .prop_map(|(marks, holder, stage)| attempt(&Vec::from_iter(marks), holder, stage));
     for redis in Shape::BOTH.map(|shape| shape.shared().connect()) {

@@ -71,7 +71,7 @@ fn no_slow_client_keeps_its_connection() {
                 trickle.write_all(b"x").is_err()
             });
         });
-        // It asks and asks, and never reads an answer.
+        // This client keeps sending requests, and never reads an answer.
         let error =
             (0..).find_map(|_| deaf.write_all(health.repeat(100).as_bytes()).err()).unwrap();
         assert_ne!(error.kind(), ErrorKind::WouldBlock);

@@ -58,7 +58,7 @@ fn metadata_comes_back_as_it_was_sent_but_compact() {
     ] {
         place(9, unreadable).invalid("metadata");
     }
-    // It is reserved only as an object's first key.
+    // serde_json reserves this key only when it comes first in an object.
     assert_eq!(place(9, r#"{"a":1,"$serde_json::private::RawValue":"["}"#).status, 201);
 }
 

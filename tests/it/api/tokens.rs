@@ -141,7 +141,7 @@ fn a_crowd_of_pages_shares_its_reads() {
              AND argument NOT LIKE '%general_log%'"
         ))
     };
-    // A glance reads the items, and apart from them the names.
+    // A shared read makes one query for the items, and another for the orders and buyers.
     let (all, of_items) = (count("s.revision"), count("ORDER BY i.position"));
     for reads in [of_items, all - of_items] {
         assert!((1..=most).contains(&(reads as u128)), "{reads} in {most} turns");

@@ -62,7 +62,7 @@ fn a_ledger_that_gets_one_unit_wrong_fails_the_rehearsal() {
     }
 }
 
-/// Its one connection is stuck behind the first buyer, so all the others are sent late.
+/// The crowd's one connection is stuck behind the first buyer, so all the others are sent late.
 #[test]
 fn at_a_fixed_rate_a_wait_counts_from_the_schedule() {
     let node = Server::start();

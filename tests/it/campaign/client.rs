@@ -1,4 +1,4 @@
-//! Sends requests, and writes down each with its answer and its times.
+//! Sends requests, and records each with its answer and its times.
 
 use std::{net::SocketAddr, time::Duration};
 
@@ -16,7 +16,7 @@ use crate::support::{
     shop::hurried,
 };
 
-/// One sale, where to find it, and all that was asked of it.
+/// One sale, the addresses of its nodes, and every call to it.
 pub struct Shop<'a> {
     pub sale: &'a PlannedSale,
     pub addresses: &'a [SocketAddr],
@@ -48,7 +48,7 @@ impl<'a> Client<'a> {
         Self { nodes: shop.addresses.iter().map(sale).collect(), journal: &shop.journal }
     }
 
-    /// Any number names a node.
+    /// Sends a request to a node. `node` wraps around, so any number will do.
     pub fn call(&self, node: usize, request: Request) -> Answer {
         let (node, from) = (node % self.nodes.len(), Timestamp::now());
         let reply = send(&self.nodes[node], &request);

@@ -1,4 +1,4 @@
-//! After the healing: lets the sale come to rest, sells what is left, and reads the ledger.
+//! The end of a seed, after all faults: waits until the sale is idle, sells what is left, and reads the ledger.
 
 use std::{
     collections::BTreeMap,
@@ -31,9 +31,10 @@ impl<'a> Closing<'a> {
         Self { client, deadline: Instant::now() + FOREVER, fresh_buyers: AtomicUsize::new(0) }
     }
 
-    /// If the sale never comes to rest or never sells out, the ledger shows the checker so.
+    /// If the sale never becomes idle or never sells out, this gives up, and the checker finds that in the
+    /// ledger.
     pub fn run(&self, calls_so_far: &[Call]) -> Ledger {
-        // Reads alone, since an order would wake what must wake by itself.
+        // Only read here, because an order would wake tasks that must wake by themselves.
         while !self.is_at_rest() && self.has_time_after_a_pause() {}
         if self.has_time_after_a_pause() {
             self.resend_some(calls_so_far);
@@ -61,7 +62,7 @@ impl<'a> Closing<'a> {
         self.tickets() == 0 && self.read::<Sale>("").items.iter().all(|item| item.held <= 0)
     }
 
-    /// Of those that were not refused, whatever has crashed since.
+    /// Resends some orders that were not refused. Their ids must still be safe after the crashes.
     fn resend_some(&self, calls: &[Call]) {
         let carts = calls.iter().filter_map(|call| match (&call.request, &call.answer) {
             (Request::Place { cart, .. }, Answer::Order { .. } | Answer::Unknown) => {
@@ -99,7 +100,7 @@ impl<'a> Closing<'a> {
         }
     }
 
-    /// On the same node, since every node must have recovered.
+    /// Retries on the same node, because every node must have recovered.
     fn insist(&self, node: usize, request: &Request) -> Answer {
         loop {
             match self.client.call(node, request.clone()) {

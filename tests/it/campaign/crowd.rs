@@ -1,4 +1,4 @@
-//! Those who use the sales while the faults go on: shoppers, operators, and followers of events.
+//! The clients that use the sales during the faults: shoppers, operators, and followers of events.
 
 use std::{
     iter,
@@ -18,9 +18,9 @@ use super::{
 };
 use crate::support::FOREVER;
 
-/// Those who give up keep the other nodes busy while one is frozen. The rest hear its late answers.
+/// Clients with this timeout keep the other nodes busy while one is frozen. The rest get its late answers.
 const IMPATIENT: Duration = Duration::from_millis(700);
-/// All send on one beat, so that a few requests a second still meet in batches and on locks.
+/// All clients send on the same tick, so that even a few requests a second meet in batches and on locks.
 const BEAT_MS: u32 = 100;
 
 pub fn throng_during<T>(seed: u64, shops: &[Shop<'_>], storm: impl FnOnce() -> T) -> T {
@@ -79,7 +79,7 @@ impl<'a> Crowd<'a> {
                 Answer::Unknown => unanswered = Some(request),
                 Answer::Order { order, .. } if matches!(request, Request::Place { .. }) => {
                     self.accepted.lock().push(order.cart);
-                    // After a pause, a resend would seldom meet its ticket.
+                    // Resend at once, because a later resend would seldom find the ticket still queued.
                     if order.status == Status::Queued && one_in(2, &mut rng) {
                         client.call(node + 1, request);
                     }
@@ -111,7 +111,7 @@ impl<'a> Crowd<'a> {
         }
     }
 
-    /// Mostly one that was accepted, and often a recent one, whose fate is still open.
+    /// Picks mostly an accepted cart, and often a recent one, whose status may still change.
     fn earlier_cart(&self, rng: &mut Rng) -> Option<Cart> {
         let carts = if one_in(4, rng) { &self.sent } else { &self.accepted }.lock();
         let oldest = if one_in(2, rng) { carts.len().saturating_sub(8) } else { 0 };

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub struct History {
-    /// As the sale was made.
+    /// The terms with which the sale was made.
     pub terms: Sale,
     pub calls: Vec<Call>,
     pub faults_struck: usize,
@@ -50,7 +50,7 @@ pub enum Request {
         id: String,
     },
     Look,
-    /// Only if the terms are still those of `tag`.
+    /// A PUT with `If-Match: tag`.
     Restock {
         terms: Sale,
         tag: String,
@@ -74,9 +74,9 @@ impl Request {
 
 #[derive(Debug, Clone)]
 pub enum Answer {
-    /// None came, or it was 429 or 503. The request may yet take effect, at any later time.
+    /// No answer came, or it was 429 or 503. The request may yet take effect, at any later time.
     Unknown,
-    /// `is_new` under 201.
+    /// `is_new` means that the status was 201.
     Order {
         order: Order,
         is_new: bool,
@@ -87,12 +87,12 @@ pub enum Answer {
     },
     Events(Vec<Event>),
     Refused(Refusal),
-    /// One that the API does not have.
+    /// An answer that the API does not define.
     Garbled(#[expect(dead_code, reason = "it is printed")] String),
 }
 
 impl Answer {
-    /// The orders that it shows, each as of one change.
+    /// The orders in the answer, each as it was after one change.
     pub fn orders(&self) -> Vec<&Order> {
         match self {
             Self::Order { order, .. } => vec![order],
@@ -107,12 +107,12 @@ pub struct Refusal {
     pub code: String,
     pub sku: Option<String>,
     pub held: Option<i64>,
-    /// A queue has stored it.
+    /// A queue has stored the order as rejected.
     #[serde(default)]
     pub rejected: bool,
 }
 
-/// At one moment, after all was healed and the rest was offered to fresh buyers.
+/// The ledger at one moment, after all faults ended and the remaining stock was offered to fresh buyers.
 pub struct Ledger {
     pub sale: Sale,
     pub orders: Vec<Order>,

@@ -1,8 +1,13 @@
-//! The seeded fault campaign. A seed picks a setup, a mix of requests and a schedule of faults.
-//! Then all is healed, and a checker holds what the clients were told against the ledger.
+//! The seeded fault campaign. Each seed runs these steps:
 //!
-//! `CAMPAIGN_SEEDS=1-200 scripts/test campaign` looks further, and `CAMPAIGN_WORKERS` says how
-//! many seeds run side by side.
+//! 1. `plan` derives a setup, sales, a mix of requests and a schedule of faults from the seed.
+//! 2. `deployment` starts the servers, with a `wire` (a TCP proxy) on each link, and injects the faults.
+//! 3. Meanwhile `crowd` sends requests, and records every answer in a `history`.
+//! 4. After the last fault, `closing` sells what is left and reads the ledger.
+//! 5. `checker` compares the history with the ledger.
+//!
+//! `CAMPAIGN_SEEDS=1-200 scripts/test campaign` runs more seeds, and `CAMPAIGN_WORKERS` says how many run side
+//! by side.
 
 mod checker;
 mod client;
@@ -29,9 +34,9 @@ use parking_lot::Mutex;
 
 use self::{plan::Plan, stage::Backstage, tally::Tally};
 
-/// SQLite, mixed guards, the SQL queue, and the gate with the Redis queue on a Cluster.
+/// These seeds cover SQLite, mixed guards, the SQL queue, and the gate with the Redis queue on a Cluster.
 const USUAL_SEEDS: &str = "1,6,12,14";
-/// A seed mostly waits.
+/// A seed spends most of its time waiting.
 const WORKERS_PER_CORE: usize = 3;
 
 #[test]
@@ -92,7 +97,7 @@ fn how_to_rerun(seeds: &str) -> String {
     format!("to rerun: CAMPAIGN_SEEDS={seeds} scripts/test campaign")
 }
 
-/// At once, where `eprintln!` would be kept back unless the test fails.
+/// Prints at once. The test harness would hold back `eprintln!` unless the test fails.
 fn say(line: &str) {
     writeln!(io::stderr().lock(), "{line}").unwrap();
 }

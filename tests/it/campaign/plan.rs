@@ -1,4 +1,4 @@
-//! All that a seed decides. The timing of threads and servers is not among it.
+//! Everything that a seed decides. It does not decide the timing of threads and servers.
 
 use std::{fmt, time::Duration};
 
@@ -52,12 +52,12 @@ pub enum Deed {
 pub struct Fault {
     pub target: Target,
     pub harm: Harm,
-    /// Or later, if the target is still suffering from the one before.
+    /// The fault starts later if its target's previous fault has not ended.
     pub start: Duration,
     pub length: Duration,
 }
 
-/// With the number of the node or the shard.
+/// A part, and the number of its node or shard.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Target(pub Part, pub usize);
 
@@ -81,7 +81,7 @@ pub enum Harm {
 }
 
 impl Plan {
-    /// Any 14 seeds in a row have every setup.
+    /// Any 14 seeds in a row cover every setup.
     pub fn of(seed: u64) -> Self {
         let rng = &mut Rng::with_seed(seed);
         let setup = &SETUPS[usize::try_from((seed - 1) % SETUPS.len() as u64).unwrap()];
@@ -89,7 +89,7 @@ impl Plan {
     }
 }
 
-/// One has the guard to itself. Several share transactions.
+/// One sale tests the guard alone. Several sales test shared transactions.
 fn sales(rng: &mut Rng) -> Vec<PlannedSale> {
     let (ids, shoppers) = if rng.bool() {
         (&["drop"][..], 32)
@@ -99,7 +99,7 @@ fn sales(rng: &mut Rng) -> Vec<PlannedSale> {
     ids.iter().map(|id| PlannedSale { id, shoppers, terms: terms(rng), mix: mix(rng) }).collect()
 }
 
-/// So scarce that the sale is sold out again and again.
+/// The stock is so scarce that the sale sells out again and again.
 fn terms(rng: &mut Rng) -> Sale {
     let items = ["a", "b", "c"][..rng.usize(1..=3)].iter().map(|&sku| Item {
         sku: sku.into(),
@@ -131,7 +131,7 @@ fn faults(rng: &mut Rng, setup: &Setup) -> Vec<Fault> {
     let menu = menu(setup);
     let of_servers: Vec<_> =
         menu.iter().filter(|(_, harm)| !matches!(harm, Harm::Wire(_))).collect();
-    // A wire may carry nothing while it is troubled, so one fault is sure to strike.
+    // The first fault hits a server, so that one surely takes effect: a faulty wire may carry no traffic.
     let mut picks = vec![*rng.choice(of_servers).unwrap()];
     picks.extend((0..rng.usize(3..=7)).map(|_| *rng.choice(&menu).unwrap()));
 
@@ -146,7 +146,7 @@ fn faults(rng: &mut Rng, setup: &Setup) -> Vec<Fault> {
     faults
 }
 
-/// Each fault as often as its weight.
+/// The possible faults, each repeated as often as its weight.
 fn menu(setup: &Setup) -> Vec<(Part, Harm)> {
     use Harm::{Flush, Freeze, FullDisk, Kill, Wire};
     let wire = Trouble::ALL.map(Wire);
@@ -159,7 +159,7 @@ fn menu(setup: &Setup) -> Vec<(Part, Harm)> {
         (5, Part::Redis, &[Flush]),
         (1, Part::WireToNode, &wire),
         (2, Part::WireToDatabase, &wire),
-        // Little else leaves a COMMIT in doubt.
+        // This gets more weight, because few other faults leave a COMMIT's outcome unknown.
         (3, Part::WireToDatabase, &[Wire(Trouble::Flaky)]),
         (2, Part::WireToRedis, &wire),
     ];
@@ -170,10 +170,10 @@ fn menu(setup: &Setup) -> Vec<(Part, Harm)> {
     present.flat_map(each).collect()
 }
 
-/// The start and the length.
+/// Returns a fault's start and length.
 fn timing(rng: &mut Rng, harm: Harm) -> (Duration, Duration) {
     let (latest, lengths) = match harm {
-        // Past the leases and the lock timeouts of 3 s, and at times a connection's 5 s of silence.
+        // These outlast the leases and lock timeouts of 3 s, and sometimes a connection's timeout of 5 s.
         Harm::Freeze | Harm::Wire(Trouble::Stalled) if one_in(3, rng) => (STORM / 3, 3200..5600),
         Harm::Wire(Trouble::Flaky | Trouble::Slow) => (STORM * 2 / 3, 800..2500),
         Harm::Flush => (STORM, 0..1),
@@ -188,7 +188,8 @@ pub fn one_in(chances: u32, rng: &mut Rng) -> bool {
 }
 
 impl Part {
-    /// Nodes mostly suffer alone, so that another goes on selling. A sale needs few of the shards.
+    /// Nodes mostly fail alone, so that another goes on selling. Shards often fail together, because a sale
+    /// uses few of them.
     fn odds_of_all_at_once(self) -> u32 {
         if matches!(self, Self::Redis | Self::WireToRedis) { 2 } else { 5 }
     }

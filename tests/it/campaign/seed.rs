@@ -19,7 +19,7 @@ use crate::support::{FOREVER, crowd, eventually};
 
 const SHOWN_OF_EACH_KIND: usize = 3;
 
-/// A violation is a panic, under which the nodes print their logs.
+/// Runs one seed. A violation causes a panic, which makes the nodes print their logs.
 pub fn play(plan: &Plan, backstage: &mut Backstage) -> Tally {
     let mut stage = Stage::set(plan.setup, backstage);
     let addresses = &stage.addresses();
@@ -31,7 +31,7 @@ pub fn play(plan: &Plan, backstage: &mut Backstage) -> Tally {
     let shops: Vec<_> = plan.sales.iter().map(open).collect();
 
     let blows = throng_during(plan.seed, &shops, || {
-        // So that each has something to lose, also if a fault lasts the whole storm.
+        // Wait until each sale has a winner to lose, even if a fault lasts the whole period.
         eventually(|| shops.iter().all(Shop::has_a_winner));
         stage.suffer(plan)
     });

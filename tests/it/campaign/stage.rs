@@ -1,4 +1,4 @@
-//! The servers of one seed, the wires between them, and the faults that befall them.
+//! The servers of one seed, the wires between them, and the injection of faults.
 
 use std::{
     net::SocketAddr,
@@ -23,7 +23,7 @@ use crate::support::{
     server::Server,
 };
 
-/// A node cannot start while its database is away.
+/// A node cannot start while its database is down.
 const BETWEEN_STARTS: Duration = Duration::from_millis(200);
 
 /// The servers that are slow to start. They serve one seed after another, and never two at once.
@@ -45,7 +45,7 @@ impl WiredRedis {
         let servers = Servers::start_each_with(shape, || {
             // A Cluster sends nodes to the ports that its shards announce.
             let port = wires.push_mut(Wire::to(None)).address.port();
-            // With these, no crash excuses a lost ticket.
+            // With these settings, a crash of Redis must lose no ticket.
             format!("--appendonly yes --appendfsync always --cluster-announce-port {port}")
         });
         wires.iter().zip(&servers.shards).for_each(|(wire, shard)| wire.turn_to(Some(shard.port)));
@@ -65,7 +65,7 @@ struct Node {
     to_database: Option<Wire>,
 }
 
-/// A fault that has struck, from just before it began until its target was whole again.
+/// A fault that took effect, from just before it began until its target had recovered.
 pub struct Blow {
     pub fault: Fault,
     pub span: Span,
@@ -93,7 +93,8 @@ impl<'a> Stage<'a> {
         self.nodes.iter().map(|node| node.from_clients.address).collect()
     }
 
-    /// Returns when all is healed. Faults overlap, unless they have the same target.
+    /// Injects the plan's faults, and returns once all have ended. Faults overlap, unless they have the same
+    /// target.
     pub fn suffer(&mut self, plan: &Plan) -> Vec<Blow> {
         let began = Instant::now();
         let wait_until = move |time: Duration| sleep(time.saturating_sub(began.elapsed()));
@@ -167,7 +168,7 @@ impl Node {
 }
 
 enum Victim<'a> {
-    /// With the wire that leads to it.
+    /// A node, and the wire that leads to it.
     Node(&'a mut Server, &'a Wire),
     Database(&'a mut Daemon),
     Redis(&'a mut Shard),
@@ -175,7 +176,7 @@ enum Victim<'a> {
 }
 
 impl Victim<'_> {
-    /// `None` if it troubled a wire that carried nothing.
+    /// Returns `None` if the fault was on a wire that carried no traffic.
     fn suffer(&mut self, fault: Fault, rng: &mut Rng) -> Option<Blow> {
         let from = Timestamp::now();
         self.hurt(fault.harm, rng);
@@ -216,7 +217,7 @@ impl Victim<'_> {
                 eventually(|| server.try_restart().inspect_err(|_| sleep(BETWEEN_STARTS)).is_ok());
                 wire.turn_to(Some(server.api.address.port()));
             }
-            // After a full disk too, since each stops itself when it cannot write its log.
+            // Restart after a full disk too, because each server stops itself when it cannot write its log.
             (Self::Database(daemon), _) => daemon.restart(),
             (Self::Redis(shard), _) => shard.restart(),
         }

@@ -1,4 +1,4 @@
-//! A TCP proxy that knows no protocol, and can trouble all that it carries.
+//! A TCP proxy that knows no protocol, and can cut, delay or stall all that it carries.
 
 use std::{
     io::{self, Read, Write},
@@ -17,10 +17,10 @@ use super::plan::one_in;
 pub enum Trouble {
     /// Every connection breaks as soon as it is used.
     Cut,
-    /// Now and then one breaks, and loses a request or its reply.
+    /// Now and then a connection breaks, and loses a request or its reply.
     Flaky,
     Slow,
-    /// Nothing arrives until it is over, and then everything does.
+    /// Nothing arrives until the fault ends, and then everything does.
     Stalled,
 }
 
@@ -63,7 +63,7 @@ impl Wire {
         wire
     }
 
-    /// With none, it hangs up on new connections.
+    /// With `None`, the wire hangs up on new connections.
     pub fn turn_to(&self, far_port: Option<u16>) {
         self.shared.state.lock().far_port = far_port;
     }
@@ -105,7 +105,7 @@ impl Shared {
         let mut bytes = vec![0; 1 << 16];
         loop {
             let read = from.read(&mut bytes).unwrap_or(0);
-            // A hang-up is held up like any other news, so a stalled peer keeps its locks.
+            // A hang-up is delayed like any data, so a stalled peer keeps its locks.
             if !self.lets_through() || read == 0 || to.write_all(&bytes[..read]).is_err() {
                 break;
             }

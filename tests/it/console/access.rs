@@ -1,4 +1,4 @@
-//! Who gets in, and what can be seen and reached.
+//! Signing in to the console, and its accessibility.
 
 use serde_json::json;
 

@@ -94,7 +94,7 @@ fn an_edit_keeps_every_term_that_was_not_touched() {
     let sale = node.sale(&exact_terms());
     let before = sale.get("").expect(200);
     let console = Console::at(&node, "#/sales/drop/edit");
-    // There the start is a time that came twice.
+    // In Berlin the start is a time that came twice, when the clocks went back.
     console.choose("#zone", "Europe/Berlin");
     assert_eq!(console.property("#starts", "value"), "2020-10-25T02:30:07");
     console.fill("#limit", "");

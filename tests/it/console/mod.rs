@@ -45,7 +45,7 @@ impl Console {
         self.eval(&format!("location.hash = {}", json!(fragment)));
     }
 
-    /// Of the first element that matches, or null.
+    /// A property of the first element that matches, or null.
     fn property(&self, selector: &str, name: &str) -> Value {
         self.eval(&format!("document.querySelector({})?.{name}", json!(selector)))
     }
@@ -55,14 +55,14 @@ impl Console {
         eventually(|| self.property(selector, "checkVisibility()") == true);
     }
 
-    /// Once it is there, and not busy.
+    /// Clicks an element once it exists and is enabled.
     #[track_caller]
     fn push(&self, selector: &str) {
         self.wait_for(&format!("{selector}:not([aria-disabled=true])"));
         self.click(selector);
     }
 
-    /// Any run of white space counts as one space.
+    /// Waits until the element has this text. Any run of white space counts as one space.
     #[track_caller]
     fn reads(&self, selector: &str, words: &str) {
         eventually(|| {
@@ -84,7 +84,7 @@ impl Console {
         self.click(&format!("{menu} [value='{value}']"));
     }
 
-    /// Not by keys, since the order of a date's parts is the machine's.
+    /// Sets the value by script, because the order in which a date is typed depends on the locale.
     fn set_time(&self, selector: &str, time: &str) {
         self.eval(&format!("document.querySelector('{selector}').value = '{time}'"));
         self.property(selector, "dispatchEvent(new Event('input', {bubbles: true}))");

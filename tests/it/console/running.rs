@@ -186,7 +186,7 @@ fn a_sale_that_has_not_started_can_be_ended_and_deleted_but_only_on_a_yes() {
     for button in ["#end", "#delete"] {
         console.push(button);
         console.wait_for("dialog");
-        // The focus is on the way back.
+        // The focus starts on the button that cancels.
         console.press(&[ENTER]);
         eventually(|| console.property("dialog", "open").is_null());
     }

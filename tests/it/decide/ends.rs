@@ -1,4 +1,4 @@
-//! Edits, pauses and the close, as dialogues with one sale.
+//! Edits, pauses and the close, as scripts of commands and answers for one sale.
 
 use super::tables::play;
 

@@ -1,4 +1,4 @@
-//! Each rule, as a dialogue with one sale.
+//! Each rule, as a script of commands and answers for one sale.
 
 use jiff::Timestamp;
 use stockgate::domain::{Changes, Facts, Metadata, Sku, decide};

@@ -14,7 +14,7 @@ fn read(bytes: impl AsRef<[u8]>) -> Result<StockFile, BadFile> {
     import::read(bytes.as_ref(), &Settings::default())
 }
 
-/// Such as `a=5 b=0`.
+/// The file's counts as text, such as `a=5 b=0`.
 fn counts(file: &StockFile) -> String {
     file.items
         .iter()
@@ -37,7 +37,7 @@ fn assert_refused(bytes: impl AsRef<[u8]>, cause: &str) -> BadFile {
     bad
 }
 
-/// Every cell is text.
+/// Writes every cell as text.
 fn fill(sheet: &mut Worksheet, rows: &[Vec<String>]) {
     for (row, cells) in (0..).zip(rows) {
         sheet.write_row(row, 0, cells).unwrap();

@@ -23,7 +23,7 @@ enum Bytes {
 #[derive(Debug, Clone)]
 struct Way {
     header: [&'static str; 3],
-    /// Of the SKU, the name, the count and a decoy.
+    /// The order of the columns: SKU, name, count and a decoy.
     order: Vec<usize>,
     titles: Vec<&'static str>,
     /// How many empty rows follow each item, in turn.
@@ -89,7 +89,7 @@ fn items() -> impl Strategy<Value = Vec<Item>> {
 }
 
 impl Way {
-    /// With the spreadsheet's number of each item's row. `spoilt` is the item whose count is a fraction.
+    /// Returns the rows, and each item's row number. `spoilt` is the item whose count is a fraction.
     fn rows(&self, items: &[Item], spoilt: Option<usize>) -> (Vec<Vec<String>>, Vec<usize>) {
         let arranged =
             |cells: [String; 4]| self.order.iter().map(|&at| cells[at].clone()).collect();

@@ -1,4 +1,4 @@
-//! A shop that refuses events, or is away.
+//! A shop that refuses events, or is unreachable.
 
 use serde_json::json;
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::support::{eventually, server::Api};
 
-/// Waiting, retrying and failed.
+/// The numbers of webhooks that are waiting, retrying and failed.
 fn owed(sale: &Api) -> [u64; 3] {
     let standing = sale.get("/webhooks").expect(200);
     ["waiting", "retrying", "failed"].map(|count| standing[count].as_u64().unwrap())
@@ -23,7 +23,7 @@ fn feed(sale: &Api) -> Vec<Value> {
     serde_json::from_value(sale.get("/events?limit=1000").expect(200)["events"].take()).unwrap()
 }
 
-/// Ids that sort as they count.
+/// Ids whose order as text is their order as numbers.
 fn ids(count: usize) -> Vec<String> {
     (0..count).map(|n| format!("o{n:04}")).collect()
 }

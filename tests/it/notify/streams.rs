@@ -30,7 +30,7 @@ impl Stream {
         stream
     }
 
-    /// Empty at the end of the stream.
+    /// The next frame's lines, or none at the end of the stream.
     fn frame(&mut self) -> Vec<String> {
         self.0.by_ref().map(Result::unwrap).take_while(|line| !line.is_empty()).collect()
     }

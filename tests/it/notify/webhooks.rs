@@ -1,4 +1,4 @@
-//! Delivery.
+//! The delivery of webhooks.
 
 use std::{
     collections::BTreeSet,
@@ -48,7 +48,7 @@ fn each_event_arrives_once_as_the_feed_has_it(setup: Setup) {
     assert_eq!(posts[0].headers["content-type"], "application/json");
 }
 
-/// Holds each post whose order is `slow`, for as long as the returned lock is written.
+/// A receiver that holds each post of the order `slow` while the returned lock is held for writing.
 fn with_slow_order() -> (Receiver, Arc<RwLock<()>>) {
     let lock = Arc::new(RwLock::new(()));
     let waits_on = lock.clone();

@@ -1,4 +1,4 @@
-//! The ways in.
+//! The links that open the buyer's page.
 
 use serde_json::json;
 
@@ -48,7 +48,7 @@ fn a_page_of_an_allowed_origin_can_order_and_another_cannot() {
             browser.eval(&format!("{order}.then((answer) => answer.status, () => 0)")),
             status
         );
-        // The refusal is logged as a script's fault.
+        // The browser logs the refusal as a script error, so clear its log.
         browser.command("/se/log", &json!({"type": "browser"}));
     }
     assert_eq!(sale.levels(), [8, 1, 0]);

@@ -72,7 +72,7 @@ fn the_page_tells_a_loser_whether_units_may_come_back() {
     let sale = node.sale(&runners(1));
     let browser = visit(&node);
     browser.sees(&["1 left"]);
-    // The rival comes between the page's last reading and the press.
+    // The rival orders between the page's last read and the click.
     let rival = json!({"id": "1", "buyer": "rival", "items": [{"sku": "a"}]});
     let headers = json!({"Authorization": format!("Bearer {}", SHOP_KEY)});
     browser.eval(&format!(
@@ -199,7 +199,7 @@ fn a_second_window_follows_the_first_and_a_press_orders_only_what_was_chosen() {
     };
     other_sees("7 left");
     browser.click(".item + .item");
-    // Left by a tab that was closed before its order got through.
+    // A tab that was closed before its order got through leaves this entry.
     let lost = json!({"attempt": {"id": "0b5e7a0e-0000-4000-8000-000000000000", "sku": "a", "quantity": 1, "at": 0}});
     browser.eval(&format!("[localStorage.setItem('stockgate drop me', '{lost}'), document.getElementById('buy').click()]"));
     browser.sees(&["b × 1"]);

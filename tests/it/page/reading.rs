@@ -1,4 +1,4 @@
-//! What can be seen, heard and reached.
+//! What the buyer's page shows, and its accessibility.
 
 use serde_json::json;
 
@@ -33,7 +33,7 @@ fn the_page_keeps_the_choice_and_the_outcome_in_sight_below_a_long_list() {
     browser.sees(&["Quantity"]);
     assert_eq!(in_sight("chosen"), "Size 30");
     browser.eval("scrollTo(0, 900)");
-    // The pause comes between the page's last reading and the press.
+    // The pause comes between the page's last read and the click.
     let pause =
         json!({"method": "POST", "headers": {"Authorization": format!("Bearer {ADMIN_KEY}")}});
     browser.eval(&format!("fetch('v1/sales/drop/pause', {pause}).then(() => buy.click())"));

@@ -142,7 +142,7 @@ fn a_resend_that_waits_does_not_wait_for_the_backlog(setup: Setup) {
     shop.line_up(1);
     sale.buy("1", "x").expect(200);
     sale.buy("2", "stranger").refused(422, "id_reused");
-    // Its id now has the stranger's ticket, and the line is full.
+    // Another buyer's ticket now has this id, and the queue is full.
     sale.buy("2", "x").expect(200);
     insist(|| sale.buy("3", "x")).expect(200);
 }
@@ -261,7 +261,7 @@ fn a_stop_answers_those_who_wait_and_keeps_their_tickets(setup: Setup) {
     shop.database.dam();
     let ids = shop.line_up(3);
     let mut waiting = shop.nodes[0].send_raw(&raw_get("/orders/o2?wait=30"));
-    // It waits for the outcome as long as it may, by when the other has long been read.
+    // This order waits for its outcome until the timeout. By then the node has long read the other request.
     assert_eq!(shop.sale(0).buy("o2", "o2").expect(202)["status"], "queued");
     shop.nodes[0].signal("TERM");
     let answer = std::io::read_to_string(&mut waiting).unwrap();

@@ -25,7 +25,7 @@ under!([sqlite, mysql, redis, sqlite_and_redis]:
     an_unreadable_ticket_is_set_aside_and_blocks_nothing,
 );
 
-/// With the tickets taken and nothing read. Decided, and not committed. Committed, and not told.
+/// Where a worker is stopped: after it took the tickets, after it decided them, and after it committed them.
 const STEPS: [(&str, bool); 3] = [
     ("FOR UPDATE", false),
     ("INSERT INTO stockgate_orders", false),
@@ -112,7 +112,7 @@ fn a_crowd_that_waits_costs_no_query_each(setup: Setup) {
     let waiting: Vec<_> = (0..CROWD)
         .map(|n| shop.nodes[1].send_raw(&raw_get(&format!("/orders/{n}?wait=30"))))
         .collect();
-    // Asked last, so that all the others are waiting by the time that it is answered.
+    // This request comes last, so all the others are waiting by the time that it is answered.
     assert_eq!(shop.sale(1).get("/orders/0?wait=1").expect(200)["status"], "queued");
 
     database.root().run("TRUNCATE mysql.general_log");

@@ -27,7 +27,7 @@ under!([redis, sqlite_and_redis]:
     a_full_redis_takes_no_orders_and_is_still_drained,
 );
 
-/// With a Redis of its own, and its tickets dammed.
+/// A shop with a Redis of its own, whose tickets wait because orders are blocked.
 fn dammed(setup: Setup, units: u64) -> (Servers, Shop) {
     let redis = Servers::start_durable(setup.redis.unwrap());
     let shop = Shop::open_with(setup.database(), &queue_in(Some(&redis)), &stock(units));
@@ -41,7 +41,7 @@ fn a_backlog_outlasts_a_crash_of_redis(setup: Setup) {
     redis.shards.iter_mut().for_each(|shard| shard.process.kill());
     eventually(|| shop.nodes[0].api.get("/readyz").status == 503);
     hurried(&sale).buy("late", "x").refused(503, "unavailable");
-    // Nobody may take a ticket that cannot be seen for one that is not there.
+    // A ticket that cannot be read must not be reported as missing.
     sale.get("/orders/o29").refused(503, "unavailable");
     eventually(|| shop.nodes[0].log().contains("taking no orders until Redis works"));
 
@@ -77,7 +77,7 @@ fn the_gate_issues_about_as_many_tickets_as_there_are_units(setup: Setup) {
     for n in &tickets {
         outcome(&sales[0], &n.to_string());
     }
-    // With no gate, each buyer's other three orders would have had one too.
+    // With no gate, each buyer's other three orders would have had tickets too.
     assert!((100..250).contains(&tickets.len()), "{}", tickets.len());
     assert_eq!(sales[0].levels(), [0, 0, 100]);
 }
@@ -91,7 +91,7 @@ fn a_ticket_that_redis_loses_reads_404_and_can_be_sent_again(setup: Setup) {
         hurried(&sale).buy("lost", "x").expect(202);
         redis.run_everywhere("FLUSHALL");
         sale.get("/orders/lost?wait=30").refused(404, "unknown_order");
-        // One that is still waited for is put back.
+        // A lost ticket is put back if its request is still waiting.
         eventually(|| sale.get("/orders/patient").status == 200);
         shop.database.flow();
         assert!([201, 202].contains(&patient.join().unwrap().status));
@@ -100,7 +100,7 @@ fn a_ticket_that_redis_loses_reads_404_and_can_be_sent_again(setup: Setup) {
     assert_eq!(sale.levels(), [7, 0, 2]);
 }
 
-/// A worker that took the ticket before its loss could otherwise let a refused order win.
+/// Otherwise a worker that took the ticket before its loss could let a refused order win.
 fn a_lost_ticket_that_is_waited_for_is_refused_only_in_its_turn(setup: Setup) {
     let (redis, shop) = dammed(setup, 9);
     let sale = shop.sale(0);
@@ -149,7 +149,7 @@ fn a_resend_that_joins_a_decided_ticket_hears_of_a_cancel_since() {
     eventually(|| other.the_sale().post("/orders/1/cancel?force=true").status == 200);
 
     let resend = slow.send_raw(&raw_order("1"));
-    // Sent later, so that the resend is waiting by the time that this is answered.
+    // This order comes later, so the resend is waiting by the time that it is answered.
     sale.buy("2", "2").expect(202);
     commit.hang_up_on_node();
     drop(commit);

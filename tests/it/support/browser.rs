@@ -125,7 +125,7 @@ impl Browser {
         self.act_on(selector, "click", &json!({}));
     }
 
-    /// As slowly as a hand, so that the page may answer the first click before the second.
+    /// Clicks as slowly as a person, so that the page may react to the first click before the second.
     #[track_caller]
     pub fn double_click(&self, selector: &str) {
         let [down, up] =
@@ -148,11 +148,11 @@ impl Browser {
         self.act_on(selector, "value", &json!({"text": file}));
     }
 
-    /// Waits for it.
+    /// Waits for a download, and returns its text.
     #[track_caller]
     pub fn downloaded(&self, name: &str) -> String {
         let path = self.downloads.join(name);
-        // Chromium may hold the name with an empty file.
+        // Chromium may reserve the name with an empty file.
         eventually(|| path.metadata().is_ok_and(|file| file.len() > 0));
         fs::read_to_string(path).unwrap()
     }
@@ -175,7 +175,7 @@ impl Browser {
     }
 }
 
-/// No script may have failed, and none may have met the content security policy.
+/// Fails the test if a script failed, or if the content security policy blocked anything.
 impl Drop for Browser {
     fn drop(&mut self) {
         if thread::panicking() {

@@ -25,7 +25,7 @@ pub struct Said {
 }
 
 impl Cli {
-    /// With no server, and no settings.
+    /// A command with no server and no environment variables.
     pub fn in_folder(folder: &Path, arguments: &[&str]) -> Self {
         let mut command = Command::new(BINARY);
         command.args(arguments).current_dir(folder).env_clear();
@@ -41,7 +41,7 @@ impl Cli {
         self.run_with(b"")
     }
 
-    /// Sends Ctrl-C's signal when `meanwhile` returns. The command must say that, and nothing else.
+    /// Sends SIGINT when `meanwhile` returns. The command must report the interruption, and nothing else.
     pub fn interrupt_after(mut self, meanwhile: impl FnOnce()) {
         let process = self.0.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         meanwhile();
@@ -56,7 +56,7 @@ impl Cli {
         process.wait_with_output().unwrap().into()
     }
 
-    /// With a terminal for its standard input, at which this is typed.
+    /// Runs with a terminal for standard input, at which `typed` is entered.
     pub fn run_at_terminal(mut self, typed: &str) -> Said {
         let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
         let mut keyboard = File::from(pty::openpt(flags).unwrap());

@@ -1,4 +1,4 @@
-//! Commands, written as the words that a person at the till would say.
+//! A short text notation for commands and their answers.
 
 use std::sync::Arc;
 

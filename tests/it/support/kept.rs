@@ -1,4 +1,4 @@
-//! A server's process and folder, which go when the tests end, however they end.
+//! A server's process and folder, which are removed when the tests end, even if they crash.
 
 use std::{
     env,
@@ -12,13 +12,13 @@ use std::{
 
 use super::{limit_file_size, signal};
 
-/// Ends the server when the tests' end of the pipe closes.
+/// A shell script that starts the server, and kills it when the tests' end of the pipe closes.
 const KEEPER: &str =
     r#"trap "" XFSZ; "$@" >&2 & server=$!; echo $server; read -r _; kill -9 $server; wait"#;
 
 pub struct Folder {
     pub path: PathBuf,
-    /// Removes it as the keeper ends the server, since a static is never dropped.
+    /// A shell that removes the folder when its pipe closes. `Drop` is not enough: a static is never dropped.
     sweeper: Child,
 }
 
@@ -51,7 +51,7 @@ impl Kept {
         Self { program, options, keeper, process_id, folder }
     }
 
-    /// kill -9. The data stays.
+    /// Kills the server with SIGKILL. Its data stays.
     pub fn kill(&mut self) {
         drop(self.keeper.stdin.take());
         self.keeper.wait().unwrap();
@@ -66,7 +66,7 @@ impl Kept {
         signal(self.process_id, name);
     }
 
-    /// Until its next start.
+    /// Makes the server's writes fail until its next start.
     pub fn fill_disk(&self) {
         limit_file_size(self.process_id, 0);
     }
@@ -91,8 +91,8 @@ fn launch(program: &Path, options: &[String], folder: &Path) -> (Child, u32) {
     (keeper, line.unwrap().unwrap().parse().unwrap())
 }
 
-/// Below the ports that the system hands out, so that no connection takes it during a restart.
-/// So is the port 10,000 above it, on which the members of a Redis Cluster talk.
+/// Picks a port below those that the system hands out, so that no connection takes it during a restart. The
+/// port 10,000 above it, which a Redis Cluster's members use, is free and below them too.
 pub fn free_port() -> u16 {
     let is_free = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
     let mut ports = iter::repeat_with(|| fastrand::u16(12_768..22_768));

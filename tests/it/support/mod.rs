@@ -36,7 +36,7 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// Gives what it printed.
+/// Returns what the command printed.
 #[track_caller]
 pub fn assert_succeeds(command: &mut Command) -> String {
     let output = command.output().unwrap();

@@ -1,4 +1,4 @@
-//! A TCP proxy to the database, which can catch a request and leave its fate to the test.
+//! A TCP proxy to the database, which can catch a request and let the test decide what happens to it.
 
 use std::{
     io::{self, Read, Write},
@@ -25,7 +25,7 @@ pub struct Proxy {
 
 pub struct Trap(Receiver<Caught>);
 
-/// A request on its way to the server. Its connection carries no other until this is dropped.
+/// A request on its way to the server. Its connection carries no other request until this is dropped.
 pub struct Caught {
     pub sql: String,
     packet: Vec<u8>,
@@ -51,12 +51,12 @@ impl Proxy {
         proxy
     }
 
-    /// As a load balancer does: connections that are open stay with their server.
+    /// Sends new connections to another server. Open ones stay with their server, as with a load balancer.
     pub fn turn_to(&self, server_port: u16) {
         self.server_port.store(server_port, Ordering::SeqCst);
     }
 
-    /// For the next request that has `words` in it. Each statement ends in `;`.
+    /// Catches the next request that contains `words`. Each statement ends in `;`.
     pub fn trap(&self, words: &'static str) -> Trap {
         let (sender, caught) = mpsc::channel();
         self.traps.lock().push((words, sender));
@@ -89,7 +89,7 @@ impl Caught {
         self.is_muted.store(true, Ordering::SeqCst);
     }
 
-    /// The server learns of it only when this is dropped.
+    /// Closes the node's side. The server learns of that only when this request is dropped.
     pub fn hang_up_on_node(&self) {
         self.mute();
         let _already_closed = self.node.shutdown(Shutdown::Both);

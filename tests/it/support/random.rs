@@ -6,7 +6,7 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 
-/// `PROPTEST_RNG_SEED` and `PROPTEST_CASES` look further.
+/// Set `PROPTEST_RNG_SEED` and `PROPTEST_CASES` to run other and more cases.
 pub fn seeded(cases: u32) -> Config {
     let mut config = Config { failure_persistence: None, ..Config::default() };
     if config.rng_seed == RngSeed::Random {
@@ -42,7 +42,7 @@ pub fn crowds() -> impl Strategy<Value = Vec<Vec<String>>> {
     })
 }
 
-/// One of the deletes names what is sold.
+/// Deletes the sale and makes it again. One of the deletes has the right number of sold units.
 fn start_afresh() -> Vec<String> {
     let deletes = (0..100).map(|sold| format!("delete sold={sold}"));
     ["pause".into()].into_iter().chain(deletes).chain(["put a=99 limit=1".into()]).collect()

@@ -32,15 +32,15 @@ impl Post {
     }
 }
 
-/// Gives the status to answer with, or 0 to hang up. It may take its time.
+/// Returns the status to answer with, or 0 to hang up. It may block.
 type Rule = Arc<dyn Fn(&Post) -> u16 + Send + Sync>;
 
-/// Nothing listens on its port until it is opened.
+/// Nothing listens on a receiver's port until it is opened.
 #[derive(Clone)]
 pub struct Receiver {
     port: u16,
     rule: Arc<Mutex<Rule>>,
-    /// Only those whose signature is right.
+    /// The posts whose signature was right.
     posts: Arc<Mutex<Vec<Post>>>,
     tls: Option<Arc<ServerConfig>>,
 }

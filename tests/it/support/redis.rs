@@ -20,10 +20,10 @@ use super::{
     tls::Certificates,
 };
 
-/// For the tests that leave the servers themselves alone.
+/// For tests that do not stop or reconfigure the servers.
 pub static SINGLE: LazyLock<Servers> = LazyLock::new(|| Servers::start(Shape::Single));
 pub static CLUSTER: LazyLock<Servers> = LazyLock::new(|| Servers::start(Shape::Cluster));
-/// The same, with append-only files.
+/// The shared servers that have append-only files.
 static DURABLE_SINGLE: LazyLock<Servers> = LazyLock::new(|| Servers::start_durable(Shape::Single));
 static DURABLE_CLUSTER: LazyLock<Servers> =
     LazyLock::new(|| Servers::start_durable(Shape::Cluster));
@@ -62,7 +62,7 @@ pub struct Shard {
 }
 
 impl Shard {
-    /// With no `settings`, it stores nothing unless it is told to `SAVE`.
+    /// With no `settings`, Redis stores nothing on disk until it gets `SAVE`.
     fn start(shape: Shape, tls: Option<&Certificates>, settings: &str) -> Self {
         Self::start_program(installed("redis-server"), shape, tls, settings)
     }
@@ -108,7 +108,7 @@ impl Shard {
         shard
     }
 
-    /// The words of one command, with spaces between.
+    /// Runs one command, given as words with spaces between.
     pub fn try_run<T: FromRedisValue>(&self, command: &str) -> RedisResult<T> {
         let words: Vec<_> = command.split_whitespace().collect();
         redis::cmd(words[0]).arg(&words[1..]).query(&mut self.client.get_connection()?)
@@ -154,7 +154,7 @@ impl Servers {
         Self::start_as(shape, || Shard::start(shape, None, "--appendonly yes"))
     }
 
-    /// `settings` is asked once for each shard.
+    /// `settings` is called once for each shard.
     pub fn start_each_with(shape: Shape, mut settings: impl FnMut() -> String) -> Self {
         Self::start_as(shape, || Shard::start(shape, None, &settings()))
     }
@@ -174,7 +174,7 @@ impl Servers {
         servers
     }
 
-    /// Of the first shard. It takes over soon after that one dies.
+    /// Adds a replica of the first shard, which takes over soon after that shard dies.
     pub fn add_replica(&mut self) {
         let (replica, primary) = (Shard::start(self.shape, None, ""), &self.shards[0]);
         self.introduce(&replica);
@@ -216,7 +216,7 @@ impl Servers {
         self.shards.iter().for_each(|shard| shard.run(command));
     }
 
-    /// Each with its shard. A shard that is down has none.
+    /// The matching keys, each with its shard. A shard that is down is skipped.
     pub fn keys(&self, pattern: &str) -> Vec<(&Shard, String)> {
         let of = |shard: &Shard| shard.try_run::<Vec<String>>(&format!("KEYS {pattern}"));
         let keys = self.shards.iter().map(|shard| (shard, of(shard).unwrap_or_default()));
@@ -238,7 +238,7 @@ impl Servers {
     }
 }
 
-/// The URL of a way to the shared server on which every request is held up.
+/// The URL of a proxy to the shared server that delays every request.
 pub fn slow_way(delay: Duration) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("redis://{}", listener.local_addr().unwrap());

@@ -1,4 +1,5 @@
-//! A proxy that serves a node under a prefix, and can overtake a change or lose its answer.
+//! An HTTP proxy that serves a node under a prefix. It can run an action just before an edit, or lose an
+//! answer.
 
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
@@ -57,17 +58,17 @@ impl Relay {
         *self.before_next_edit.lock() = Some(Box::new(deed));
     }
 
-    /// With none, it hangs up on every request.
+    /// With `None`, the relay hangs up on every request.
     pub fn turn_to(&self, node: Option<&Server>) {
         *self.node.lock() = node.map(|node| node.api.address);
     }
 
-    /// The node does it, and the client hears 504.
+    /// The node carries out the next change, but the client gets 504.
     pub fn lose_next_change(&self) {
         self.loses_next_change.store(true, Ordering::SeqCst);
     }
 
-    /// One request for each connection.
+    /// Relays one request, and closes the connection.
     fn pass(&self, mut client: &TcpStream) -> io::Result<()> {
         let (mut request, mut head) = (BufReader::new(client), String::new());
         while !head.ends_with("\r\n\r\n") && request.read_line(&mut head)? > 0 {}

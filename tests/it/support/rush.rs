@@ -23,7 +23,7 @@ pub fn rush_through(sales: &[Api], fault: impl FnOnce()) {
     assert_eq!(stored(&sales[0], ""), winners);
 }
 
-/// The same where 202 is not final either, and losers may be stored.
+/// Like [`rush_through`], but 202 is not final either, and losers may be stored.
 pub fn rush_through_queue(sales: &[Api], fault: impl FnOnce()) {
     let winners = winners_of_rush(sales, &[202, 503], fault);
     assert_eq!(stored(&sales[0], "&status=confirmed"), winners);

@@ -34,7 +34,7 @@ fn serve_command(folder: &Path, setup: &str) -> Command {
     command
 }
 
-/// The message must name `cause`, and no secret.
+/// Checks that the server refuses to start, with a message that names `cause` and no secret.
 #[track_caller]
 pub fn assert_start_refused(setup: &str, flag: &str, cause: &str) {
     let folder = tempfile::tempdir().unwrap();
@@ -51,7 +51,7 @@ pub fn assert_start_refused(setup: &str, flag: &str, cause: &str) {
     assert!(!said.contains("hunter2") && !said.contains(ADMIN_KEY), "{said}");
 }
 
-/// When it is dropped, every sale must pass its audit.
+/// A running server. When it is dropped, every sale must pass its audit.
 pub struct Server {
     pub process: Child,
     pub welcome: String,
@@ -71,7 +71,7 @@ impl Server {
         Self { process, welcome, api, folder, setup: setup.into() }
     }
 
-    /// kill -9, unless it has stopped already. It comes back on another port.
+    /// Kills the server, unless it has stopped already, and starts it again on another port.
     pub fn restart(&mut self) {
         self.try_restart().unwrap();
     }
@@ -249,7 +249,7 @@ impl Api {
         self.send("POST", "/orders", body.to_string())
     }
 
-    /// One unit of `a`.
+    /// Orders one unit of `a`.
     pub fn buy(&self, id: &str, buyer: &str) -> Reply {
         self.try_buy(id, buyer).unwrap()
     }
@@ -259,7 +259,7 @@ impl Api {
         self.try_send("POST", "/orders", order.to_string().as_bytes())
     }
 
-    /// Available, held and sold, of the first item.
+    /// The first item's available, held and sold units.
     pub fn levels(&self) -> [u64; 3] {
         let sale = self.get("").expect(200);
         ["available", "held", "sold"].map(|count| sale["items"][0][count].as_u64().unwrap())

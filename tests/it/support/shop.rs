@@ -27,7 +27,7 @@ pub(crate) use under;
 #[derive(Clone, Copy)]
 pub struct Setup {
     pub has_mysql: bool,
-    /// Of the Redis that holds the queue.
+    /// The shape of the Redis that holds the queue.
     pub redis: Option<Shape>,
 }
 
@@ -104,7 +104,7 @@ impl Database {
         }
     }
 
-    /// Until [`Self::flow`], every batch that would store an order fails.
+    /// Until [`Self::unblock_orders`], every batch that would store an order fails, so tickets stay queued.
     pub fn dam(&self) {
         let fail = match self {
             Self::Sqlite(_) => "BEGIN SELECT RAISE(ABORT, 'dammed'); END",
@@ -138,12 +138,12 @@ impl Shop {
         Self { nodes, database }
     }
 
-    /// On the nodes in turn.
+    /// The sale on node `n`. The number wraps around.
     pub fn sale(&self, n: usize) -> Api {
         self.nodes[n % self.nodes.len()].the_sale()
     }
 
-    /// One after the other, each to the next node. Their ids are their buyers.
+    /// Queues orders one by one, on alternate nodes. Each order's id is also its buyer.
     pub fn line_up(&self, count: usize) -> Vec<String> {
         let sales: Vec<_> = (0..2).map(|n| hurried(&self.sale(n))).collect();
         let ids: Vec<_> = (0..count).map(|n| format!("o{n}")).collect();
@@ -158,14 +158,14 @@ pub fn hurried(sale: &Api) -> Api {
     sale.with_header("prefer", "respond-async")
 }
 
-/// A command that shares a batch with dammed tickets fails with them.
+/// Resends after 503. A command that shares a batch with blocked tickets fails with them.
 pub fn insist(send: impl Fn() -> Reply) -> Reply {
     let mut last = None;
     eventually(|| last.insert(send()).status != 503);
     last.unwrap()
 }
 
-/// Once it is no longer queued.
+/// Waits until the order is no longer queued, and returns it.
 pub fn outcome(sale: &Api, id: &str) -> Value {
     let mut order = Value::Null;
     eventually(|| {
@@ -175,7 +175,7 @@ pub fn outcome(sale: &Api, id: &str) -> Value {
     order
 }
 
-/// Just these orders are decided, in this order, and just the first `winners` win.
+/// Checks that exactly these orders are decided, in this order, and that only the first `winners` win.
 #[track_caller]
 pub fn assert_served_in_order(sale: &Api, ids: &[String], winners: usize) {
     outcome(sale, ids.last().unwrap());

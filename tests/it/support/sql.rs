@@ -1,11 +1,11 @@
-//! Plain SQL, for a test to look and to meddle with.
+//! Plain SQL, for a test to inspect and change the database.
 
 use std::{sync::LazyLock, thread};
 
 use mysql_async::{Conn, OptsBuilder, Result, Row, Value, prelude::Queryable};
 use tokio::runtime::Runtime;
 
-/// Works from any test, async or not.
+/// Runs a future to its end, from any test, async or not.
 pub fn wait_for<T: Send>(work: impl Future<Output = T> + Send) -> T {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
     thread::scope(|scope| scope.spawn(|| RUNTIME.block_on(work)).join().unwrap())

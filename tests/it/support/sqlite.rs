@@ -43,7 +43,7 @@ impl Backend for Sqlite {
     }
 }
 
-/// Nothing can be written to the database until this is dropped.
+/// Nothing can be written to the database until the returned connection is dropped.
 pub fn write_lock(database: &Path) -> Connection {
     let db = Connection::open(database).unwrap();
     db.execute_batch("BEGIN IMMEDIATE").unwrap();

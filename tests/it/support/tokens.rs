@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::server::{TOKEN_SECRET, stock, with};
 
-/// For the sale `drop`, for an hour.
+/// A token's claims for the sale `drop`, valid for an hour.
 pub fn claims(buyer: &str) -> Value {
     json!({"sub": buyer, "sale": "drop", "exp": Timestamp::now().as_second() + 3600})
 }

@@ -1,4 +1,4 @@
-//! Every answer stands in the ledger, and was true there at some moment of its request.
+//! Checks that every answer agrees with the ledger, and was true there at some moment of its request.
 
 use std::{collections::HashSet, time::Duration};
 
@@ -11,8 +11,8 @@ use crate::campaign::history::{
     Status::{Cancelled, Confirmed, Expired, Queued, Rejected},
 };
 
-/// InnoDB shows a commit before it has synced it. No order is told of that early, but a count or a
-/// fresh refusal may rest on a commit that a crash within this time has undone.
+/// InnoDB shows a commit before it has synced it. No order is reported that early, but a count or a fresh
+/// refusal may rest on a commit that a crash within this time has undone.
 const UNSYNCED: Duration = Duration::from_millis(500);
 
 pub(super) fn check(replay: &Replay<'_>, verdict: &mut Verdict) {
@@ -58,7 +58,8 @@ impl Case<'_> {
         )
     }
 
-    /// `holds` gets a state, and the request's order as it was then.
+    /// Whether `holds` is true of any state during the call. It gets the state, and the request's order as it
+    /// was then.
     fn at_some_moment(&self, holds: impl Fn(usize, Option<&Order>) -> bool) -> bool {
         let Self { replay, call } = self;
         let order_at = |state| replay.order_at(state, call.request.order_id()?);
@@ -81,7 +82,7 @@ impl Case<'_> {
         self.replay.history.redis_flushes.iter().any(|flush| flush.until >= call.span.from)
     }
 
-    /// Such an id may yet win, so only its ticket's decision can refuse it.
+    /// An id with a ticket may yet win, so only the ticket's decision can refuse it.
     fn had_a_ticket(&self, id: &str) -> bool {
         self.replay.calls_about(id).iter().any(|earlier| {
             matches!(&earlier.answer, Answer::Order { order, .. } if order.status == Queued)
@@ -157,7 +158,7 @@ impl Case<'_> {
     }
 }
 
-/// The code that a stored order has for this request, if it has no yes.
+/// The code with which a stored order refuses this request, if it does.
 fn refusal_of<'a>(request: &Request, order: &'a Order) -> Option<&'a str> {
     let reason = order.reason.as_deref();
     match (request, order.status) {

@@ -1,4 +1,4 @@
-//! Every event keeps the rules and has a cause, and the ledger ends where its events lead.
+//! Checks that every event keeps the rules and has a cause, and that the final ledger follows from its events.
 
 use std::collections::HashSet;
 
@@ -98,7 +98,7 @@ impl Change<'_> {
             _ => false,
         };
         let took_nothing = match answer {
-            // These tell of an order that is stored, and that the same request may have stored.
+            // These refusals report a stored order, which the same request may have stored.
             Answer::Refused(refusal) => {
                 !refusal.rejected && !["hold_expired", "order_cancelled"].contains(&&*refusal.code)
             }
@@ -107,7 +107,7 @@ impl Change<'_> {
         asks_for_it && !took_nothing && span.from <= self.replay.commit_of(self.state).until
     }
 
-    /// For a ticket that lost, and for a payment that came too late.
+    /// Whether the stored reason was true, for a ticket that lost or a payment that came too late.
     fn has_its_reason(&self) -> bool {
         let Self { replay, state, order: Order { cart, reason, status, .. }, .. } = *self;
         let is_past_limit = || replay.passes_a_limit(state - 1, cart);

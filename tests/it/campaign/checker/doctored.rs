@@ -1,4 +1,4 @@
-//! The checker passes an honest history, and names what is wrong with each doctored one.
+//! Tests of the checker: it passes a correct history, and names what is wrong with each broken one.
 
 use jiff::Timestamp;
 
@@ -8,7 +8,7 @@ use crate::campaign::history::{
     Status::{self, Cancelled, Confirmed, Expired, Held, Queued, Rejected},
 };
 
-/// A sale of two units with a limit of one, written down as it goes. An id begins with its buyer's letter.
+/// Builds the history of a sale of two units with a limit of one. An id begins with its buyer's letter.
 struct Story {
     history: History,
     ledger: Ledger,
@@ -123,7 +123,7 @@ impl Story {
         self.change(Request::Cancel { id: id.into(), force: true }, Cancelled)
     }
 
-    /// The ledger is left as it is.
+    /// Records a restock request, and does not change the ledger.
     fn ask_for_stock(&mut self, stock: i64, answer: Answer) -> &mut Self {
         self.call(Request::Restock { terms: terms(stock), tag: String::new() }, answer)
     }

@@ -1,6 +1,11 @@
-//! Holds a history against the ledger. It is pure, and knows the product only by its documented rules.
+//! Checks a history of requests and answers against the final ledger. The checker is pure, and knows the
+//! product only by its documented rules.
 //!
-//! Where the times leave it open what happened first, it takes the product's side.
+//! 1. `replay` rebuilds every past state of the ledger from its events, and bounds the time of each commit.
+//! 2. `books` checks that each event kept the rules and was asked for, and that the final counts follow.
+//! 3. `answers` checks that each answer was true in some state between its request and its reply.
+//!
+//! Where the times do not show what happened first, the checker assumes that the product was right.
 
 mod answers;
 mod books;
@@ -28,7 +33,7 @@ pub enum Kind {
     Miscounted,
     Stranded,
     FailedAudit,
-    /// The seed has shown nothing.
+    /// No fault took effect, so the seed proves nothing.
     Uneventful,
 }
 

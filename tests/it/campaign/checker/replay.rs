@@ -15,7 +15,7 @@ pub struct Replay<'a> {
     changes: HashMap<&'a str, Vec<usize>>,
     ids_by_buyer: HashMap<&'a str, Vec<&'a str>>,
     calls_by_id: HashMap<&'a str, Vec<&'a Call>>,
-    /// For each state.
+    /// The counts in each state.
     counts: Vec<HashMap<&'a str, Counts>>,
     /// For each state, the span within which it was committed.
     commits: Vec<Span>,
@@ -77,7 +77,7 @@ impl<'a> Replay<'a> {
         self.commits.push(Span { from: self.commits[last].from.max(order.updated_at), ..ALWAYS });
     }
 
-    /// What a client was shown had been committed by then.
+    /// Records a call. Whatever its answer showed had been committed by the call's end.
     fn hear(&mut self, call: &'a Call) {
         if let Some(id) = call.request.order_id() {
             self.calls_by_id.entry(id).or_default().push(call);
@@ -111,19 +111,19 @@ impl<'a> Replay<'a> {
         self.commits[state]
     }
 
-    /// Those that the ledger may have been in.
+    /// The states that the ledger may have been in during `span`.
     pub fn states_during(&self, span: Span) -> RangeInclusive<usize> {
         let surely_before = self.commits[1..].partition_point(|commit| commit.until < span.from);
         surely_before..=self.commits[1..].partition_point(|commit| commit.from <= span.until)
     }
 
-    /// Those that may have been in force.
+    /// The stocks of `sku` that may have been in force during `span`.
     pub fn stocks_during(&self, span: Span, sku: &str) -> impl Iterator<Item = i64> {
         let reigns = self.reigns.iter().filter(move |(_, reign)| reign.overlaps(span));
         reigns.filter_map(move |(terms, _)| Some(terms.item(sku)?.stock))
     }
 
-    /// Whether the line may have been more than was left.
+    /// Whether the line may have asked for more than was left.
     pub fn may_be_short(&self, state: usize, span: Span, line: &Line) -> bool {
         let needed = self.counts_at(state, &line.sku).taken() + line.quantity;
         self.stocks_during(span, &line.sku).any(|stock| stock < needed)
@@ -145,8 +145,8 @@ impl<'a> Replay<'a> {
     }
 }
 
-/// Restocks are sent one by one, under `If-Match`. So one that is acknowledged ends all before it,
-/// also those that have not landed yet.
+/// Restocks are sent one by one, under `If-Match`. So an acknowledged restock ends all earlier ones, even those
+/// that have not arrived yet.
 fn reigns(history: &History) -> Vec<(&Sale, Span)> {
     let mut reigns = vec![(&history.terms, ALWAYS)];
     for Call { request, answer, span, .. } in &history.calls {
