@@ -10,7 +10,7 @@ use std::{
 use serde_json::json;
 
 use crate::support::{
-    cli::{Cli, Said},
+    cli::{Cli, CommandOutput},
     eventually,
     mysql::Mysql,
     receiver::Receiver,
@@ -19,7 +19,7 @@ use crate::support::{
 };
 
 /// Runs the page's shell block that has these words.
-fn block(words: &str, folder: &Path, url: &str, rename: &[(&str, &str)]) -> Said {
+fn block(words: &str, folder: &Path, url: &str, rename: &[(&str, &str)]) -> CommandOutput {
     let page = fs::read_to_string("docs/backups.md").unwrap();
     let mut blocks = page.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
     let script = blocks.find(|block| block.contains(words)).unwrap().replace("spring", "drop");

@@ -12,14 +12,14 @@ fn the_first_start_makes_a_private_key_and_a_command_that_works() {
     for file in ["stockgate.db", "stockgate.db-admin-key", "stockgate.db-wal"] {
         assert_eq!(fs::metadata(server.path(file)).unwrap().permissions().mode() & 0o777, 0o600);
     }
-    assert!(server.welcome.contains(&format!("in {}", key_file.display())), "{}", server.welcome);
+    assert!(server.banner.contains(&format!("in {}", key_file.display())), "{}", server.banner);
 
-    let next = &server.welcome[server.welcome.find("curl").unwrap()..];
+    let next = &server.banner[server.banner.find("curl").unwrap()..];
     Command::new("sh").args(["-c", next]).env("no_proxy", "*").output().unwrap();
     server.restart();
     assert_eq!(server.api.under("/v1/sales/first-drop").levels(), [100, 0, 0]);
     assert_eq!(fs::read_to_string(key_file).unwrap(), key);
-    let said = server.log() + &server.welcome;
+    let said = server.log() + &server.banner;
     assert!(!said.contains(key.trim()) && !said.contains(SHOP_KEY));
 }
 
@@ -27,7 +27,7 @@ fn the_first_start_makes_a_private_key_and_a_command_that_works() {
 fn a_key_from_the_environment_is_neither_stored_nor_shown() {
     let server = Server::start();
     assert!(!server.path("stockgate.db-admin-key").exists());
-    assert!(!server.welcome.contains(ADMIN_KEY));
+    assert!(!server.banner.contains(ADMIN_KEY));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::support::{
     assert_succeeds, eventually,
-    kept::{Folder, Kept, free_port, installed},
+    process::{Folder, ServerProcess, free_port, installed},
     server::{ADMIN_KEY, Server, stock},
     tls::Certificates,
 };
@@ -26,7 +26,7 @@ fn promtool_accepts_the_alerts_and_they_fire_when_they_should() {
     }
 }
 
-fn nginx_before(node: &Server, files: &Certificates) -> (Kept, String) {
+fn nginx_before(node: &Server, files: &Certificates) -> (ServerProcess, String) {
     let (folder, port) = (Folder::new("stockgate-nginx-"), free_port());
     let front = (fs::read_to_string("deploy/nginx.conf").unwrap())
         .replace("127.0.0.1:8080", &node.api.address.to_string())
@@ -43,7 +43,7 @@ fn nginx_before(node: &Server, files: &Certificates) -> (Kept, String) {
     fs::write(folder.path.join("nginx.conf"), main).unwrap();
     let options =
         ["-p", folder.path.to_str().unwrap(), "-c", "nginx.conf", "-e", "stderr"].map(String::from);
-    let nginx = Kept::start(installed("nginx"), options.into(), folder);
+    let nginx = ServerProcess::start(installed("nginx"), options.into(), folder);
     eventually(|| {
         assert!(!nginx.log().contains("emerg"), "{}", nginx.log());
         TcpStream::connect(("127.0.0.1", port)).is_ok()

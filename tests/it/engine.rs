@@ -15,7 +15,7 @@ use crate::{
     ledger::{assert_books_add_up, commit, sale, suite::Backend},
     support::{
         FOREVER,
-        commands::{command, due_holds, told},
+        commands::{command, due_holds, summary},
         sqlite::{Sqlite, write_lock},
     },
 };
@@ -30,7 +30,7 @@ async fn engine_with(terms: &str) -> (Engine, Sqlite) {
 /// Submits at once, like `Engine::submit`.
 fn ask(engine: &Engine, text: &str) -> impl Future<Output = Result<String, Busy>> + use<> {
     let answer = engine.submit(&sale("s"), command(text));
-    async { answer.await.map(|answer| told(&answer)) }
+    async { answer.await.map(|answer| summary(&answer)) }
 }
 
 /// Until the returned guard is dropped, the runtime's clock moves only when a test advances it.

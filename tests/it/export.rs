@@ -8,10 +8,10 @@ use crate::support::{
     crowd,
     mysql::Mysql,
     server::{Api, Server, stock, with},
-    shop::{Setup, under},
+    shop::{Setup, for_each_setup},
 };
 
-under!([sqlite, mysql]: every_order_is_exported_once_and_in_order);
+for_each_setup!([sqlite, mysql]: every_order_is_exported_once_and_in_order);
 
 fn rows(sale: &Api, query: &str) -> Vec<Vec<String>> {
     let text = sale.get(&format!("/export?{query}")).text;

@@ -12,7 +12,7 @@ use crate::support::{
     mysql::Mysql,
     rush::{rush_through, rush_through_queue},
     server::{Server, stock, with},
-    shop::insist,
+    shop::retry_on_503,
 };
 
 static CLUSTER: LazyLock<[Daemon; 2]> = LazyLock::new(start_cluster);
@@ -30,8 +30,9 @@ fn orders_on_one_galera_member_and_payments_on_another_lose_nothing() {
         let back = nodes[1].the_sale();
         let winners = crowd(320, |n| {
             let id = n.to_string();
-            let has_won = insist(|| front.buy(&id, &id)).status != 409;
-            has_won.then(|| insist(|| back.post(&format!("/orders/{id}/confirm"))).expect(200))
+            let has_won = retry_on_503(|| front.buy(&id, &id)).status != 409;
+            has_won
+                .then(|| retry_on_503(|| back.post(&format!("/orders/{id}/confirm"))).expect(200))
         });
         assert_eq!(winners.iter().flatten().count(), 300);
         assert_eq!([front.levels(), back.levels()], [[0, 0, 300]; 2]);
@@ -87,7 +88,7 @@ fn a_commit_in_doubt_on_one_galera_member_is_settled_on_the_other() {
             let commit = trap.wait();
             assert_eq!(&commit.sql[1..], "COMMIT;", "each statement travels alone");
             commit.mute();
-            proxy.turn_to(second.port);
+            proxy.redirect_to(second.port);
             if arrives_in_time {
                 commit.deliver();
             }
@@ -105,7 +106,7 @@ fn a_galera_member_that_dies_in_mid_rush_loses_no_yes() {
     let (database, proxy) = Mysql::on(&first).proxied();
     let nodes = Guard::ALL.map(|guard| database.node(guard));
     rush_through(&nodes.each_ref().map(Server::the_sale), || {
-        proxy.turn_to(second.port);
+        proxy.redirect_to(second.port);
         first.kill();
     });
 }

@@ -12,17 +12,17 @@ use crate::support::{
     assert_succeeds, crowd,
     daemon::Daemon,
     eventually,
-    kept::installed,
     mysql::Mysql,
+    process::installed,
     receiver::Receiver,
     redis::{Servers, Shape},
     server::{SHOP_KEY, Server, stock, with},
-    shop::{Setup, Shop, under},
+    shop::{Setup, Shop, for_each_setup},
     tokens::token,
 };
 
-under!([sqlite, mysql]: answers_and_stock_are_counted, undelivered_webhooks_are_counted, no_label_grows_without_bound);
-under!([sqlite, mysql, redis, cluster]: a_backlog_shows_its_depth_and_age);
+for_each_setup!([sqlite, mysql]: answers_and_stock_are_counted, undelivered_webhooks_are_counted, no_label_grows_without_bound);
+for_each_setup!([sqlite, mysql, redis, cluster]: a_backlog_shows_its_depth_and_age);
 
 /// The node's metrics by series, without the prefix `stockgate_`.
 fn metrics(node: &Server) -> BTreeMap<String, String> {
@@ -33,7 +33,7 @@ fn metrics(node: &Server) -> BTreeMap<String, String> {
 
 /// Waits for these samples. Each is a series, a space and its value.
 #[track_caller]
-fn comes_to(node: &Server, samples: &[&str]) {
+fn wait_for_samples(node: &Server, samples: &[&str]) {
     eventually(|| {
         let found = metrics(node);
         samples
@@ -64,7 +64,7 @@ fn answers_and_stock_are_counted(setup: Setup) {
         .put("/v1/sales/next", &with(stock(1), json!({"starts_at": "2097-01-01T00:00:00Z"})))
         .expect(201);
 
-    comes_to(
+    wait_for_samples(
         &node,
         &[
             "order_answers_total{outcome=won} 3",
@@ -121,10 +121,10 @@ fn no_label_grows_without_bound(setup: Setup) {
 
 fn a_backlog_shows_its_depth_and_age(setup: Setup) {
     let shop = Shop::open(setup, &stock(10));
-    shop.database.dam();
-    shop.line_up(3);
+    shop.database.block_orders();
+    shop.enqueue(3);
     let node = &shop.nodes[0];
-    comes_to(node, &["queue_tickets{sale=drop} 3"]);
+    wait_for_samples(node, &["queue_tickets{sale=drop} 3"]);
     let age = value(node, "queue_oldest_seconds{sale=drop}");
     let queue = shop.sale(1).get("/activity").expect(200)["queue"].take();
     assert!(
@@ -136,8 +136,8 @@ fn a_backlog_shows_its_depth_and_age(setup: Setup) {
     );
     eventually(|| shop.nodes.iter().any(|node| value(node, "commit_failures_total") > 0.));
 
-    shop.database.flow();
-    comes_to(node, &["queue_tickets{sale=drop} 0", "queue_oldest_seconds{sale=drop} 0"]);
+    shop.database.unblock_orders();
+    wait_for_samples(node, &["queue_tickets{sale=drop} 0", "queue_oldest_seconds{sale=drop} 0"]);
 }
 
 fn undelivered_webhooks_are_counted(setup: Setup) {
@@ -156,7 +156,7 @@ fn undelivered_webhooks_are_counted(setup: Setup) {
     });
     receiver.answer(|post| if post.order() == "bad" { 500 } else { 204 });
     receiver.open();
-    comes_to(
+    wait_for_samples(
         &node,
         &[
             &format!("{} 0", states[0]),
@@ -172,13 +172,13 @@ fn redis_and_its_gate_are_watched_and_promtool_accepts_it_all() {
     let node =
         Server::start_after(&format!("export STOCKGATE_REDIS={} STOCKGATE_GATE=lua", redis.url()));
     let sale = node.sale(&stock(5));
-    comes_to(&node, &["redis_up 1", "gate_drift_units_total{direction=low} 0"]);
+    wait_for_samples(&node, &["redis_up 1", "gate_drift_units_total{direction=low} 0"]);
     for (units, sample) in [
         (8, "gate_drift_units_total{direction=low} 3"),
         (6, "gate_drift_units_total{direction=high} 2"),
     ] {
         sale.put("", &stock(units)).expect(200);
-        comes_to(&node, &[sample]);
+        wait_for_samples(&node, &[sample]);
     }
     assert!(
         value(&node, "redis_call_duration_seconds_count") > 0. && value(&node, "connections") >= 1.
@@ -204,7 +204,7 @@ fn redis_and_its_gate_are_watched_and_promtool_accepts_it_all() {
     }
 
     redis.shards[0].process.kill();
-    comes_to(&node, &["redis_up 0", "redis_outages_total 1"]);
+    wait_for_samples(&node, &["redis_up 0", "redis_outages_total 1"]);
 }
 
 #[test]
@@ -221,7 +221,7 @@ fn a_lost_race_is_counted() {
         fast.the_sale().buy("o2", "y").expect(201);
         caught.pass();
     });
-    comes_to(&slow, &["guard_conflicts_total 1"]);
+    wait_for_samples(&slow, &["guard_conflicts_total 1"]);
 }
 
 #[test]
@@ -234,7 +234,7 @@ fn a_scrape_is_answered_while_the_ledger_is_frozen() {
     daemon.signal("CONT");
     assert_eq!((&*found["ledger_up"], &*found["order_answers_total{outcome=won}"]), ("0", "1"));
     assert!(!found.keys().any(|series| series.starts_with("units")));
-    comes_to(&node, &["ledger_up 1", "units{sale=drop,state=sold} 1"]);
+    wait_for_samples(&node, &["ledger_up 1", "units{sale=drop,state=sold} 1"]);
 }
 
 #[test]

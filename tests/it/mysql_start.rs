@@ -20,7 +20,7 @@ fn assert_sells(url: &str, setup: &str) {
     let node = Server::start_after(&format!("export STOCKGATE_DATABASE='{url}' {setup}"));
     node.the_sale().put("", &stock(1));
     assert!(node.the_sale().buy("1", "x").status < 300);
-    assert!(node.welcome.contains("mysql://") && !node.welcome.contains("hunter2"));
+    assert!(node.banner.contains("mysql://") && !node.banner.contains("hunter2"));
 }
 
 #[test]

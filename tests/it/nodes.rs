@@ -66,8 +66,8 @@ fn a_node_that_freezes_with_the_lock_fails_no_other_nodes_buyer() {
     let daemon = Daemon::start(&patient);
     crowd(Guard::ALL.len(), |n| {
         let database = Mysql::on(&daemon);
-        let (slow_way, proxy) = database.proxied();
-        let (frozen, other) = (slow_way.node(Guard::ALL[n]), database.node(Guard::ALL[n]));
+        let (slow_proxy, proxy) = database.proxied();
+        let (frozen, other) = (slow_proxy.node(Guard::ALL[n]), database.node(Guard::ALL[n]));
         let (here, there, trap) = (frozen.sale(&stock(1)), other.the_sale(), proxy.trap("COMMIT;"));
         thread::scope(|scope| {
             let first = scope.spawn(|| here.buy("1", "x"));
@@ -85,8 +85,8 @@ fn a_node_that_freezes_with_the_lock_fails_no_other_nodes_buyer() {
 fn a_node_that_freezes_before_its_write_sells_nothing_on_what_it_read() {
     crowd(2, |n| {
         let database = Mysql::default();
-        let (slow_way, proxy) = database.proxied();
-        let frozen = slow_way.node([Guard::Conditional, Guard::Optimistic][n]);
+        let (slow_proxy, proxy) = database.proxied();
+        let frozen = slow_proxy.node([Guard::Conditional, Guard::Optimistic][n]);
         let ends_at = jiff::Timestamp::now() + jiff::SignedDuration::from_secs(3);
         let sale = frozen.sale(&with(stock(1), json!({"ends_at": ends_at.to_string()})));
         let trap = proxy.trap("UPDATE stockgate_sales");

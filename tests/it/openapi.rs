@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::support::{
     assert_succeeds,
     browser::Browser,
-    kept::installed,
+    process::installed,
     receiver::Receiver,
     server::{ADMIN_KEY, Server},
     tokens::{guarded, token},

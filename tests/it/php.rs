@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{assert_succeeds, kept::installed, server::BINARY};
+use crate::support::{assert_succeeds, process::installed, server::BINARY};
 
 fn run_suite(name: &str) {
     let mut phpunit = Command::new(installed("phpunit"));

@@ -9,7 +9,7 @@ use crate::support::{
     daemon::Daemon,
     eventually,
     mysql::Mysql,
-    redis::{Servers, Shape, Shard, slow_way},
+    redis::{Servers, Shape, Shard, slow_proxy},
     rush::rush_through,
     server::{Server, stock, with},
 };
@@ -83,7 +83,7 @@ fn a_frozen_redis_costs_no_sale_and_is_logged_once() {
 
 #[test]
 fn a_redis_that_is_slow_short_of_an_outage_fails_no_order() {
-    let redis = slow_way(Duration::from_millis(170));
+    let redis = slow_proxy(Duration::from_millis(170));
     let node = Server::start_after(&format!(
         "export STOCKGATE_REDIS={redis} STOCKGATE_GATE=lua STOCKGATE_SEGMENTS=64"
     ));

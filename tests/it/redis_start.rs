@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::json;
 
 use crate::support::{
-    kept::free_port,
     mysql::Mysql,
+    process::free_port,
     redis::{CLUSTER, SINGLE, Servers, Shape},
     server::{Server, assert_start_refused, stock, with},
     tls::Certificates,
@@ -31,7 +31,7 @@ fn assert_uses(url: &str, redis: &Servers) {
         assert_eq!(redis.totals("*:counts").get("taken:a"), Some(&2), "{}", node.log());
         sale.post("/pause").expect(200);
         sale.delete(1).expect(204);
-        let said = node.log() + &node.welcome;
+        let said = node.log() + &node.banner;
         assert!(
             said.contains(&format!("{gate} gate"))
                 && !said.contains("hunter2")

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::support::{
     assert_succeeds,
     cli::Cli,
-    kept::free_port,
+    process::free_port,
     relay::Relay,
     server::{ADMIN_KEY, BINARY, SHOP_KEY, Server, stock},
     shop::Setup,

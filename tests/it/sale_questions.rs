@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::support::{
     server::{Server, stock},
-    shop::{Setup, Shop, assert_served_in_order, insist},
+    shop::{Setup, Shop, assert_served_in_order, retry_on_503},
 };
 
 #[test]
@@ -72,10 +72,10 @@ fn a_file_lowers_no_total_in_mid_sale_without_a_yes() {
 #[test]
 fn an_end_that_rejects_a_paused_queue_and_an_early_close_are_asked_about() {
     let shop = Shop::open(Setup::sqlite(), &stock(9));
-    shop.database.dam();
-    let (ids, server, sale) = (shop.line_up(2), &shop.nodes[0], shop.sale(0));
-    insist(|| sale.post("/pause")).expect(200);
-    shop.database.flow();
+    shop.database.block_orders();
+    let (ids, server, sale) = (shop.enqueue(2), &shop.nodes[0], shop.sale(0));
+    retry_on_503(|| sale.post("/pause")).expect(200);
+    shop.database.unblock_orders();
     assert_eq!(server.sale_command("show drop").err, "drop has 2 orders in its queue\n");
     server.sale_command("put drop --ends-at now").refused("would reject 2 orders in the queue");
     server.sale_command("resume drop").text();

@@ -12,7 +12,7 @@ use stockgate::{
 use super::shop::{Setup, Shop};
 use crate::support::{
     FOREVER,
-    commands::{command, told},
+    commands::{command, summary},
     eventually,
     random::{batches, seeded},
     redis::Shape,
@@ -55,7 +55,7 @@ gate_suite!(watch_on_a_cluster, Method::Watch, Shape::Cluster, 1);
 
 const WON_AND_LOST: [&str; 2] = ["new", "sold_out"];
 
-fn stranger(n: usize) -> String {
+fn new_buyer(n: usize) -> String {
     format!("buy {n} {n} a")
 }
 
@@ -67,14 +67,14 @@ fn assert_few_more_written(shop: &Shop, units: usize) {
 
 fn few_more_orders_than_units_reach_the_write_path(setup: Setup) {
     let shop = Shop::new(setup, "put a=100 limit=1");
-    assert_eq!(shop.rush(10_000, stranger, WON_AND_LOST), [100, 9900]);
+    assert_eq!(shop.rush(10_000, new_buyer, WON_AND_LOST), [100, 9900]);
     assert_few_more_written(&shop, 100);
 }
 
 fn a_greedy_buyer_deducts_nothing(setup: Setup) {
     for terms in ["put a=999 limit=2", "put a=999/2"] {
         let shop = Shop::new(setup, terms);
-        let order = |n| if n % 10 == 0 { stranger(n) } else { format!("buy {n} greedy a") };
+        let order = |n| if n % 10 == 0 { new_buyer(n) } else { format!("buy {n} greedy a") };
         assert_eq!(shop.rush(400, order, ["new", "limit_exceeded"]), [42, 358]);
         assert_few_more_written(&shop, 42);
         assert!(shop.taken("a") < 50, "{terms}");
@@ -83,7 +83,7 @@ fn a_greedy_buyer_deducts_nothing(setup: Setup) {
 
 fn a_resend_deducts_once(setup: Setup) {
     let shop = Shop::new(setup, "put a=99");
-    assert_eq!(shop.rush(64, |_| stranger(1), ["new", "confirmed"]), [1, 63]);
+    assert_eq!(shop.rush(64, |_| new_buyer(1), ["new", "confirmed"]), [1, 63]);
     eventually(|| !shop.has_passes());
     shop.written();
     assert_eq!([shop.ask(0, "buy 1 1 a"), shop.ask(1, "buy 1 1 a=2")], ["confirmed", "id_reused"]);
@@ -111,7 +111,7 @@ fn a_gate_that_is_too_low_heals_and_turns_nobody_away(setup: Setup) {
     for cap in [0, -999] {
         let shop = Shop::new(setup, "put a=100");
         shop.set_every_cap("a", cap);
-        assert_eq!(shop.rush(2000, stranger, WON_AND_LOST), [100, 1900]);
+        assert_eq!(shop.rush(2000, new_buyer, WON_AND_LOST), [100, 1900]);
         assert_few_more_written(&shop, 100);
     }
 }
@@ -121,7 +121,7 @@ fn a_gate_that_is_too_high_heals_and_sells_nothing_more(setup: Setup) {
     shop.set_every_cap("a", 9999);
     assert_eq!(shop.ask(0, "buy first x a"), "new confirmed");
     eventually(|| shop.left("a") <= 99);
-    assert_eq!(shop.rush(2000, stranger, WON_AND_LOST), [99, 1901]);
+    assert_eq!(shop.rush(2000, new_buyer, WON_AND_LOST), [99, 1901]);
     assert_few_more_written(&shop, 100);
 
     shop.set_every_cap("b", 9999);
@@ -145,7 +145,7 @@ fn what_comes_back_is_sold_through_the_gate_to_the_next_buyer(setup: Setup) {
 fn a_dead_nodes_passes_strand_no_unit(setup: Setup) {
     let shop = Shop::new(Setup { patience: Settings::PATIENCE, ..setup }, "put a=10");
     shop.ledgers[0].hangs.store(true, SeqCst);
-    let doomed: Vec<_> = (0..10).map(|n| shop.ask_meanwhile(0, &stranger(n))).collect();
+    let doomed: Vec<_> = (0..10).map(|n| shop.ask_meanwhile(0, &new_buyer(n))).collect();
     eventually(|| shop.taken("a") == 10);
 
     assert_eq!(shop.ask(1, "buy next x a"), "new confirmed");
@@ -155,7 +155,7 @@ fn a_dead_nodes_passes_strand_no_unit(setup: Setup) {
     eventually(|| shop.left("a") == 9);
     // The gate has forgotten the order's id too, so the order passes like a new one.
     let taken = shop.taken("a");
-    assert_eq!((shop.ask(1, &stranger(0)), shop.taken("a")), ("new confirmed".into(), taken + 1));
+    assert_eq!((shop.ask(1, &new_buyer(0)), shop.taken("a")), ("new confirmed".into(), taken + 1));
 }
 
 fn the_gate_is_preheated_expires_and_goes_with_its_sale(setup: Setup) {
@@ -210,7 +210,7 @@ fn the_gate_changes_no_answer(setup: Setup) {
                 .filter(|word| !word.starts_with("hold=") && !word.starts_with("cooldown="))
                 .collect();
             let expected = decide(model, &[command(&words.join(" "))]);
-            assert_eq!(shop.ask(n, &words.join(" ")), told(&expected.answers[0]), "{text}");
+            assert_eq!(shop.ask(n, &words.join(" ")), summary(&expected.answers[0]), "{text}");
             model = expected.facts;
         }
         Ok(())
@@ -229,6 +229,6 @@ fn segments_spread_over_the_shards() {
         let shards: BTreeSet<_> = keys.iter().map(|(shard, _)| shard.port).collect();
         assert_eq!(keys.len(), usize::from(segments));
         assert!(shards.len() >= if segments < 6 { 2 } else { 3 }, "{segments} on {shards:?}");
-        assert_eq!(shop.rush(200, stranger, WON_AND_LOST), [64, 136]);
+        assert_eq!(shop.rush(200, new_buyer, WON_AND_LOST), [64, 136]);
     }
 }

@@ -26,7 +26,7 @@ use tokio::{runtime::Runtime, task::JoinHandle};
 use crate::{
     ledger::{assert_books_add_up, sale},
     support::{
-        commands::{command, told},
+        commands::{command, summary},
         mysql::Mysql,
         redis::{Servers, Shape},
     },
@@ -69,7 +69,7 @@ impl Shop {
 
     pub fn ask_meanwhile(&self, node: usize, text: &str) -> JoinHandle<String> {
         let (node, command) = (self.nodes[node % 2].clone(), command(text));
-        self.runtime.spawn(async move { told(&node.submit(&sale("s"), command).await.unwrap()) })
+        self.runtime.spawn(async move { summary(&node.submit(&sale("s"), command).await.unwrap()) })
     }
 
     pub fn ask(&self, node: usize, text: &str) -> String {

@@ -12,7 +12,7 @@ use crate::support::{
 };
 
 /// All that the server says before it closes the connection.
-fn last_words(mut stream: TcpStream) -> String {
+fn read_until_closed(mut stream: TcpStream) -> String {
     let mut bytes = Vec::new();
     if let Err(error) = stream.read_to_end(&mut bytes) {
         assert_eq!(error.kind(), ErrorKind::ConnectionReset);
@@ -40,7 +40,7 @@ fn a_client_that_hangs_up_changes_nothing() {
 
     let done_sending = server.send_raw(&raw_order("still listening"));
     done_sending.shutdown(Shutdown::Write).unwrap();
-    assert!(last_words(done_sending).starts_with("HTTP/1.1 201"));
+    assert!(read_until_closed(done_sending).starts_with("HTTP/1.1 201"));
 }
 
 #[test]
@@ -76,9 +76,9 @@ fn no_slow_client_keeps_its_connection() {
             (0..).find_map(|_| deaf.write_all(health.repeat(100).as_bytes()).err()).unwrap();
         assert_ne!(error.kind(), ErrorKind::WouldBlock);
     });
-    assert_eq!(last_words(silent), "");
-    assert!(last_words(idle).starts_with("HTTP/1.1 200"));
-    assert!(last_words(half_a_body).starts_with("HTTP/1.1 408"));
+    assert_eq!(read_until_closed(silent), "");
+    assert!(read_until_closed(idle).starts_with("HTTP/1.1 200"));
+    assert!(read_until_closed(half_a_body).starts_with("HTTP/1.1 408"));
 }
 
 #[test]
@@ -115,9 +115,9 @@ fn sigterm_answers_what_is_in_flight_and_exits_0() {
     assert_eq!(status_line(&mut in_flight), "HTTP/1.1 100");
 
     server.signal("TERM");
-    assert_eq!(last_words(idle), "");
+    assert_eq!(read_until_closed(idle), "");
     in_flight.write_all(body.as_bytes()).unwrap();
-    assert!(last_words(in_flight).contains("HTTP/1.1 201"));
+    assert!(read_until_closed(in_flight).contains("HTTP/1.1 201"));
     assert!(server.exit_status().success());
     assert!(!server.path("stockgate.db-wal").exists(), "one file holds everything");
 }

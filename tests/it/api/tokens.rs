@@ -11,7 +11,7 @@ use crate::support::{
     eventually,
     mysql::Mysql,
     server::{Api, Reply, SHOP_KEY, Server, TOKEN_SECRET, raw_get, stock, with},
-    shop::{Setup, Shop, hurried, insist, outcome, under},
+    shop::{Setup, Shop, for_each_setup, outcome, respond_async, retry_on_503},
     tokens::{claims, guarded, sign, sign_with, token},
 };
 
@@ -158,16 +158,16 @@ fn one_token_cannot_use_up_the_nodes_rate() {
     sale.with_key(&token("you")).order(&order()).expect(201);
 }
 
-under!([sqlite, mysql, redis]: a_queue_lets_no_token_past_its_limits);
+for_each_setup!([sqlite, mysql, redis]: a_queue_lets_no_token_past_its_limits);
 
 fn a_queue_lets_no_token_past_its_limits(setup: Setup) {
     let shop = Shop::open(setup, &stock(99));
-    let (sale, me) = (shop.sale(0), hurried(&shop.sale(1).with_key(&token("me"))));
+    let (sale, me) = (shop.sale(0), respond_async(&shop.sale(1).with_key(&token("me"))));
     sale.buy("warm", "other").expect(201);
     me.order(&order()).refused(403, "forbidden");
     sale.put("", &guarded(99)).expect(200);
 
-    shop.database.dam();
+    shop.database.block_orders();
     let (started, flood) = (Instant::now(), crowd(100, |_| me.order(&order())));
     let (queued, paced): (Vec<_>, Vec<_>) = flood.iter().partition(|reply| reply.status == 202);
     assert!(queued.len() as u64 <= 10 * (2 + started.elapsed().as_secs()));
@@ -180,9 +180,9 @@ fn a_queue_lets_no_token_past_its_limits(setup: Setup) {
         (&json!("queued"), None)
     );
     sale.with_key(&token("you")).get(&path).refused(404, "unknown_order");
-    insist(|| me.post(&format!("{path}/cancel"))).refused(409, "order_queued");
-    hurried(&sale).buy("last", "last").expect(202);
-    shop.database.flow();
+    retry_on_503(|| me.post(&format!("{path}/cancel"))).refused(409, "order_queued");
+    respond_async(&sale).buy("last", "last").expect(202);
+    shop.database.unblock_orders();
 
     outcome(&sale, "last");
     assert_eq!((me.order_ids("").len(), me.order_ids("status=held").len()), (10, 1));

@@ -3,14 +3,14 @@
 use std::{fs, os::unix::fs::symlink, path::Path};
 
 use crate::support::{
-    cli::{Cli, Said},
+    cli::{Cli, CommandOutput},
     eventually,
     mysql::Mysql,
     redis::Shape,
     server::{Server, stock},
 };
 
-fn compare(folder: &Path, database: &str, flags: &[&str]) -> Said {
+fn compare(folder: &Path, database: &str, flags: &[&str]) -> CommandOutput {
     let small = ["bench", "compare", "--buyers=150", "--connections=30", "--rounds=1"];
     let cli = Cli::in_folder(folder, &[&small, flags].concat())
         .env("STOCKGATE_SCRATCH_DATABASE", database);

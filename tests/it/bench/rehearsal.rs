@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 
 use crate::support::{
     eventually,
-    kept::free_port,
+    process::free_port,
     receiver::Receiver,
     relay::Relay,
     server::{SHOP_KEY, Server, stock},
-    shop::{Setup, Shop, under},
+    shop::{Setup, Shop, for_each_setup},
 };
 
-under!([sqlite, mysql, cluster]: a_rehearsal_sells_the_stock_tells_the_shop_nothing_and_leaves_nothing);
+for_each_setup!([sqlite, mysql, cluster]: a_rehearsal_sells_the_stock_tells_the_shop_nothing_and_leaves_nothing);
 
 fn sales(node: &Server) -> Vec<Value> {
     node.api.pages("/v1/sales?", "sales")

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::support::{
     server::{ADMIN_KEY, Api, Reply},
-    shop::hurried,
+    shop::respond_async,
 };
 
 /// One sale, the addresses of its nodes, and every call to it.
@@ -42,9 +42,9 @@ pub struct EventPage {
 }
 
 impl<'a> Client<'a> {
-    pub fn new(shop: &'a Shop<'_>, patience: Duration) -> Self {
+    pub fn new(shop: &'a Shop<'_>, timeout: Duration) -> Self {
         let path = format!("/v1/sales/{}", shop.sale.id);
-        let sale = |&address| Api::giving_up_after(patience, address, ADMIN_KEY).under(&path);
+        let sale = |&address| Api::with_timeout(timeout, address, ADMIN_KEY).under(&path);
         Self { nodes: shop.addresses.iter().map(sale).collect(), journal: &shop.journal }
     }
 
@@ -69,8 +69,8 @@ pub fn events_after(seq: usize) -> String {
 fn send(sale: &Api, request: &Request) -> Option<Reply> {
     let bare = |method, path: &str| sale.try_send(method, path, b"");
     let reply = match request {
-        Request::Place { cart, is_hurried } => {
-            let sale = if *is_hurried { &hurried(sale) } else { sale };
+        Request::Place { cart, is_async } => {
+            let sale = if *is_async { &respond_async(sale) } else { sale };
             sale.try_send("POST", "/orders", json!(cart).to_string().as_bytes())
         }
         Request::Confirm { id } => bare("POST", &format!("/orders/{id}/confirm")),
@@ -78,7 +78,7 @@ fn send(sale: &Api, request: &Request) -> Option<Reply> {
             bare("POST", &format!("/orders/{id}/cancel?force={force}"))
         }
         Request::Read { id } => bare("GET", &format!("/orders/{id}")),
-        Request::Look => bare("GET", ""),
+        Request::ReadSale => bare("GET", ""),
         Request::Restock { terms, tag } => sale.with_header("if-match", tag).try_send(
             "PUT",
             "",
@@ -94,7 +94,7 @@ fn understand(request: &Request, reply: &Reply) -> Option<Answer> {
     Some(match (reply.status, request) {
         (429 | 503, _) => Answer::Unknown,
         (404 | 409 | 412, _) => Answer::Refused(from_str(text).ok()?),
-        (200, Request::Look | Request::Restock { .. }) => {
+        (200, Request::ReadSale | Request::Restock { .. }) => {
             Answer::Sale { sale: from_str(text).ok()?, tag: reply.header("etag").into() }
         }
         (200, Request::Follow { .. }) => Answer::Events(from_str::<EventPage>(text).ok()?.events),

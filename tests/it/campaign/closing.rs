@@ -15,9 +15,9 @@ use super::{
     client::{Client, EventPage, events_after},
     history::{Answer, Call, Cart, Event, Ledger, Line, Request, Sale, Status},
 };
-use crate::support::{FOREVER, crowd, eventually, shop::insist};
+use crate::support::{FOREVER, crowd, eventually, shop::retry_on_503};
 
-const BETWEEN_LOOKS: Duration = Duration::from_millis(150);
+const POLL_INTERVAL: Duration = Duration::from_millis(150);
 const MOST_RESENDS: usize = 48;
 
 pub struct Closing<'a> {
@@ -54,7 +54,7 @@ impl<'a> Closing<'a> {
     }
 
     fn has_time_after_a_pause(&self) -> bool {
-        sleep(BETWEEN_LOOKS);
+        sleep(POLL_INTERVAL);
         Instant::now() < self.deadline
     }
 
@@ -94,14 +94,15 @@ impl<'a> Closing<'a> {
     }
 
     fn buy_and_pay(&self, node: usize, cart: &Cart) {
-        let placed = self.insist(node, &Request::Place { cart: cart.clone(), is_hurried: false });
+        let placed =
+            self.call_until_answered(node, &Request::Place { cart: cart.clone(), is_async: false });
         if matches!(placed, Answer::Order { order, .. } if order.status == Status::Held) {
-            self.insist(node, &Request::Confirm { id: cart.id.clone() });
+            self.call_until_answered(node, &Request::Confirm { id: cart.id.clone() });
         }
     }
 
     /// Retries on the same node, because every node must have recovered.
-    fn insist(&self, node: usize, request: &Request) -> Answer {
+    fn call_until_answered(&self, node: usize, request: &Request) -> Answer {
         loop {
             match self.client.call(node, request.clone()) {
                 Answer::Unknown => assert!(
@@ -150,6 +151,6 @@ impl<'a> Closing<'a> {
     }
 
     fn read<T: DeserializeOwned>(&self, path: &str) -> T {
-        from_value(insist(|| self.client.nodes[0].get(path)).expect(200)).unwrap()
+        from_value(retry_on_503(|| self.client.nodes[0].get(path)).expect(200)).unwrap()
     }
 }

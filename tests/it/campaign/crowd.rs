@@ -14,16 +14,20 @@ use parking_lot::Mutex;
 use super::{
     client::{Client, Shop},
     history::{Answer, Cart, Line, Request, Status},
-    plan::{Deed, one_in},
+    plan::{Action, one_in},
 };
 use crate::support::FOREVER;
 
 /// Clients with this timeout keep the other nodes busy while one is frozen. The rest get its late answers.
-const IMPATIENT: Duration = Duration::from_millis(700);
+const SHORT_TIMEOUT: Duration = Duration::from_millis(700);
 /// All clients send on the same tick, so that even a few requests a second meet in batches and on locks.
-const BEAT_MS: u32 = 100;
+const TICK_MS: u32 = 100;
 
-pub fn throng_during<T>(seed: u64, shops: &[Shop<'_>], storm: impl FnOnce() -> T) -> T {
+pub fn run_clients_during<T>(
+    seed: u64,
+    shops: &[Shop<'_>],
+    inject_faults: impl FnOnce() -> T,
+) -> T {
     let (mut rng, began, is_over) =
         (Rng::with_seed(!seed), Instant::now(), &AtomicBool::new(false));
     let crowd =
@@ -39,7 +43,7 @@ pub fn throng_during<T>(seed: u64, shops: &[Shop<'_>], storm: impl FnOnce() -> T
             scope.spawn(|| crowd.restock(for_operator));
             scope.spawn(|| crowd.follow(for_follower));
         }
-        let outcome = panic::catch_unwind(AssertUnwindSafe(storm));
+        let outcome = panic::catch_unwind(AssertUnwindSafe(inject_faults));
         is_over.store(true, Ordering::SeqCst);
         outcome
     });
@@ -56,18 +60,18 @@ struct Crowd<'a> {
 }
 
 impl<'a> Crowd<'a> {
-    fn client(&self, patience: Duration) -> Client<'a> {
-        Client::new(self.shop, patience)
+    fn client(&self, timeout: Duration) -> Client<'a> {
+        Client::new(self.shop, timeout)
     }
 
     fn goes_on_after_a_pause(&self, rng: &mut Rng) -> bool {
-        let past_beat = self.began.elapsed().subsec_millis() % BEAT_MS;
-        sleep(Duration::from_millis((rng.u32(1..=2) * BEAT_MS - past_beat).into()));
+        let past_tick = self.began.elapsed().subsec_millis() % TICK_MS;
+        sleep(Duration::from_millis((rng.u32(1..=2) * TICK_MS - past_tick).into()));
         !self.is_over.load(Ordering::SeqCst)
     }
 
     fn shop(&self, shopper: usize, mut rng: Rng) {
-        let client = self.client(if shopper.is_multiple_of(4) { FOREVER } else { IMPATIENT });
+        let client = self.client(if shopper.is_multiple_of(4) { FOREVER } else { SHORT_TIMEOUT });
         let (mut unanswered, mut ids) = (None, (0..).map(|n| format!("o{shopper}-{n}")));
         let mut node = shopper;
         while self.goes_on_after_a_pause(&mut rng) {
@@ -90,24 +94,24 @@ impl<'a> Crowd<'a> {
     }
 
     fn next_request(&self, new_id: String, rng: &mut Rng) -> Request {
-        let deeds = self
+        let actions = self
             .shop
             .sale
             .mix
-            .deeds
+            .actions
             .iter()
-            .flat_map(|&(deed, weight)| iter::repeat_n(deed, weight));
-        let deed = rng.choice(deeds.collect::<Vec<_>>()).unwrap();
-        let is_hurried = one_in(2, rng);
-        match (deed, self.earlier_cart(rng)) {
-            (Deed::Order, _) | (_, None) => {
-                Request::Place { cart: self.new_cart(new_id, rng), is_hurried }
+            .flat_map(|&(action, weight)| iter::repeat_n(action, weight));
+        let action = rng.choice(actions.collect::<Vec<_>>()).unwrap();
+        let is_async = one_in(2, rng);
+        match (action, self.earlier_cart(rng)) {
+            (Action::Order, _) | (_, None) => {
+                Request::Place { cart: self.new_cart(new_id, rng), is_async }
             }
-            (Deed::Resend, Some(cart)) => Request::Place { cart, is_hurried },
-            (Deed::Confirm, Some(Cart { id, .. })) => Request::Confirm { id },
-            (Deed::Cancel, Some(Cart { id, .. })) => Request::Cancel { id, force: false },
-            (Deed::Refund, Some(Cart { id, .. })) => Request::Cancel { id, force: true },
-            (Deed::Read, Some(Cart { id, .. })) => Request::Read { id },
+            (Action::Resend, Some(cart)) => Request::Place { cart, is_async },
+            (Action::Confirm, Some(Cart { id, .. })) => Request::Confirm { id },
+            (Action::Cancel, Some(Cart { id, .. })) => Request::Cancel { id, force: false },
+            (Action::Refund, Some(Cart { id, .. })) => Request::Cancel { id, force: true },
+            (Action::Read, Some(Cart { id, .. })) => Request::Read { id },
         }
     }
 
@@ -134,9 +138,10 @@ impl<'a> Crowd<'a> {
 
     /// Adds to the scarcest item, or takes away just what is left of it, which races with its buyers.
     fn restock(&self, mut rng: Rng) {
-        let client = self.client(IMPATIENT);
+        let client = self.client(SHORT_TIMEOUT);
         while self.goes_on_after_a_pause(&mut rng) {
-            let Answer::Sale { sale: mut terms, tag } = client.call(rng.usize(..), Request::Look)
+            let Answer::Sale { sale: mut terms, tag } =
+                client.call(rng.usize(..), Request::ReadSale)
             else {
                 continue;
             };
@@ -149,7 +154,7 @@ impl<'a> Crowd<'a> {
     }
 
     fn follow(&self, mut rng: Rng) {
-        let (client, mut after) = (self.client(IMPATIENT), 0);
+        let (client, mut after) = (self.client(SHORT_TIMEOUT), 0);
         while self.goes_on_after_a_pause(&mut rng) {
             if let Answer::Events(events) = client.call(rng.usize(..), Request::Follow { after }) {
                 after = events.last().map_or(after, |event| event.seq);

@@ -7,7 +7,7 @@ pub struct History {
     /// The terms with which the sale was made.
     pub terms: Sale,
     pub calls: Vec<Call>,
-    pub faults_struck: usize,
+    pub faults_injected: usize,
     pub redis_flushes: Vec<Span>,
     pub database_crashes: Vec<Span>,
 }
@@ -37,7 +37,7 @@ impl Span {
 pub enum Request {
     Place {
         cart: Cart,
-        is_hurried: bool,
+        is_async: bool,
     },
     Confirm {
         id: String,
@@ -49,7 +49,7 @@ pub enum Request {
     Read {
         id: String,
     },
-    Look,
+    ReadSale,
     /// A PUT with `If-Match: tag`.
     Restock {
         terms: Sale,
@@ -67,7 +67,7 @@ impl Request {
             | Self::Confirm { id }
             | Self::Cancel { id, .. }
             | Self::Read { id } => Some(id),
-            Self::Look | Self::Restock { .. } | Self::Follow { .. } => None,
+            Self::ReadSale | Self::Restock { .. } | Self::Follow { .. } => None,
         }
     }
 }

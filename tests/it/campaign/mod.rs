@@ -13,11 +13,11 @@ mod checker;
 mod client;
 mod closing;
 mod crowd;
+mod deployment;
 mod history;
 mod plan;
 mod seed;
 mod setups;
-mod stage;
 mod tally;
 mod wire;
 
@@ -32,7 +32,7 @@ use std::{
 
 use parking_lot::Mutex;
 
-use self::{plan::Plan, stage::Backstage, tally::Tally};
+use self::{deployment::ReusedServers, plan::Plan, tally::Tally};
 
 /// These seeds cover SQLite, mixed guards, the SQL queue, and the gate with the Redis queue on a Cluster.
 const USUAL_SEEDS: &str = "1,6,12,14";
@@ -64,11 +64,10 @@ struct Run {
 
 impl Run {
     fn work(&self) {
-        let mut backstage = Backstage::default();
+        let mut reused = ReusedServers::default();
         while let Some(plan) = self.next_plan() {
             let began = Instant::now();
-            let played =
-                panic::catch_unwind(AssertUnwindSafe(|| seed::play(&plan, &mut backstage)));
+            let played = panic::catch_unwind(AssertUnwindSafe(|| seed::play(&plan, &mut reused)));
             let summary = match played {
                 Ok(tally) => {
                     let summary = format!("ok: {}", tally.in_brief());
@@ -79,7 +78,7 @@ impl Run {
                     let seed = plan.seed.to_string();
                     eprintln!("that was {plan}{}\n", how_to_rerun(&seed));
                     self.failed.lock().push(seed);
-                    backstage = Backstage::default(); // its servers may be left unhealed
+                    reused = ReusedServers::default(); // its servers may be left unhealed
                     "FAILED".into()
                 }
             };

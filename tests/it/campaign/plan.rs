@@ -12,7 +12,7 @@ use super::{
 use crate::support::redis::Shape;
 
 /// Faults begin within this time, and the clients go on for at least as long.
-pub const STORM: Duration = Duration::from_secs(6);
+pub const FAULT_PERIOD: Duration = Duration::from_secs(6);
 
 pub struct Plan {
     pub seed: u64,
@@ -33,13 +33,13 @@ pub struct PlannedSale {
 #[derive(Debug)]
 pub struct Mix {
     /// What a client does next, by weight.
-    pub deeds: [(Deed, usize); 6],
+    pub actions: [(Action, usize); 6],
     pub buyers: u32,
     pub largest_restock: i64,
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Deed {
+pub enum Action {
     Order,
     Resend,
     Confirm,
@@ -51,7 +51,7 @@ pub enum Deed {
 #[derive(Debug, Clone, Copy)]
 pub struct Fault {
     pub target: Target,
-    pub harm: Harm,
+    pub kind: FaultKind,
     /// The fault starts later if its target's previous fault has not ended.
     pub start: Duration,
     pub length: Duration,
@@ -72,7 +72,7 @@ pub enum Part {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Harm {
+pub enum FaultKind {
     Kill,
     Freeze,
     FullDisk,
@@ -116,39 +116,39 @@ fn terms(rng: &mut Rng) -> Sale {
 }
 
 fn mix(rng: &mut Rng) -> Mix {
-    let deeds = [
-        (Deed::Order, 10),
-        (Deed::Resend, rng.usize(1..=5)),
-        (Deed::Confirm, rng.usize(1..=4)),
-        (Deed::Cancel, rng.usize(1..=4)),
-        (Deed::Refund, rng.usize(1..=4)),
-        (Deed::Read, 1),
+    let actions = [
+        (Action::Order, 10),
+        (Action::Resend, rng.usize(1..=5)),
+        (Action::Confirm, rng.usize(1..=4)),
+        (Action::Cancel, rng.usize(1..=4)),
+        (Action::Refund, rng.usize(1..=4)),
+        (Action::Read, 1),
     ];
-    Mix { deeds, buyers: rng.u32(20..200), largest_restock: rng.i64(4..25) }
+    Mix { actions, buyers: rng.u32(20..200), largest_restock: rng.i64(4..25) }
 }
 
 fn faults(rng: &mut Rng, setup: &Setup) -> Vec<Fault> {
-    let menu = menu(setup);
+    let weighted_faults = weighted_faults(setup);
     let of_servers: Vec<_> =
-        menu.iter().filter(|(_, harm)| !matches!(harm, Harm::Wire(_))).collect();
+        weighted_faults.iter().filter(|(_, kind)| !matches!(kind, FaultKind::Wire(_))).collect();
     // The first fault hits a server, so that one surely takes effect: a faulty wire may carry no traffic.
     let mut picks = vec![*rng.choice(of_servers).unwrap()];
-    picks.extend((0..rng.usize(3..=7)).map(|_| *rng.choice(&menu).unwrap()));
+    picks.extend((0..rng.usize(3..=7)).map(|_| *rng.choice(&weighted_faults).unwrap()));
 
     let mut faults = Vec::new();
-    for (part, harm) in picks {
-        let ((start, length), count) = (timing(rng, harm), part.count_in(setup));
+    for (part, kind) in picks {
+        let ((start, length), count) = (timing(rng, kind), part.count_in(setup));
         let one = rng.usize(..count);
         let numbers = if one_in(part.odds_of_all_at_once(), rng) { 0..count } else { one..one + 1 };
-        faults.extend(numbers.map(|n| Fault { target: Target(part, n), harm, start, length }));
+        faults.extend(numbers.map(|n| Fault { target: Target(part, n), kind, start, length }));
     }
     faults.sort_by_key(|fault| fault.start);
     faults
 }
 
 /// The possible faults, each repeated as often as its weight.
-fn menu(setup: &Setup) -> Vec<(Part, Harm)> {
-    use Harm::{Flush, Freeze, FullDisk, Kill, Wire};
+fn weighted_faults(setup: &Setup) -> Vec<(Part, FaultKind)> {
+    use FaultKind::{Flush, Freeze, FullDisk, Kill, Wire};
     let wire = Trouble::ALL.map(Wire);
     // A node on SQLite is its own database.
     let node = if setup.has_mysql { &[Kill, Freeze][..] } else { &[Kill, Freeze, FullDisk] };
@@ -164,20 +164,22 @@ fn menu(setup: &Setup) -> Vec<(Part, Harm)> {
         (2, Part::WireToRedis, &wire),
     ];
     let present = weighted.into_iter().filter(|(_, part, _)| part.count_in(setup) > 0);
-    let each = |(weight, part, harms): (_, _, &[Harm])| {
-        harms.repeat(weight).into_iter().map(move |harm| (part, harm))
+    let each = |(weight, part, kinds): (_, _, &[FaultKind])| {
+        kinds.repeat(weight).into_iter().map(move |kind| (part, kind))
     };
     present.flat_map(each).collect()
 }
 
 /// Returns a fault's start and length.
-fn timing(rng: &mut Rng, harm: Harm) -> (Duration, Duration) {
-    let (latest, lengths) = match harm {
+fn timing(rng: &mut Rng, kind: FaultKind) -> (Duration, Duration) {
+    let (latest, lengths) = match kind {
         // These outlast the leases and lock timeouts of 3 s, and sometimes a connection's timeout of 5 s.
-        Harm::Freeze | Harm::Wire(Trouble::Stalled) if one_in(3, rng) => (STORM / 3, 3200..5600),
-        Harm::Wire(Trouble::Flaky | Trouble::Slow) => (STORM * 2 / 3, 800..2500),
-        Harm::Flush => (STORM, 0..1),
-        _ => (STORM, 50..1000),
+        FaultKind::Freeze | FaultKind::Wire(Trouble::Stalled) if one_in(3, rng) => {
+            (FAULT_PERIOD / 3, 3200..5600)
+        }
+        FaultKind::Wire(Trouble::Flaky | Trouble::Slow) => (FAULT_PERIOD * 2 / 3, 800..2500),
+        FaultKind::Flush => (FAULT_PERIOD, 0..1),
+        _ => (FAULT_PERIOD, 50..1000),
     };
     let start = rng.u64(300..latest.as_millis().try_into().unwrap());
     (Duration::from_millis(start), Duration::from_millis(rng.u64(lengths)))
@@ -205,10 +207,10 @@ impl Part {
 }
 
 impl Fault {
-    pub fn kind(&self) -> String {
-        match self.harm {
-            Harm::Wire(trouble) => format!("{:?} {trouble:?}", self.target.0),
-            harm => format!("{:?} {harm:?}", self.target.0),
+    pub fn label(&self) -> String {
+        match self.kind {
+            FaultKind::Wire(trouble) => format!("{:?} {trouble:?}", self.target.0),
+            kind => format!("{:?} {kind:?}", self.target.0),
         }
     }
 }
@@ -218,7 +220,7 @@ impl fmt::Display for Plan {
         writeln!(f, "seed {}, on {}: {:?}", self.seed, self.setup.name, self.setup.nodes)?;
         self.sales.iter().try_for_each(|sale| writeln!(f, "  {sale:?}"))?;
         self.faults.iter().try_for_each(|fault @ Fault { target, start, length, .. }| {
-            writeln!(f, "  at {start:.2?} for {length:.2?}: {}, number {}", fault.kind(), target.1)
+            writeln!(f, "  at {start:.2?} for {length:.2?}: {}, number {}", fault.label(), target.1)
         })
     }
 }

@@ -3,9 +3,9 @@
 use std::{collections::BTreeMap, fmt};
 
 use super::{
+    deployment::InjectedFault,
     history::{Answer, Call, Ledger, Status},
     plan::Plan,
-    stage::Blow,
 };
 
 /// Counts by name, under headings.
@@ -13,10 +13,10 @@ use super::{
 pub struct Tally(BTreeMap<&'static str, BTreeMap<String, usize>>);
 
 impl Tally {
-    pub fn of_storm(plan: &Plan, blows: &[Blow]) -> Self {
+    pub fn of_faults(plan: &Plan, injected_faults: &[InjectedFault]) -> Self {
         let mut tally = Self::default();
         tally.count("seeds", [plan.setup.name.into()]);
-        tally.count("faults", blows.iter().map(|blow| blow.fault.kind()));
+        tally.count("faults", injected_faults.iter().map(|injected| injected.fault.label()));
         tally
     }
 

@@ -51,7 +51,7 @@ impl Wire {
     pub fn to(far_port: Option<u16>) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
         let wire = Self { address: listener.local_addr().unwrap(), shared: Arc::default() };
-        wire.turn_to(far_port);
+        wire.redirect_to(far_port);
         let shared = wire.shared.clone();
         thread::spawn(move || {
             for near in
@@ -64,7 +64,7 @@ impl Wire {
     }
 
     /// With `None`, the wire hangs up on new connections.
-    pub fn turn_to(&self, far_port: Option<u16>) {
+    pub fn redirect_to(&self, far_port: Option<u16>) {
         self.shared.state.lock().far_port = far_port;
     }
 

@@ -66,21 +66,21 @@ fn every_view_shows_html_as_text_labels_its_controls_and_fits_a_phone() {
     check("sales", "1 item");
     console.go("#/sales/drop");
     check("live", &HTML.repeat(2));
-    console.push(".restock");
+    console.click_when_enabled(".restock");
     check("restock", "Units to add");
-    console.push("#no");
+    console.click_when_enabled("#no");
 
-    console.push("#tab-orders");
+    console.click_when_enabled("#tab-orders");
     console.wait_for("#find");
     console.fill("#find", &format!("{HTML}{ENTER}"));
     console.reload();
     check("orders", &format!("{HTML} × 1"));
-    console.push(".cancel");
+    console.click_when_enabled(".cancel");
     check("cancel", &format!("Order {HTML} of the buyer {HTML}"));
     console.agree();
     assert_eq!(sale.levels(), [5, 0, 0]);
 
-    console.push("#tab-edit");
+    console.click_when_enabled("#tab-edit");
     console.give_file(&node, "<b>.csv", "sku,stock\n<b>,<img src=x>\n");
     check("refused", "<img src=x>");
     console.give_file(&node, "<b>.csv", "sku,stock,name,<img src=x>\n<b>,1,<script>,\n");

@@ -11,7 +11,7 @@ use crate::support::{
 
 fn fill_new_sale(console: &Console) {
     console.fill("#name", "drop");
-    console.push("#add-item");
+    console.click_when_enabled("#add-item");
     console.fill("[name=sku]", "cap");
     console.fill("[name=stock]", "1,200");
 }
@@ -37,21 +37,21 @@ fn a_new_sale_needs_a_deliberate_start_at_one_real_moment() {
         ("2099-10-25T02:30", "comes twice in Europe/Berlin"),
     ] {
         console.set_time("#starts", time);
-        console.push("#save");
+        console.click_when_enabled("#save");
         console.reads("footer .notice", refusal);
     }
     console.set_time("#starts", "2099-10-25T03:00");
     console.property("#ends", "focus()");
     console.press(&['1', '1']);
-    console.push("#save");
+    console.click_when_enabled("#save");
     console.reads("footer .notice", "End: Give a whole date and time");
     console.set_time("#ends", "2099-10-25T01:59");
-    console.push("#save");
+    console.click_when_enabled("#save");
     console.reads("footer .notice", "must be after the start");
     console.set_time("#ends", "2099-10-26T00:00");
     console.fill("[name=name]", "Cap");
     console.fill("[name=limit]", "two");
-    console.push("#save");
+    console.click_when_enabled("#save");
     console.reads("footer .notice", "Limit per buyer of cap: Give a whole number");
     console.fill("[name=limit]", "2");
     console.fill("#cooldown", &format!("10{ENTER}"));
@@ -72,16 +72,16 @@ fn a_new_sale_never_replaces_one_and_survives_a_lost_answer() {
     let console = Console::sign_in(Browser::desktop(), &relay.console("#/new"));
     fill_new_sale(&console);
     console.click("#start-now");
-    console.push("#save");
+    console.click_when_enabled("#save");
     console.sees(&["There is already a sale called drop"]);
     assert_eq!(sale.levels(), [5, 0, 0]);
 
     console.fill("#name", "second");
     relay.lose_next_change();
-    console.push("#save");
+    console.click_when_enabled("#save");
     console.sees(&["may or may not be saved"]);
     console.fill("[name=stock]", "7");
-    console.push("#save");
+    console.click_when_enabled("#save");
     console.sees(&["Your earlier try has probably made second"]);
     console.fill("[name=stock]", "1200");
     console.save();
@@ -98,7 +98,7 @@ fn an_edit_keeps_every_term_that_was_not_touched() {
     console.choose("#zone", "Europe/Berlin");
     assert_eq!(console.property("#starts", "value"), "2020-10-25T02:30:07");
     console.fill("#limit", "");
-    console.push("#tab-orders");
+    console.click_when_enabled("#tab-orders");
     console.sees(&["No orders yet"]);
     console.command("/back", &json!({}));
     console.sees(&["To save: Limit per buyer"]);
@@ -120,7 +120,7 @@ fn an_edit_that_meets_another_loses_neither() {
     let items = json!([{"sku": "a", "stock": 50, "name": " Cap ", "limit_per_buyer": null}, {"sku": "c", "stock": 1}]);
     let theirs = with(exact_terms(), json!({"items": items, "hold_seconds": 120}));
     let theirs = sale.put("", &theirs).expect(200);
-    console.push("#save");
+    console.click_when_enabled("#save");
     console.sees(&["changed meanwhile, in: Time to pay · Items (1 added, 1 changed, 1 removed)"]);
     assert_eq!(sale.get("").expect(200), theirs);
 

@@ -15,7 +15,7 @@ fn a_refused_file_offers_its_remedy_and_the_columns_can_be_changed() {
     console.wait_for("#stock_column[aria-invalid=true]");
     console.screenshot("console-remedy");
     console.choose("#stock_column", "Shelf");
-    console.push("#sum_duplicates");
+    console.click_when_enabled("#sum_duplicates");
     console.sees(&["1 item, 3 units", "is a guess"]);
     console.choose("#encoding", "windows-1251");
     console.wait_for("[name=name][value='Cafй']");
@@ -40,9 +40,9 @@ fn a_file_for_a_sale_shows_what_will_change_and_keeps_names_and_limits() {
     console.give_file(&node, "more.csv", "sku,stock\nb,9\nc,5\nd,2\n");
     console.sees(&["1 added, 1 changed, 1 removed", "Total 5 → 9", "it cannot be removed"]);
     console.screenshot("console-changes");
-    console.push("#save");
+    console.click_when_enabled("#save");
     console.wait_for("footer .notice:not(:empty)");
-    console.push("#keep-others");
+    console.click_when_enabled("#keep-others");
     console.sees(&["1 added, 1 changed, 0 removed"]);
     console.save();
     assert_eq!(
@@ -69,7 +69,7 @@ fn ten_thousand_items_are_paged_and_filtered_and_hide_no_later_sale() {
     console.fill("#name", "drop");
     console.click("#start-now");
     console.save();
-    console.push(".next");
+    console.click_when_enabled(".next");
     console.sees(&["26–50 of 10,000"]);
     console.fill(".filter", "ITEM-9999");
     console.sees(&["item-9999"]);
@@ -92,10 +92,10 @@ fn what_is_typed_outlasts_another_reading_and_a_refused_file_is_not_passed_over(
     console.sees(&["2 items, 17 units"]);
     console.fill("[aria-label='Total stock of a']", "3");
     console.fill("[aria-label='Limit per buyer of b']", "1");
-    console.push("#keep-others");
+    console.click_when_enabled("#keep-others");
     console.give_file(&node, "bad.csv", "sku,stock\na,1.5\n");
     console.sees(&["is a fraction"]);
-    console.push("#save");
+    console.click_when_enabled("#save");
     console.reads("footer .notice", "Mend it, or remove it");
     console.give_file(&node, "mended.csv", "sku,name,stock\na,New,15\nb,Mug,4\n");
     console.sees(&["2 items, 19 units"]);
@@ -103,11 +103,11 @@ fn what_is_typed_outlasts_another_reading_and_a_refused_file_is_not_passed_over(
     let expected = json!([["a", 3, "New", null], ["z", 1, null, null], ["b", 4, "Mug", 1]]);
     assert_eq!(offers(&sale.get("").expect(200)), expected);
 
-    console.push("#tab-edit");
+    console.click_when_enabled("#tab-edit");
     console.give_file(&node, "other.csv", "sku,stock\nq,1\n");
     console.sees(&["1 added, 0 changed, 3 removed"]);
     console.screenshot("console-file");
-    console.push("#remove-file");
+    console.click_when_enabled("#remove-file");
     console.sees(&["No changes yet", "Drop a spreadsheet here"]);
 }
 
@@ -119,11 +119,11 @@ fn a_fresh_export_lowers_no_total_in_mid_sale_without_a_yes() {
     console.give_file(&node, "export.csv", "sku,stock\nb,1\na,5\n");
     console.sees(&["Total 8 → 5, which leaves 5 to sell"]);
     sale.order(&json!({"buyer": "x", "items": [{"sku": "a", "quantity": 3}]})).expect(201);
-    console.push("#save");
+    console.click_when_enabled("#save");
     console.reads("dialog", "Total 8 → 5, which leaves 2 to sell");
     console.screenshot("console-lower");
-    console.push("#no");
-    console.push("#save");
+    console.click_when_enabled("#no");
+    console.click_when_enabled("#save");
     assert_eq!(sale.levels(), [5, 0, 3]);
     console.agree();
     console.wait_for("#stock-chart");

@@ -57,7 +57,7 @@ impl Console {
 
     /// Clicks an element once it exists and is enabled.
     #[track_caller]
-    fn push(&self, selector: &str) {
+    fn click_when_enabled(&self, selector: &str) {
         self.wait_for(&format!("{selector}:not([aria-disabled=true])"));
         self.click(selector);
     }
@@ -74,7 +74,7 @@ impl Console {
     /// Says yes to the dialog, and waits until that has worked.
     #[track_caller]
     fn agree(&self) {
-        self.push("#yes");
+        self.click_when_enabled("#yes");
         eventually(|| self.property("dialog", "open").is_null());
     }
 
@@ -99,7 +99,7 @@ impl Console {
     /// Saves the editor's form, and waits for the sale's page.
     #[track_caller]
     fn save(&self) {
-        self.push("#save");
+        self.click_when_enabled("#save");
         self.wait_for("#stock-chart");
     }
 }

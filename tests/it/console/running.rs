@@ -16,7 +16,7 @@ fn a_whole_drop_runs_from_upload_to_export_under_a_prefix() {
     let node = Server::start();
     let (relay, sale) = (Relay::to(&node), node.the_sale());
     let console = Console::sign_in(Browser::desktop(), &relay.console(""));
-    console.push(".empty a");
+    console.click_when_enabled(".empty a");
     console.give_file(&node, "stock.csv", "SKU,Name,Stock\na,Runner,10\n007,Cap,3\n,Photo,1\n");
     console.sees(&["2 items, 13 units", "no SKU"]);
     console.fill("#name", "drop");
@@ -33,7 +33,7 @@ fn a_whole_drop_runs_from_upload_to_export_under_a_prefix() {
     assert_eq!([&made["limit_per_buyer"], &made["hold_seconds"]], [1, 600]);
     sale.buy("early", "early").refused(409, "not_started");
 
-    console.push("#tab-edit");
+    console.click_when_enabled("#tab-edit");
     console.wait_for("#starts");
     console.click("#start-now");
     console.reads("#save", "Save and open now");
@@ -47,34 +47,34 @@ fn a_whole_drop_runs_from_upload_to_export_under_a_prefix() {
     console.reads("#answers-chart .legend", "Won 10 Sold out 30 Not open 1");
     console.screenshot("console-live");
 
-    console.push("#pause");
+    console.click_when_enabled("#pause");
     console.reads("#state", "Paused");
     sale.buy("late", "late").refused(409, "paused");
-    console.push(".restock");
+    console.click_when_enabled(".restock");
     console.wait_for("#amount");
     console.fill("#amount", "5");
     console.agree();
-    console.push("#pause");
+    console.click_when_enabled("#pause");
     console.reads("#state", "Open");
     sale.buy("late", "=1+1").expect(201);
 
-    console.push("#tab-orders");
+    console.click_when_enabled("#tab-orders");
     console.wait_for("#find");
     console.fill("#find", &format!("{}{ENTER}", winners[0]));
     eventually(|| console.property("tbody", "rows.length") == 1);
-    console.push(".cancel");
+    console.click_when_enabled(".cancel");
     console.reads("dialog", "Cancel a confirmed order?");
     assert_eq!(sale.levels(), [4, 7, 4]);
     console.agree();
     assert_eq!(sale.levels(), [5, 7, 3]);
 
-    console.push("#end");
+    console.click_when_enabled("#end");
     console.agree();
     console.reads("#state", "Ended");
     sale.buy("last", "last").refused(409, "ended");
-    console.push("#close");
+    console.click_when_enabled("#close");
     console.reads("dialog", "Still held 7");
-    console.push("#yes");
+    console.click_when_enabled("#yes");
     console.reads("dialog", "The sale has held orders");
     for id in sale.order_ids("status=held") {
         sale.post(&format!("/orders/{id}/cancel")).expect(200);
@@ -86,12 +86,12 @@ fn a_whole_drop_runs_from_upload_to_export_under_a_prefix() {
     console.reads("table", "Unsold at the close");
     console.reads("tbody", "Runner a 15 3 12");
     console.screenshot("console-closed");
-    console.push("#tab-edit");
+    console.click_when_enabled("#tab-edit");
     console.sees(&["This sale is closed"]);
-    console.push("#tab-records");
-    console.push("#audit");
+    console.click_when_enabled("#tab-records");
+    console.click_when_enabled("#audit");
     console.sees(&["Everything adds up"]);
-    console.push("#export");
+    console.click_when_enabled("#export");
     let file = console.downloaded("drop-orders.csv");
     assert_eq!(file, sale.get("/export?time_zone=Asia/Shanghai").text);
     assert!(file.lines().count() == 12 && file.contains("'=1+1"), "{file}");
@@ -108,7 +108,7 @@ fn a_restock_adds_once_after_a_double_click_a_lost_answer_or_a_rival() {
     let mut expected = sale.get("").expect(200);
     let console = Console::sign_in(Browser::desktop(), &relay.console("#/sales/drop"));
     let begin = |units: &str| {
-        console.push(".restock");
+        console.click_when_enabled(".restock");
         console.wait_for("#amount");
         console.fill("#amount", units);
     };
@@ -122,14 +122,14 @@ fn a_restock_adds_once_after_a_double_click_a_lost_answer_or_a_rival() {
 
     begin("50");
     relay.lose_next_change();
-    console.push("#yes");
+    console.click_when_enabled("#yes");
     console.reads("dialog", "may or may not be saved");
     console.agree();
     assert_eq!(sale.levels(), [200, 0, 0]);
 
     begin("50");
     sale.put("", &terms(250)).expect(200);
-    console.push("#yes");
+    console.click_when_enabled("#yes");
     console.reads("dialog", "nothing was saved");
     assert_eq!(sale.levels(), [250, 0, 0]);
     console.agree();
@@ -139,7 +139,7 @@ fn a_restock_adds_once_after_a_double_click_a_lost_answer_or_a_rival() {
     begin("0");
     console.click("#set");
     console.reads("#yes", "Set the total to 0");
-    console.push("#yes");
+    console.click_when_enabled("#yes");
     console.wait_for("dialog .notice:not(:empty)");
     console.fill("#amount", "7");
     console.agree();
@@ -170,10 +170,10 @@ fn an_order_that_is_paid_while_the_dialog_is_open_is_not_cancelled() {
     console.reads("tbody", "1876543210987654321");
     console.reads("tbody", "ann cy");
     assert!(!console.text().contains("bob"));
-    console.push(".cancel");
+    console.click_when_enabled(".cancel");
     console.wait_for("dialog");
     sale.post("/orders/ann/confirm").expect(200);
-    console.push("#yes");
+    console.click_when_enabled("#yes");
     console.reads("dialog", "It has just been paid");
     assert_eq!(sale.levels(), [2, 1, 2]);
 }
@@ -184,17 +184,17 @@ fn a_sale_that_has_not_started_can_be_ended_and_deleted_but_only_on_a_yes() {
     let sale = node.sale(&with(stock(1), json!({"starts_at": "2099-01-01T00:00:00Z"})));
     let console = Console::at(&node, "#/sales/drop");
     for button in ["#end", "#delete"] {
-        console.push(button);
+        console.click_when_enabled(button);
         console.wait_for("dialog");
         // The focus starts on the button that cancels.
         console.press(&[ENTER]);
         eventually(|| console.property("dialog", "open").is_null());
     }
     assert_eq!(sale.get("").expect(200)["state"], "scheduled");
-    console.push("#end");
+    console.click_when_enabled("#end");
     console.agree();
     assert_eq!(sale.get("").expect(200)["state"], "ended");
-    console.push("#delete");
+    console.click_when_enabled("#delete");
     console.agree();
     console.sees(&["No sales yet"]);
     sale.get("").refused(404, "unknown_sale");
@@ -212,14 +212,14 @@ fn a_delete_shows_what_is_sold_now_offers_the_export_and_wants_the_name() {
     }
     sale.post("/pause").expect(200);
     let console = Console::sign_in(Browser::desktop(), &relay.console("#/sales/drop"));
-    console.push("#delete");
+    console.click_when_enabled("#delete");
     console.reads("#loss", "0 units sold");
     sale.post("/orders/1/confirm").expect(200);
     console.reads("#loss", "1 unit sold");
-    console.push("#yes");
+    console.click_when_enabled("#yes");
     console.reads("dialog", "Type the sale's name");
     console.screenshot("console-delete");
-    console.push("#export-first");
+    console.click_when_enabled("#export-first");
     assert_eq!(console.downloaded("drop-orders.csv").lines().count(), 4);
 
     let payer = sale.clone();
@@ -246,9 +246,9 @@ fn failed_webhooks_are_listed_retried_and_discarded() {
     let console = Console::at(&node, "#/sales/drop/webhooks");
     console.sees(&["1 failing", "order.confirmed", "first", "it answered 500"]);
     console.screenshot("console-webhooks");
-    console.push("#retry");
+    console.click_when_enabled("#retry");
     console.sees(&["Sending them again"]);
-    console.push("#discard");
+    console.click_when_enabled("#discard");
     console.wait_for("dialog");
     assert_eq!(sale.get("/webhooks").expect(200)["retrying"], 1);
     console.agree();
@@ -263,7 +263,7 @@ fn a_lost_answer_to_pause_leaves_no_failure_beside_resume() {
     let relay = Relay::to(&node);
     let console = Console::sign_in(Browser::desktop(), &relay.console("#/sales/drop"));
     relay.lose_next_change();
-    console.push("#pause");
+    console.click_when_enabled("#pause");
     console.reads("#pause:not([aria-disabled])", "Resume");
     assert!(!console.text().contains("504"));
 }

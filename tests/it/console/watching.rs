@@ -25,13 +25,13 @@ fn a_lost_connection_is_shown_and_mends_itself_without_touching_what_is_typed() 
     console.wait_for(".filter");
     console.fill(".filter", "a");
 
-    relay.turn_to(None);
+    relay.redirect_to(None);
     console.sees(&["No connection to the server", "stale"]);
     console.screenshot("console-stale");
     assert_eq!(console.eval("getComputedStyle(document.querySelector('.tile')).opacity"), "0.5");
     node.restart();
     node.the_sale().buy("two", "bob").expect(201);
-    relay.turn_to(Some(&node));
+    relay.redirect_to(Some(&node));
     // The answers of the two processes add up.
     console.reads("#answers-chart .legend", "Won 2");
     console.reads("tbody", "a 3 1 0 2");
@@ -49,7 +49,7 @@ fn the_stock_history_outlasts_other_views_and_a_reload_and_keys_read_it() {
     console.go("#/");
     console.sees(&["All sales"]);
     console.reload();
-    console.push("tbody a");
+    console.click_when_enabled("tbody a");
     console.reads("#stock-chart .legend", "Available 6");
     console.click("[name=range][value='900']");
     console.property("#stock-chart .plot", "focus()");
@@ -69,18 +69,18 @@ fn the_countdown_goes_by_the_servers_clock() {
     browser.devtools("Page.addScriptToEvaluateOnNewDocument", &json!({"source": source}));
     let console = Console::sign_in(browser, &format!("http://{}/console", node.api.address));
     console.reads("tbody", "Opens in 2d ");
-    console.push("tbody a");
+    console.click_when_enabled("tbody a");
     console.reads(".title + p", "Opens in 2d ");
 }
 
 #[test]
 fn the_queues_depth_is_shown() {
     let shop = Shop::open(Setup::sqlite(), &stock(5));
-    shop.database.dam();
+    shop.database.block_orders();
     let console = Console::at(&shop.nodes[0], "#/sales/drop");
-    shop.line_up(3);
+    shop.enqueue(3);
     console.reads(".tiles", "Queue 3 The oldest has waited");
     console.reads("#answers-chart .legend", "Queued 3");
-    shop.database.flow();
+    shop.database.unblock_orders();
     console.reads(".tiles", "Queue 0 Nobody is in line");
 }

@@ -91,7 +91,7 @@ proptest! {
     }
 
     #[test]
-    fn the_losers_path_answers_as_decide_would(batches in batches()) {
+    fn screening_answers_as_decide_would(batches in batches()) {
         one_by_one(&batches, |before, command, Decision { answers, changes, .. }| {
             let is_answerable = matches!(command, Command::Place(_)) && *changes == Changes::default();
             assert_eq!(screen(before, command).as_ref(), is_answerable.then_some(&answers[0]));

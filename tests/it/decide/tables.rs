@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use stockgate::domain::{Changes, Facts, Metadata, Sku, decide};
 
-use crate::support::commands::{command, told};
+use crate::support::commands::{command, summary};
 
 /// Each line is `COMMAND => ANSWER`, `at SECONDS`, `levels SKU => AVAILABLE HELD SOLD`
 /// (then `UNSOLD`, in a closed sale), or `terms => ITEMS AND RULES`, in the words of a put.
@@ -34,7 +34,7 @@ pub(super) fn play(script: &str) {
             continue;
         }
         let decision = decide(facts.clone(), &[command(said)]);
-        assert_eq!(told(&decision.answers[0]), expected, "{line}");
+        assert_eq!(summary(&decision.answers[0]), expected, "{line}");
         let unchanged = decision.facts == facts && decision.changes == Changes::default();
         assert_eq!(unchanged, line.contains(" == "), "{line}");
         facts = decision.facts;

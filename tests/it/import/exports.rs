@@ -112,12 +112,12 @@ fn western_files_are_not_taken_for_chinese_and_a_guess_can_be_overruled() {
     assert_eq!(file.notes, ["the encoding, windows-1252, is a guess; check the text"]);
 
     let korean = encoding_rs::EUC_KR.encode("SKU,Stock\n모자,5\n").0;
-    let told = |name: &str| {
+    let read_as = |name: &str| {
         import::read(&korean, &Settings { encoding: Some(name.into()), ..Settings::default() })
     };
-    assert_eq!(counts(&told("euc-kr").unwrap()), "모자=5");
-    assert!(told("utf-8").unwrap_err().detail.contains("neither xlsx nor text in UTF-8"));
-    assert!(told("klingon").unwrap_err().detail.contains("not a known encoding"));
+    assert_eq!(counts(&read_as("euc-kr").unwrap()), "모자=5");
+    assert!(read_as("utf-8").unwrap_err().detail.contains("neither xlsx nor text in UTF-8"));
+    assert!(read_as("klingon").unwrap_err().detail.contains("not a known encoding"));
 }
 
 #[test]

@@ -11,7 +11,7 @@ use stockgate::{
 
 use crate::support::{
     FOREVER,
-    commands::{commands, told},
+    commands::{commands, summary},
 };
 
 pub const EVERYTHING: Range = Range { after: 0, limit: 1000 };
@@ -27,7 +27,7 @@ async fn try_commit(ledger: &dyn Ledger, name: &str, commands: Vec<Command>) -> 
 
 /// Commits one batch, and gives its answers in words.
 pub async fn commit(ledger: &dyn Ledger, name: &str, texts: &[impl AsRef<str>]) -> Vec<String> {
-    try_commit(ledger, name, commands(texts)).await.unwrap().answers.iter().map(told).collect()
+    try_commit(ledger, name, commands(texts)).await.unwrap().answers.iter().map(summary).collect()
 }
 
 /// The fixtures of both backends hold the same.

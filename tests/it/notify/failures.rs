@@ -10,10 +10,10 @@ use crate::support::{
     mysql::Mysql,
     receiver::Receiver,
     server::{Server, stock},
-    shop::{Setup, Shop, under},
+    shop::{Setup, Shop, for_each_setup},
 };
 
-under!([sqlite, mysql]:
+for_each_setup!([sqlite, mysql]:
     an_error_delays_only_its_own_event_which_is_given_up_and_can_be_sent_again,
     a_sale_outlives_its_undelivered_events_unless_they_are_discarded,
     a_muted_sale_owes_nothing_and_sends_nothing,

@@ -10,8 +10,8 @@ use crate::support::{eventually, server::Api};
 
 /// The numbers of webhooks that are waiting, retrying and failed.
 fn owed(sale: &Api) -> [u64; 3] {
-    let standing = sale.get("/webhooks").expect(200);
-    ["waiting", "retrying", "failed"].map(|count| standing[count].as_u64().unwrap())
+    let status = sale.get("/webhooks").expect(200);
+    ["waiting", "retrying", "failed"].map(|count| status[count].as_u64().unwrap())
 }
 
 #[track_caller]

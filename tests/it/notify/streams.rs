@@ -11,7 +11,7 @@ use super::feed;
 use crate::support::{
     crowd,
     server::{Server, raw_get, stock},
-    shop::{Setup, Shop, under},
+    shop::{Setup, Shop, for_each_setup},
 };
 
 struct Stream(Lines<BufReader<TcpStream>>);
@@ -54,7 +54,7 @@ impl Iterator for Stream {
     }
 }
 
-under!([sqlite, mysql]: a_stream_and_a_long_poll_follow_the_orders_of_every_node);
+for_each_setup!([sqlite, mysql]: a_stream_and_a_long_poll_follow_the_orders_of_every_node);
 
 fn a_stream_and_a_long_poll_follow_the_orders_of_every_node(setup: Setup) {
     let shop = Shop::open_with(setup.database(), "", &stock(999));

@@ -13,11 +13,11 @@ use crate::support::{
     crowd, eventually,
     receiver::{Post, Receiver},
     server::{Server, stock, with},
-    shop::{Setup, Shop, hurried, outcome, under},
+    shop::{Setup, Shop, for_each_setup, outcome, respond_async},
     tls::Certificates,
 };
 
-under!([sqlite, mysql]:
+for_each_setup!([sqlite, mysql]:
     each_event_arrives_once_as_the_feed_has_it,
     a_crash_repeats_what_was_under_way_and_loses_nothing,
     a_ledger_of_format_4_goes_on_where_it_was,
@@ -174,10 +174,10 @@ fn only_the_chosen_types_are_posted_and_by_default_no_rejection() {
             receiver.variable()
         );
         let shop = Shop::open_with(Setup::sqlite().database(), &variables, &stock(1));
-        shop.database.dam();
-        shop.line_up(2);
-        shop.database.flow();
-        let sale = hurried(&shop.sale(0));
+        shop.database.block_orders();
+        shop.enqueue(2);
+        shop.database.unblock_orders();
+        let sale = respond_async(&shop.sale(0));
         assert_eq!(outcome(&sale, "o1")["status"], "rejected");
         sale.post("/orders/o0/cancel?force=true").expect(200);
         wait_until_owed(&sale, [0, 0, 0]);
@@ -208,7 +208,7 @@ fn a_backlog_of_many_pages_and_sales_drains_once_webhooks_are_turned_on() {
 
 #[test]
 fn https_is_verified_and_the_urls_secrets_reach_only_the_shop() {
-    let (files, strangers) = (Certificates::default(), Certificates::default());
+    let (files, other_files) = (Certificates::default(), Certificates::default());
     let receiver = Receiver::closed().with_tls(&files);
     receiver.open();
     let (database, url) =
@@ -217,11 +217,11 @@ fn https_is_verified_and_the_urls_secrets_reach_only_the_shop() {
         database.node(&format!("STOCKGATE_WEBHOOK_URL={url}?key=hunter2 SSL_CERT_FILE={authority}"))
     };
 
-    let wary = node(&strangers.authority);
+    let wary = node(&other_files.authority);
     let sale = wary.sale(&stock(1));
     sale.buy("1", "x").expect(201);
     wait_until_owed(&sale, [0, 1, 0]);
-    let said = [wary.log(), wary.welcome.clone(), sale.get("/webhooks").text];
+    let said = [wary.log(), wary.banner.clone(), sale.get("/webhooks").text];
     assert!(
         said[0].contains("invalid peer certificate") && !said.concat().contains("hunter2"),
         "{said:?}"

@@ -18,7 +18,7 @@ fn link(node: &Server, more_claims: Value) -> String {
     format!("http://{}/buy#token={token}", node.api.address)
 }
 
-fn visit(node: &Server) -> Browser {
+fn open_page(node: &Server) -> Browser {
     let browser = Browser::start("en-GB");
     browser.open(&link(node, json!({})));
     browser

@@ -3,11 +3,11 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::{link, visit};
+use super::{link, open_page};
 use crate::support::{
     browser::Browser,
     eventually,
-    kept::free_port,
+    process::free_port,
     server::{SHOP_KEY, Server, with},
     shop::{Setup, Shop},
     tokens::guarded,
@@ -70,7 +70,7 @@ fn the_page_counts_down_on_the_servers_clock_and_two_presses_and_a_reload_are_on
 fn the_page_tells_a_loser_whether_units_may_come_back() {
     let node = Server::start();
     let sale = node.sale(&runners(1));
-    let browser = visit(&node);
+    let browser = open_page(&node);
     browser.sees(&["1 left"]);
     // The rival orders between the page's last read and the click.
     let rival = json!({"id": "1", "buyer": "rival", "items": [{"sku": "a"}]});
@@ -107,9 +107,9 @@ fn the_page_tells_a_loser_whether_units_may_come_back() {
 fn the_page_keeps_its_place_in_line_through_a_reload_and_then_tells_the_outcome() {
     for (units, outcome) in [(3, "You got it!"), (2, "Sorry, others were quicker")] {
         let shop = Shop::open(Setup::sqlite(), &runners(units));
-        shop.database.dam();
-        shop.line_up(2);
-        let browser = visit(&shop.nodes[0]);
+        shop.database.block_orders();
+        shop.enqueue(2);
+        let browser = open_page(&shop.nodes[0]);
         browser.sees(&["On sale now"]);
         browser.click("#buy");
         browser.sees(&["You are in line", "Your place\n3"]);
@@ -118,7 +118,7 @@ fn the_page_keeps_its_place_in_line_through_a_reload_and_then_tells_the_outcome(
         browser.sees(&["You are in line", "Your place\n3"]);
         browser.click("#buy");
         assert!(!browser.text().contains("checkout"));
-        shop.database.flow();
+        shop.database.unblock_orders();
         browser.sees(&[outcome]);
         assert_eq!(shop.sale(0).order_ids("buyer=me").len(), 1);
     }
@@ -128,7 +128,7 @@ fn the_page_keeps_its_place_in_line_through_a_reload_and_then_tells_the_outcome(
 fn the_page_follows_a_hold_that_runs_out_is_paid_late_or_is_given_up_and_obeys_a_cooldown() {
     let node = Server::start();
     let sale = node.sale(&with(runners(1), json!({"hold_seconds": 1})));
-    let browser = visit(&node);
+    let browser = open_page(&node);
     browser.sees(&["On sale now"]);
     browser.click("#buy");
     browser.sees(&["Your hold ran out", "1 left"]);
@@ -164,7 +164,7 @@ fn the_page_follows_a_hold_that_runs_out_is_paid_late_or_is_given_up_and_obeys_a
 fn the_page_resends_one_id_until_the_server_is_back() {
     let mut node = Server::start_after(&format!("STOCKGATE_LISTEN=127.0.0.1:{}", free_port()));
     node.sale(&with(runners(9), json!({"limit_per_buyer": 9})));
-    let browser = visit(&node);
+    let browser = open_page(&node);
     browser.sees(&["On sale now"]);
     // The first order that gets through loses its answer.
     browser.eval(
@@ -189,7 +189,7 @@ fn a_second_window_follows_the_first_and_a_press_orders_only_what_was_chosen() {
     let node = Server::start();
     let items = json!([{"sku": "a", "stock": 5}, {"sku": "b", "stock": 7}]);
     let sale = node.sale(&with(guarded(0), json!({"items": items, "limit_per_buyer": 2})));
-    let browser = visit(&node);
+    let browser = open_page(&node);
     browser.sees(&["7 left"]);
     browser.eval(&format!("void (window.other = open('{}', '', 'popup'))", link(&node, json!({}))));
     let other_sees = |words: &str| {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{link, visit};
+use super::{link, open_page};
 use crate::support::{
     browser::Browser,
     server::{ADMIN_KEY, Server, with},
@@ -19,7 +19,7 @@ fn the_page_keeps_the_choice_and_the_outcome_in_sight_below_a_long_list() {
     let items: Vec<_> =
         (1..=30).map(|n| json!({"sku": n, "name": format!("Size {n}"), "stock": 9})).collect();
     let sale = node.sale(&with(guarded(0), json!({"items": items, "limit_per_buyer": 2})));
-    let browser = visit(&node);
+    let browser = open_page(&node);
     let in_sight = |id: &str| {
         let (top, bottom) = ("box.top >= 0", "box.bottom <= innerHeight");
         browser.eval(&format!(

@@ -9,18 +9,19 @@ use crate::support::{
     rush::rush_through_queue,
     server::{Server, raw_get, stock},
     shop::{
-        Database, Setup, Shop, assert_served_in_order, hurried, insist, outcome, queue_in, under,
+        Database, Setup, Shop, assert_served_in_order, for_each_setup, outcome, queue_in,
+        respond_async, retry_on_503,
     },
 };
 
-under!([mysql, redis, cluster]: a_worker_that_dies_at_any_step_loses_and_doubles_nothing);
-under!([mysql, redis]:
+for_each_setup!([mysql, redis, cluster]: a_worker_that_dies_at_any_step_loses_and_doubles_nothing);
+for_each_setup!([mysql, redis]:
     a_frozen_worker_is_replaced_and_does_no_harm_when_it_wakes,
     a_backlog_outlasts_a_crash_of_the_database,
     a_rush_outlasts_the_death_of_a_node,
     a_crowd_that_waits_costs_no_query_each,
 );
-under!([sqlite, mysql, redis, sqlite_and_redis]:
+for_each_setup!([sqlite, mysql, redis, sqlite_and_redis]:
     a_change_of_queue_strands_no_ticket,
     an_unreadable_ticket_is_set_aside_and_blocks_nothing,
 );
@@ -36,10 +37,10 @@ const STEPS: [(&str, bool); 3] = [
 fn backlog(setup: Setup) -> (Mysql, Vec<String>) {
     let database = Mysql::default();
     let shop = Shop::open_with(Database::Mysql(database.clone()), &setup.variables(), &stock(20));
-    shop.database.dam();
-    let ids = shop.line_up(30);
+    shop.database.block_orders();
+    let ids = shop.enqueue(30);
     drop(shop.nodes);
-    shop.database.flow();
+    shop.database.unblock_orders();
     (database, ids)
 }
 
@@ -79,7 +80,7 @@ fn a_frozen_worker_is_replaced_and_does_no_harm_when_it_wakes(setup: Setup) {
     heir.the_sale().put("", &stock(99)).expect(200);
     caught.pass();
     frozen.signal("CONT");
-    insist(|| frozen.the_sale().buy("next", "x"));
+    retry_on_503(|| frozen.the_sale().buy("next", "x"));
     assert_eq!(outcome(&heir.the_sale(), "next")["status"], "confirmed");
     ids.splice(20.., ["next".into()]);
     assert_eq!(heir.the_sale().order_ids("status=confirmed"), ids);
@@ -88,10 +89,10 @@ fn a_frozen_worker_is_replaced_and_does_no_harm_when_it_wakes(setup: Setup) {
 fn a_backlog_outlasts_a_crash_of_the_database(setup: Setup) {
     let mut daemon = Daemon::start(&[]);
     let shop = Shop::open_with(Database::Mysql(Mysql::on(&daemon)), &setup.variables(), &stock(20));
-    shop.database.dam();
-    let ids = shop.line_up(30);
+    shop.database.block_orders();
+    let ids = shop.enqueue(30);
     daemon.restart();
-    shop.database.flow();
+    shop.database.unblock_orders();
     assert_served_in_order(&shop.sale(0), &ids, 20);
 }
 
@@ -106,8 +107,8 @@ fn a_crowd_that_waits_costs_no_query_each(setup: Setup) {
     let daemon = Daemon::start(&["--general-log", "--log-output=TABLE"]);
     let database = Mysql::on(&daemon);
     let shop = Shop::open_with(Database::Mysql(database.clone()), &setup.variables(), &stock(999));
-    shop.database.dam();
-    let sale = hurried(&shop.sale(0));
+    shop.database.block_orders();
+    let sale = respond_async(&shop.sale(0));
     crowd(CROWD, |n| sale.buy(&n.to_string(), "x").expect(202));
     let waiting: Vec<_> = (0..CROWD)
         .map(|n| shop.nodes[1].send_raw(&raw_get(&format!("/orders/{n}?wait=30"))))
@@ -116,7 +117,7 @@ fn a_crowd_that_waits_costs_no_query_each(setup: Setup) {
     assert_eq!(shop.sale(1).get("/orders/0?wait=1").expect(200)["status"], "queued");
 
     database.root().run("TRUNCATE mysql.general_log");
-    shop.database.flow();
+    shop.database.unblock_orders();
     for answer in waiting {
         assert!(std::io::read_to_string(answer).unwrap().contains(r#""confirmed""#));
     }
@@ -129,19 +130,19 @@ fn a_change_of_queue_strands_no_ticket(setup: Setup) {
     let other = if setup.redis.is_some() { "sql" } else { "redis" };
     for queue in ["none", other] {
         let mut shop = Shop::open(setup, &stock(2));
-        shop.database.dam();
-        let ids = shop.line_up(3);
+        shop.database.block_orders();
+        let ids = shop.enqueue(3);
         shop.nodes.clear();
         let variables = format!("STOCKGATE_QUEUE={queue} STOCKGATE_REDIS={}", redis.url());
         shop.nodes.push(shop.database.node(&variables));
 
         let sale = shop.sale(0);
         assert_eq!(sale.get("/orders/o2").expect(200)["position"], 3);
-        insist(|| sale.post("/pause")).expect(200);
-        insist(|| sale.send("DELETE", "", "")).refused(409, "sale_has_tickets");
-        assert_eq!(hurried(&sale).buy("o0", "o0").expect(202)["position"], 1);
-        insist(|| sale.post("/resume")).expect(200);
-        shop.database.flow();
+        retry_on_503(|| sale.post("/pause")).expect(200);
+        retry_on_503(|| sale.send("DELETE", "", "")).refused(409, "sale_has_tickets");
+        assert_eq!(respond_async(&sale).buy("o0", "o0").expect(202)["position"], 1);
+        retry_on_503(|| sale.post("/resume")).expect(200);
+        shop.database.unblock_orders();
         assert_served_in_order(&sale, &ids, 2);
     }
 }
@@ -155,8 +156,8 @@ fn an_unreadable_ticket_is_set_aside_and_blocks_nothing(setup: Setup) {
     let redis = setup.redis.map(Servers::start_durable);
     let variables = queue_in(redis.as_ref());
     let mut shop = Shop::open_with(setup.database(), &variables, &stock(9));
-    shop.database.dam();
-    let (mut ids, sale) = (Vec::new(), hurried(&shop.sale(0)));
+    shop.database.block_orders();
+    let (mut ids, sale) = (Vec::new(), respond_async(&shop.sale(0)));
     for (n, body) in bodies.into_iter().enumerate() {
         ids.push(format!("good{n}"));
         sale.buy(&ids[n], "x").expect(202);
@@ -177,7 +178,7 @@ fn an_unreadable_ticket_is_set_aside_and_blocks_nothing(setup: Setup) {
         shop.database
             .run(&format!("UPDATE stockgate_tickets SET body = '{body}' WHERE id = 'bad{n}'"));
     }
-    shop.database.flow();
+    shop.database.unblock_orders();
     let node = shop.database.node(&variables);
     let sale = node.the_sale();
     assert_served_in_order(&sale, &ids, 4);

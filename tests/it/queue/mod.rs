@@ -1,8 +1,8 @@
 //! One suite over every queue, and what is particular to each.
 
 mod api;
+mod contract;
 mod faults;
 mod formats;
-mod seam;
 mod start;
 mod stream;

@@ -6,8 +6,8 @@ use redis::InfoDict;
 
 use crate::support::{
     assert_succeeds, eventually,
-    kept::{Folder, installed},
     mysql::Mysql,
+    process::{Folder, installed},
     redis::{SINGLE, Servers, Shape, Shard},
     server::{Server, assert_start_refused, stock},
     shop::{Setup, Shop, assert_served_in_order, queue_in},
@@ -96,9 +96,9 @@ fn the_documented_redis_rights_are_enough_for_the_queue() {
 
         redis.run_everywhere(&right_in("docs/queues.md"));
         let shop = Shop::open_with(Setup::sqlite().database(), &variables, &stock(2));
-        shop.database.dam();
-        let ids = shop.line_up(3);
-        shop.database.flow();
+        shop.database.block_orders();
+        let ids = shop.enqueue(3);
+        shop.database.unblock_orders();
         assert_served_in_order(&shop.sale(0), &ids, 2);
         assert!(!shop.nodes[0].log().contains("Redis"), "{}", shop.nodes[0].log());
     }

@@ -12,41 +12,42 @@ use crate::support::{
     redis::{Servers, Shape, Shard},
     server::{raw_order, stock, with},
     shop::{
-        Database, Setup, Shop, assert_served_in_order, hurried, insist, outcome, queue_in, under,
+        Database, Setup, Shop, assert_served_in_order, for_each_setup, outcome, queue_in,
+        respond_async, retry_on_503,
     },
 };
 
-under!([redis, cluster]:
+for_each_setup!([redis, cluster]:
     a_backlog_outlasts_a_crash_of_redis,
     orders_are_taken_while_the_database_is_stalled,
     the_gate_issues_about_as_many_tickets_as_there_are_units,
 );
-under!([redis, sqlite_and_redis]:
+for_each_setup!([redis, sqlite_and_redis]:
     a_ticket_that_redis_loses_reads_404_and_can_be_sent_again,
     a_lost_ticket_that_is_waited_for_is_refused_only_in_its_turn,
     a_full_redis_takes_no_orders_and_is_still_drained,
 );
 
 /// A shop with a Redis of its own, whose tickets wait because orders are blocked.
-fn dammed(setup: Setup, units: u64) -> (Servers, Shop) {
+fn shop_with_orders_blocked(setup: Setup, units: u64) -> (Servers, Shop) {
     let redis = Servers::start_durable(setup.redis.unwrap());
     let shop = Shop::open_with(setup.database(), &queue_in(Some(&redis)), &stock(units));
-    shop.database.dam();
+    shop.database.block_orders();
     (redis, shop)
 }
 
 fn a_backlog_outlasts_a_crash_of_redis(setup: Setup) {
-    let (mut redis, shop) = dammed(setup, 20);
-    let (ids, sale) = (shop.line_up(30), shop.sale(0));
+    let (mut redis, shop) = shop_with_orders_blocked(setup, 20);
+    let (ids, sale) = (shop.enqueue(30), shop.sale(0));
     redis.shards.iter_mut().for_each(|shard| shard.process.kill());
     eventually(|| shop.nodes[0].api.get("/readyz").status == 503);
-    hurried(&sale).buy("late", "x").refused(503, "unavailable");
+    respond_async(&sale).buy("late", "x").refused(503, "unavailable");
     // A ticket that cannot be read must not be reported as missing.
     sale.get("/orders/o29").refused(503, "unavailable");
     eventually(|| shop.nodes[0].log().contains("taking no orders until Redis works"));
 
     redis.shards.iter_mut().for_each(Shard::restart);
-    shop.database.flow();
+    shop.database.unblock_orders();
     assert_served_in_order(&sale, &ids, 20);
     eventually(|| redis.keys("*queue*").is_empty());
 }
@@ -56,8 +57,8 @@ fn orders_are_taken_while_the_database_is_stalled(setup: Setup) {
     let shop = Shop::open_with(Database::Mysql(Mysql::on(&daemon)), &setup.variables(), &stock(20));
     daemon.signal("STOP");
     // The second node has never seen the sale.
-    let ids = shop.line_up(30);
-    hurried(&shop.sale(1).under("/v1/sales/none")).buy("1", "x").expect(202);
+    let ids = shop.enqueue(30);
+    respond_async(&shop.sale(1).under("/v1/sales/none")).buy("1", "x").expect(202);
     assert_eq!(shop.sale(1).get("/orders/o29").expect(200)["position"], 30);
     shop.nodes[0].api.get("/readyz").expect(200);
 
@@ -70,7 +71,7 @@ fn the_gate_issues_about_as_many_tickets_as_there_are_units(setup: Setup) {
     let variables = format!("{} STOCKGATE_GATE=lua STOCKGATE_SEGMENTS=4", setup.variables());
     let terms = with(stock(100), json!({"limit_per_buyer": 1}));
     let shop = Shop::open_with(setup.database(), &variables, &terms);
-    let sales = [0, 1].map(|n| hurried(&shop.sale(n)));
+    let sales = [0, 1].map(|n| respond_async(&shop.sale(n)));
     let statuses = crowd(1000, |n| sales[n % 2].buy(&n.to_string(), &(n / 4).to_string()).status);
     assert!(statuses.iter().all(|status| [202, 409].contains(status)), "{statuses:?}");
     let tickets: Vec<_> = (0..1000).filter(|&n| statuses[n] == 202).collect();
@@ -83,17 +84,17 @@ fn the_gate_issues_about_as_many_tickets_as_there_are_units(setup: Setup) {
 }
 
 fn a_ticket_that_redis_loses_reads_404_and_can_be_sent_again(setup: Setup) {
-    let (redis, shop) = dammed(setup, 9);
+    let (redis, shop) = shop_with_orders_blocked(setup, 9);
     let sale = shop.sale(0);
     std::thread::scope(|scope| {
         let patient = scope.spawn(|| sale.buy("patient", "x"));
         eventually(|| sale.get("/orders/patient").status == 200);
-        hurried(&sale).buy("lost", "x").expect(202);
+        respond_async(&sale).buy("lost", "x").expect(202);
         redis.run_everywhere("FLUSHALL");
         sale.get("/orders/lost?wait=30").refused(404, "unknown_order");
         // A lost ticket is put back if its request is still waiting.
         eventually(|| sale.get("/orders/patient").status == 200);
-        shop.database.flow();
+        shop.database.unblock_orders();
         assert!([201, 202].contains(&patient.join().unwrap().status));
     });
     assert!([200, 201].contains(&sale.buy("lost", "x").status));
@@ -102,37 +103,37 @@ fn a_ticket_that_redis_loses_reads_404_and_can_be_sent_again(setup: Setup) {
 
 /// Otherwise a worker that took the ticket before its loss could let a refused order win.
 fn a_lost_ticket_that_is_waited_for_is_refused_only_in_its_turn(setup: Setup) {
-    let (redis, shop) = dammed(setup, 9);
+    let (redis, shop) = shop_with_orders_blocked(setup, 9);
     let sale = shop.sale(0);
     let is_known = || sale.get("/orders/patient").status == 200;
     std::thread::scope(|scope| {
         let patient = scope.spawn(|| sale.buy("patient", "x"));
         eventually(is_known);
-        insist(|| sale.post("/pause")).expect(200);
+        retry_on_503(|| sale.post("/pause")).expect(200);
         redis.run_everywhere("FLUSHALL");
         eventually(|| is_known() || patient.is_finished());
-        shop.database.flow();
-        insist(|| sale.post("/resume")).expect(200);
+        shop.database.unblock_orders();
+        retry_on_503(|| sale.post("/resume")).expect(200);
         let reply = patient.join().unwrap();
         assert!([201, 202].contains(&reply.status), "{reply:?}");
     });
 }
 
 fn a_full_redis_takes_no_orders_and_is_still_drained(setup: Setup) {
-    let (redis, mut shop) = dammed(setup, 2);
-    let ids = shop.line_up(3);
+    let (redis, mut shop) = shop_with_orders_blocked(setup, 2);
+    let ids = shop.enqueue(3);
     redis.run_everywhere("CONFIG SET maxmemory 1");
     shop.nodes[0].restart();
     let sale = shop.sale(0);
-    hurried(&sale).buy("late", "x").refused(503, "unavailable");
-    shop.database.flow();
+    respond_async(&sale).buy("late", "x").refused(503, "unavailable");
+    shop.database.unblock_orders();
     assert_served_in_order(&sale, &ids, 2);
     eventually(|| redis.keys("*queue*").is_empty());
     assert_eq!(shop.nodes[0].log().matches("Redis is full").count(), 1);
 
     redis.run_everywhere("CONFIG SET maxmemory 0");
     sale.put("", &stock(3)).expect(200);
-    insist(|| sale.buy("late", "x")).expect(201);
+    retry_on_503(|| sale.buy("late", "x")).expect(201);
 }
 
 #[test]
@@ -140,7 +141,7 @@ fn a_resend_that_joins_a_decided_ticket_hears_of_a_cancel_since() {
     let database = Mysql::default();
     let (proxied, proxy) = database.proxied();
     let (slow, other) = (proxied.node_with(&Setup::redis().variables()), database.node_with(""));
-    let sale = hurried(&slow.sale(&stock(9)));
+    let sale = respond_async(&slow.sale(&stock(9)));
     let trap = proxy.trap("INSERT INTO stockgate_orders");
     sale.buy("1", "1").expect(202);
     let commit = trap.wait();
@@ -163,17 +164,17 @@ fn a_click_before_the_start_gets_no_ticket_even_while_the_database_is_stalled() 
         (Daemon::start(&[]), with(stock(9), json!({"starts_at": "9000-01-01T00:00:00Z"})));
     let shop =
         Shop::open_with(Database::Mysql(Mysql::on(&daemon)), &Setup::redis().variables(), &terms);
-    let sale = hurried(&shop.sale(0));
+    let sale = respond_async(&shop.sale(0));
     sale.buy("early", "x").refused(409, "not_started");
     daemon.signal("STOP");
     sale.buy("early", "x").refused(503, "unavailable");
     daemon.signal("CONT");
-    insist(|| sale.patch(&json!({"starts_at": null}))).expect(200);
+    retry_on_503(|| sale.patch(&json!({"starts_at": null}))).expect(200);
     shop.sale(0).buy("early", "x").expect(201);
 }
 
 #[test]
-fn a_strangers_ticket_costs_no_owner_their_order_while_the_database_is_stalled() {
+fn another_buyers_ticket_costs_no_owner_their_order_while_the_database_is_stalled() {
     let daemon = Daemon::start(&[]);
     let shop = Shop::open_with(
         Database::Mysql(Mysql::on(&daemon)),
@@ -183,20 +184,20 @@ fn a_strangers_ticket_costs_no_owner_their_order_while_the_database_is_stalled()
     let sale = shop.sale(0);
     sale.buy("1", "owner").expect(201);
     daemon.signal("STOP");
-    hurried(&sale).buy("1", "stranger").expect(202);
+    respond_async(&sale).buy("1", "stranger").expect(202);
     sale.buy("1", "owner").refused(503, "unavailable");
     daemon.signal("CONT");
-    assert_eq!(insist(|| sale.buy("1", "owner")).expect(200)["buyer"], "owner");
+    assert_eq!(retry_on_503(|| sale.buy("1", "owner")).expect(200)["buyer"], "owner");
 }
 
 #[test]
 fn tickets_that_were_left_behind_win_nothing_in_a_new_sale_of_that_name() {
     let setup = Setup::redis();
     let mut shop = Shop::open(setup, &stock(9));
-    shop.database.dam();
-    shop.line_up(2);
+    shop.database.block_orders();
+    shop.enqueue(2);
     shop.nodes.clear();
-    shop.database.flow();
+    shop.database.unblock_orders();
     let blind = shop.database.node("");
     blind.the_sale().post("/pause").expect(200);
     blind.the_sale().send("DELETE", "", "").expect(204);

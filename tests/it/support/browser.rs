@@ -12,14 +12,14 @@ use serde_json::{Value, json};
 
 use super::{
     eventually,
-    kept::{Folder, Kept, free_port, installed},
+    process::{Folder, ServerProcess, free_port, installed},
     server::Api,
 };
 
 pub struct Browser {
     session: Api,
     downloads: PathBuf,
-    _driver: Kept,
+    _driver: ServerProcess,
 }
 
 impl Browser {
@@ -52,7 +52,8 @@ impl Browser {
         flags.extend(usual.map(String::from));
         flags.extend(rustix::process::geteuid().is_root().then(|| "no-sandbox".into()));
 
-        let driver = Kept::start(installed("chromedriver"), vec![format!("--port={port}")], folder);
+        let driver =
+            ServerProcess::start(installed("chromedriver"), vec![format!("--port={port}")], folder);
         let api = Api::new((Ipv4Addr::LOCALHOST, port).into(), "").without_key();
         eventually(|| api.try_send("GET", "/status", b"").is_ok());
         let wanted = json!({"capabilities": {"alwaysMatch": {

@@ -18,7 +18,7 @@ use super::{
 pub struct Cli(pub Command);
 
 #[derive(Debug)]
-pub struct Said {
+pub struct CommandOutput {
     pub has_succeeded: bool,
     pub out: String,
     pub err: String,
@@ -37,7 +37,7 @@ impl Cli {
         self
     }
 
-    pub fn run(self) -> Said {
+    pub fn run(self) -> CommandOutput {
         self.run_with(b"")
     }
 
@@ -49,7 +49,7 @@ impl Cli {
         assert_eq!(process.wait_with_output().unwrap().stderr, b"stockgate: interrupted\n");
     }
 
-    pub fn run_with(mut self, input: &[u8]) -> Said {
+    pub fn run_with(mut self, input: &[u8]) -> CommandOutput {
         let piped = self.0.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut process = piped.spawn().unwrap();
         let _may_not_read_it = process.stdin.take().unwrap().write_all(input);
@@ -57,7 +57,7 @@ impl Cli {
     }
 
     /// Runs with a terminal for standard input, at which `typed` is entered.
-    pub fn run_at_terminal(mut self, typed: &str) -> Said {
+    pub fn run_at_terminal(mut self, typed: &str) -> CommandOutput {
         let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
         let mut keyboard = File::from(pty::openpt(flags).unwrap());
         pty::unlockpt(&keyboard).unwrap();
@@ -67,7 +67,7 @@ impl Cli {
     }
 }
 
-impl From<Output> for Said {
+impl From<Output> for CommandOutput {
     fn from(Output { status, stdout, stderr }: Output) -> Self {
         let [out, err] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Self { has_succeeded: status.success(), out, err }
@@ -90,12 +90,12 @@ impl Server {
         self.cli(&format!("sale {words}"))
     }
 
-    pub fn sale_command(&self, words: &str) -> Said {
+    pub fn sale_command(&self, words: &str) -> CommandOutput {
         self.sale_cli(words).run()
     }
 }
 
-impl Said {
+impl CommandOutput {
     #[track_caller]
     pub fn text(&self) -> &str {
         assert!(self.has_succeeded, "{}", self.err);

@@ -132,12 +132,14 @@ fn patch(words: &[&str], sends_nulls: bool) -> (Box<Patch>, Precondition) {
 }
 
 /// An answer in a few words, such as `new held` or `sold_out a held=1`.
-pub fn told(answer: &Answer) -> String {
+pub fn summary(answer: &Answer) -> String {
     match answer {
         Ok(Outcome::NewOrder(order)) => format!("new {}", order.status.as_str()),
         Ok(Outcome::Order(order)) => order.status.as_str().into(),
         Ok(Outcome::Queued(queued)) => format!("queued {}", queued.position),
-        Ok(Outcome::Redeemed(answers)) => answers.iter().map(told).collect::<Vec<_>>().join(", "),
+        Ok(Outcome::Redeemed(answers)) => {
+            answers.iter().map(summary).collect::<Vec<_>>().join(", ")
+        }
         Ok(Outcome::NewSale(report)) => format!("new {}", report.state.as_str()),
         Ok(Outcome::Sale(report)) => report.state.as_str().into(),
         Ok(Outcome::HoldsExpired(count)) => format!("{count} expired"),
@@ -145,7 +147,7 @@ pub fn told(answer: &Answer) -> String {
         Err(Refusal::SoldOut { sku, held }) => format!("sold_out {sku} held={held}"),
         Err(Refusal::SaleHasOrders { sold }) => format!("sale_has_orders {sold}"),
         Err(Refusal::TermLeftOut { terms, .. }) => format!("term_left_out {}", terms.join(" ")),
-        Err(Refusal::Stored(cause)) => told(&Err(Refusal::clone(cause))),
+        Err(Refusal::Stored(cause)) => summary(&Err(Refusal::clone(cause))),
         Err(refusal) => refusal.code().into(),
     }
 }

@@ -4,7 +4,7 @@ use std::{env, path::PathBuf, process::Command, sync::LazyLock};
 
 use super::{
     eventually,
-    kept::{Folder, Kept, free_port, installed},
+    process::{Folder, ServerProcess, free_port, installed},
     sql::Session,
 };
 
@@ -13,7 +13,7 @@ pub static SHARED: LazyLock<Daemon> = LazyLock::new(|| Daemon::start(&[]));
 
 pub struct Daemon {
     pub port: u16,
-    pub process: Kept,
+    pub process: ServerProcess,
 }
 
 impl Daemon {
@@ -48,7 +48,7 @@ impl Daemon {
         common.extend(settings.iter().chain(options).map(|&option| option.into()));
         let server = mysqld.unwrap_or_else(|| installed("mariadbd"));
         let words = [variables, &[server.display().to_string()], &common].concat();
-        let daemon = Self { port, process: Kept::start(installed("env"), words, folder) };
+        let daemon = Self { port, process: ServerProcess::start(installed("env"), words, folder) };
         daemon.wait_until_up();
         daemon
     }

@@ -2,7 +2,7 @@
 
 use std::{env, path::Path};
 
-use super::{daemon::Daemon, eventually, kept::free_port};
+use super::{daemon::Daemon, eventually, process::free_port};
 
 /// The second member outvotes the first, so it goes on alone if that one dies.
 pub fn start_cluster() -> [Daemon; 2] {

@@ -52,7 +52,7 @@ impl Proxy {
     }
 
     /// Sends new connections to another server. Open ones stay with their server, as with a load balancer.
-    pub fn turn_to(&self, server_port: u16) {
+    pub fn redirect_to(&self, server_port: u16) {
         self.server_port.store(server_port, Ordering::SeqCst);
     }
 

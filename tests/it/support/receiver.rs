@@ -16,7 +16,7 @@ use serde_json::Value;
 use standardwebhooks::Webhook;
 use ureq::http::{HeaderMap, HeaderName};
 
-use super::{eventually, kept::free_port, server::WEBHOOK_SECRET, tls::Certificates};
+use super::{eventually, process::free_port, server::WEBHOOK_SECRET, tls::Certificates};
 
 #[derive(Clone)]
 pub struct Post {

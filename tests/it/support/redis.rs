@@ -15,7 +15,7 @@ use stockgate::redis::{Address, Redis};
 
 use super::{
     FOREVER, eventually,
-    kept::{Folder, Kept, free_port, installed},
+    process::{Folder, ServerProcess, free_port, installed},
     sql::wait_for,
     tls::Certificates,
 };
@@ -57,7 +57,7 @@ impl Shape {
 
 pub struct Shard {
     pub port: u16,
-    pub process: Kept,
+    pub process: ServerProcess,
     client: Client,
 }
 
@@ -91,7 +91,7 @@ impl Shard {
         });
         let options =
             options.iter().flat_map(|words| words.split_whitespace()).chain(["--save", ""]);
-        let process = Kept::start(program, options.map(Into::into).collect(), folder);
+        let process = ServerProcess::start(program, options.map(Into::into).collect(), folder);
 
         let client = match tls {
             None => Client::open(("127.0.0.1", port)),
@@ -239,7 +239,7 @@ impl Servers {
 }
 
 /// The URL of a proxy to the shared server that delays every request.
-pub fn slow_way(delay: Duration) -> String {
+pub fn slow_proxy(delay: Duration) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("redis://{}", listener.local_addr().unwrap());
     let relay = move |mut node: TcpStream| -> io::Result<()> {

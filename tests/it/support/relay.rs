@@ -15,14 +15,14 @@ use parking_lot::Mutex;
 
 use super::server::Server;
 
-type Deed = Box<dyn FnOnce() + Send>;
+type Action = Box<dyn FnOnce() + Send>;
 
 #[derive(Clone)]
 pub struct Relay {
     address: SocketAddr,
     node: Arc<Mutex<Option<SocketAddr>>>,
     loses_next_change: Arc<AtomicBool>,
-    before_next_edit: Arc<Mutex<Option<Deed>>>,
+    before_next_edit: Arc<Mutex<Option<Action>>>,
 }
 
 impl Relay {
@@ -35,7 +35,7 @@ impl Relay {
             loses_next_change: Arc::default(),
             before_next_edit: Arc::default(),
         };
-        relay.turn_to(Some(node));
+        relay.redirect_to(Some(node));
         let serving = relay.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
@@ -54,12 +54,12 @@ impl Relay {
         format!("{}/console{fragment}", self.url())
     }
 
-    pub fn before_next_edit(&self, deed: impl FnOnce() + Send + 'static) {
-        *self.before_next_edit.lock() = Some(Box::new(deed));
+    pub fn before_next_edit(&self, action: impl FnOnce() + Send + 'static) {
+        *self.before_next_edit.lock() = Some(Box::new(action));
     }
 
     /// With `None`, the relay hangs up on every request.
-    pub fn turn_to(&self, node: Option<&Server>) {
+    pub fn redirect_to(&self, node: Option<&Server>) {
         *self.node.lock() = node.map(|node| node.api.address);
     }
 
@@ -76,10 +76,10 @@ impl Relay {
         else {
             return Ok(());
         };
-        if let Some(deed) =
+        if let Some(action) =
             self.before_next_edit.lock().take_if(|_| matches!(method, "PUT" | "PATCH" | "DELETE"))
         {
-            deed();
+            action();
         }
         let plain = head.to_lowercase();
         let length = plain.lines().find_map(|line| line.strip_prefix("content-length: "));

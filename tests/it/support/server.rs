@@ -54,7 +54,7 @@ pub fn assert_start_refused(setup: &str, flag: &str, cause: &str) {
 /// A running server. When it is dropped, every sale must pass its audit.
 pub struct Server {
     pub process: Child,
-    pub welcome: String,
+    pub banner: String,
     pub api: Api,
     pub folder: TempDir,
     setup: String,
@@ -67,8 +67,8 @@ impl Server {
 
     pub fn start_after(setup: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let (process, welcome, api) = spawn(folder.path(), setup).unwrap();
-        Self { process, welcome, api, folder, setup: setup.into() }
+        let (process, banner, api) = spawn(folder.path(), setup).unwrap();
+        Self { process, banner, api, folder, setup: setup.into() }
     }
 
     /// Kills the server, unless it has stopped already, and starts it again on another port.
@@ -78,7 +78,7 @@ impl Server {
 
     pub fn try_restart(&mut self) -> anyhow::Result<()> {
         self.kill();
-        (self.process, self.welcome, self.api) = spawn(self.folder.path(), &self.setup)?;
+        (self.process, self.banner, self.api) = spawn(self.folder.path(), &self.setup)?;
         Ok(())
     }
 
@@ -156,17 +156,17 @@ fn spawn(folder: &Path, setup: &str) -> anyhow::Result<(Child, String, Api)> {
     let mut process =
         serve_command(folder, setup).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
     let mut lines = BufReader::new(process.stdout.take().unwrap());
-    let mut welcome = String::new();
-    while !welcome.ends_with("'\n") {
-        if lines.read_line(&mut welcome).unwrap() == 0 {
+    let mut banner = String::new();
+    while !banner.ends_with("'\n") {
+        if lines.read_line(&mut banner).unwrap() == 0 {
             process.wait().unwrap();
             anyhow::bail!("it did not start: {:?}", fs::read_to_string(folder.join("log")));
         }
     }
-    let (_, address) = welcome.lines().next().unwrap().split_once("http://").unwrap();
+    let (_, address) = banner.lines().next().unwrap().split_once("http://").unwrap();
     let key = fs::read_to_string(folder.join("stockgate.db-admin-key"));
     let api = Api::new(address.parse().unwrap(), key.as_deref().map_or(ADMIN_KEY, str::trim));
-    Ok((process, welcome, api))
+    Ok((process, banner, api))
 }
 
 /// Calls with the admin key, unless told otherwise.
@@ -180,12 +180,12 @@ pub struct Api {
 
 impl Api {
     pub fn new(address: SocketAddr, key: &str) -> Self {
-        Self::giving_up_after(FOREVER, address, key)
+        Self::with_timeout(FOREVER, address, key)
     }
 
-    pub fn giving_up_after(patience: Duration, address: SocketAddr, key: &str) -> Self {
+    pub fn with_timeout(timeout: Duration, address: SocketAddr, key: &str) -> Self {
         let config = Agent::config_builder().http_status_as_error(false).proxy(None);
-        let config = config.timeout_global(Some(patience)).max_idle_connections_per_host(64);
+        let config = config.timeout_global(Some(timeout)).max_idle_connections_per_host(64);
         let agent = config.max_idle_connections(64).build().into();
         Self { address, prefix: String::new(), headers: http::HeaderMap::new(), agent }
             .with_key(key)

@@ -11,9 +11,9 @@ use super::{
 };
 
 /// Makes each case a test under each setup.
-macro_rules! under {
+macro_rules! for_each_setup {
     ($setups:tt: $($case:ident),+ $(,)?) => {
-        $(mod $case { $crate::support::shop::under!(@each $case $setups); })+
+        $(mod $case { $crate::support::shop::for_each_setup!(@each $case $setups); })+
     };
     (@each $case:ident [$($name:ident),+]) => {$(
         #[test]
@@ -22,7 +22,7 @@ macro_rules! under {
         }
     )+};
 }
-pub(crate) use under;
+pub(crate) use for_each_setup;
 
 #[derive(Clone, Copy)]
 pub struct Setup {
@@ -105,18 +105,18 @@ impl Database {
     }
 
     /// Until [`Self::unblock_orders`], every batch that would store an order fails, so tickets stay queued.
-    pub fn dam(&self) {
+    pub fn block_orders(&self) {
         let fail = match self {
-            Self::Sqlite(_) => "BEGIN SELECT RAISE(ABORT, 'dammed'); END",
+            Self::Sqlite(_) => "BEGIN SELECT RAISE(ABORT, 'orders are blocked'); END",
             Self::Mysql(_) => "SIGNAL SQLSTATE '45000'",
         };
         self.run(&format!(
-            "CREATE TRIGGER dam BEFORE INSERT ON stockgate_orders FOR EACH ROW {fail}"
+            "CREATE TRIGGER block_orders BEFORE INSERT ON stockgate_orders FOR EACH ROW {fail}"
         ));
     }
 
-    pub fn flow(&self) {
-        self.run("DROP TRIGGER dam");
+    pub fn unblock_orders(&self) {
+        self.run("DROP TRIGGER block_orders");
     }
 }
 
@@ -144,8 +144,8 @@ impl Shop {
     }
 
     /// Queues orders one by one, on alternate nodes. Each order's id is also its buyer.
-    pub fn line_up(&self, count: usize) -> Vec<String> {
-        let sales: Vec<_> = (0..2).map(|n| hurried(&self.sale(n))).collect();
+    pub fn enqueue(&self, count: usize) -> Vec<String> {
+        let sales: Vec<_> = (0..2).map(|n| respond_async(&self.sale(n))).collect();
         let ids: Vec<_> = (0..count).map(|n| format!("o{n}")).collect();
         for (n, id) in ids.iter().enumerate() {
             sales[n % 2].buy(id, id).expect(202);
@@ -154,12 +154,12 @@ impl Shop {
     }
 }
 
-pub fn hurried(sale: &Api) -> Api {
+pub fn respond_async(sale: &Api) -> Api {
     sale.with_header("prefer", "respond-async")
 }
 
 /// Resends after 503. A command that shares a batch with blocked tickets fails with them.
-pub fn insist(send: impl Fn() -> Reply) -> Reply {
+pub fn retry_on_503(send: impl Fn() -> Reply) -> Reply {
     let mut last = None;
     eventually(|| last.insert(send()).status != 503);
     last.unwrap()
@@ -169,7 +169,7 @@ pub fn insist(send: impl Fn() -> Reply) -> Reply {
 pub fn outcome(sale: &Api, id: &str) -> Value {
     let mut order = Value::Null;
     eventually(|| {
-        order = insist(|| sale.get(&format!("/orders/{id}?wait=30"))).expect(200);
+        order = retry_on_503(|| sale.get(&format!("/orders/{id}?wait=30"))).expect(200);
         order["status"] != "queued"
     });
     order

@@ -9,8 +9,8 @@
 
 mod answers;
 mod books;
-mod doctored;
 mod replay;
+mod tests;
 
 use self::replay::Replay;
 use super::history::{History, Ledger};
@@ -34,7 +34,7 @@ pub enum Kind {
     Stranded,
     FailedAudit,
     /// No fault took effect, so the seed proves nothing.
-    Uneventful,
+    NoFault,
 }
 
 #[derive(Debug)]
@@ -58,6 +58,6 @@ pub fn check(history: &History, ledger: &Ledger) -> Vec<Violation> {
     let (replay, mut verdict) = (Replay::of(history, &ledger.events), Verdict::default());
     books::check(&replay, ledger, &mut verdict);
     answers::check(&replay, &mut verdict);
-    verdict.require(history.faults_struck > 0, Kind::Uneventful, || "no fault struck".into());
+    verdict.require(history.faults_injected > 0, Kind::NoFault, || "no fault struck".into());
     verdict.0
 }

@@ -20,7 +20,7 @@ pub struct Replay<'a> {
     /// For each state, the span within which it was committed.
     commits: Vec<Span>,
     /// All terms that were put, each with the span outside of which it cannot have been in force.
-    reigns: Vec<(&'a Sale, Span)>,
+    terms_in_force: Vec<(&'a Sale, Span)>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -40,13 +40,22 @@ const ALWAYS: Span = Span { from: Timestamp::MIN, until: Timestamp::MAX };
 impl<'a> Replay<'a> {
     pub fn of(history: &'a History, events: &'a [Event]) -> Self {
         let (changes, ids_by_buyer, calls_by_id) = Default::default();
-        let (counts, commits, reigns) = (vec![HashMap::new()], vec![ALWAYS], reigns(history));
-        let mut replay =
-            Self { history, events, changes, ids_by_buyer, calls_by_id, counts, commits, reigns };
+        let (counts, commits, terms_in_force) =
+            (vec![HashMap::new()], vec![ALWAYS], terms_in_force(history));
+        let mut replay = Self {
+            history,
+            events,
+            changes,
+            ids_by_buyer,
+            calls_by_id,
+            counts,
+            commits,
+            terms_in_force,
+        };
         for event in events {
             replay.apply(&event.data);
         }
-        history.calls.iter().for_each(|call| replay.hear(call));
+        history.calls.iter().for_each(|call| replay.add_call(call));
         // Events commit in their order.
         for state in (1..events.len()).rev() {
             replay.commits[state].until =
@@ -78,7 +87,7 @@ impl<'a> Replay<'a> {
     }
 
     /// Records a call. Whatever its answer showed had been committed by the call's end.
-    fn hear(&mut self, call: &'a Call) {
+    fn add_call(&mut self, call: &'a Call) {
         if let Some(id) = call.request.order_id() {
             self.calls_by_id.entry(id).or_default().push(call);
         }
@@ -119,8 +128,9 @@ impl<'a> Replay<'a> {
 
     /// The stocks of `sku` that may have been in force during `span`.
     pub fn stocks_during(&self, span: Span, sku: &str) -> impl Iterator<Item = i64> {
-        let reigns = self.reigns.iter().filter(move |(_, reign)| reign.overlaps(span));
-        reigns.filter_map(move |(terms, _)| Some(terms.item(sku)?.stock))
+        let terms_in_force =
+            self.terms_in_force.iter().filter(move |(_, period)| period.overlaps(span));
+        terms_in_force.filter_map(move |(terms, _)| Some(terms.item(sku)?.stock))
     }
 
     /// Whether the line may have asked for more than was left.
@@ -147,20 +157,20 @@ impl<'a> Replay<'a> {
 
 /// Restocks are sent one by one, under `If-Match`. So an acknowledged restock ends all earlier ones, even those
 /// that have not arrived yet.
-fn reigns(history: &History) -> Vec<(&Sale, Span)> {
-    let mut reigns = vec![(&history.terms, ALWAYS)];
+fn terms_in_force(history: &History) -> Vec<(&Sale, Span)> {
+    let mut terms_in_force = vec![(&history.terms, ALWAYS)];
     for Call { request, answer, span, .. } in &history.calls {
         let Request::Restock { terms, .. } = request else { continue };
         match answer {
             Answer::Refused(_) => continue,
             Answer::Sale { .. } => {
-                for (_, reign) in &mut reigns {
-                    reign.until = reign.until.min(span.until);
+                for (_, period) in &mut terms_in_force {
+                    period.until = period.until.min(span.until);
                 }
             }
             _ => {}
         }
-        reigns.push((terms, Span { from: span.from, ..ALWAYS }));
+        terms_in_force.push((terms, Span { from: span.from, ..ALWAYS }));
     }
-    reigns
+    terms_in_force
 }

@@ -19,26 +19,26 @@ use crate::{
     support::{
         FOREVER,
         commands::request,
-        shop::{Database, Setup, under},
+        shop::{Database, Setup, for_each_setup},
         sql::wait_for,
     },
 };
 
-under!([sqlite, mysql, redis, cluster]:
+for_each_setup!([sqlite, mysql, redis, cluster]:
     tickets_leave_from_the_front_and_only_once_decided,
     a_stale_worker_removes_no_later_ticket,
     rival_pushes_leave_no_gap_and_no_double,
 );
-under!([mysql, redis, cluster]: one_worker_has_the_turn_and_a_silent_one_loses_it);
-under!([redis]: a_turn_of_large_orders_is_short);
+for_each_setup!([mysql, redis, cluster]: one_worker_has_the_lease_and_a_silent_one_loses_it);
+for_each_setup!([redis]: a_lease_takes_few_large_orders);
 
-struct Bench {
+struct Fixture {
     queue: Arc<dyn Queue>,
     ledger: Arc<dyn Ledger>,
     _database: Database,
 }
 
-impl Bench {
+impl Fixture {
     fn new(setup: Setup) -> Self {
         let database = setup.database();
         let ledger = match &database {
@@ -64,15 +64,15 @@ impl Bench {
     async fn take(&self) -> (Vec<Ticket>, Box<dyn QueueLease + '_>) {
         let deadline = Instant::now() + FOREVER;
         loop {
-            if let Front::Taken(entries, turn) = self.queue.take(&sale("s")).await.unwrap() {
-                return (entries.iter().map(|entry| entry.read().unwrap()).collect(), turn);
+            if let Front::Taken(entries, lease) = self.queue.take(&sale("s")).await.unwrap() {
+                return (entries.iter().map(|entry| entry.read().unwrap()).collect(), lease);
             }
-            assert!(Instant::now() < deadline, "the turn never came");
+            assert!(Instant::now() < deadline, "the lease was never granted");
             tokio::time::sleep(FOREVER / 1000).await;
         }
     }
 
-    async fn decide(&self, tickets: &[Ticket], turn: Box<dyn QueueLease + '_>) {
+    async fn decide(&self, tickets: &[Ticket], lease: Box<dyn QueueLease + '_>) {
         let redeem =
             Command::Redeem { tickets: tickets.into(), are_in_ledger: self.queue.is_in_ledger() };
         let batch = Batch {
@@ -81,7 +81,7 @@ impl Bench {
             deadline: Instant::now() + FOREVER,
         };
         self.ledger.commit(batch).await.unwrap();
-        turn.release(LeaseOutcome::Decided(tickets)).await.unwrap();
+        lease.release(LeaseOutcome::Decided(tickets)).await.unwrap();
     }
 
     async fn position_of(&self, id: &str) -> Option<i64> {
@@ -99,11 +99,11 @@ fn tickets_of(line: QueueState) -> Vec<Ticket> {
 }
 
 fn tickets_leave_from_the_front_and_only_once_decided(setup: Setup) {
-    let bench = Bench::new(setup);
+    let fixture = Fixture::new(setup);
     wait_for(async {
         let tomorrow = Timestamp::from_second(Timestamp::now().as_second() + 86_400).unwrap();
-        let mut issued = tickets_of(bench.push(0..1000, ANY_TIME).await);
-        let second = bench.push(990..1990, tomorrow).await;
+        let mut issued = tickets_of(fixture.push(0..1000, ANY_TIME).await);
+        let second = fixture.push(990..1990, tomorrow).await;
         assert_eq!(second.places.values().filter(|place| !place.is_new).count(), 10);
         issued.extend(tickets_of(second).split_off(10));
         assert!(
@@ -113,78 +113,78 @@ fn tickets_leave_from_the_front_and_only_once_decided(setup: Setup) {
                 .eq((0..1500).map(|n| n.to_string()))
         );
         assert!(issued[999].arrived_at < tomorrow && issued[1000].arrived_at == tomorrow);
-        assert_eq!(bench.queue.sales_with_tickets().await.unwrap(), [sale("s")]);
+        assert_eq!(fixture.queue.sales_with_tickets().await.unwrap(), [sale("s")]);
 
-        let (tickets, turn) = bench.take().await;
+        let (tickets, lease) = fixture.take().await;
         assert_eq!(tickets, issued[..TICKETS_PER_LEASE]);
-        turn.release(LeaseOutcome::Undecided).await.unwrap();
-        let (again, turn) = bench.take().await;
+        lease.release(LeaseOutcome::Undecided).await.unwrap();
+        let (again, lease) = fixture.take().await;
         assert_eq!(again, tickets);
-        bench.decide(&tickets[..600], turn).await;
+        fixture.decide(&tickets[..600], lease).await;
         assert_eq!(
-            [bench.position_of("599").await, bench.position_of("601").await],
+            [fixture.position_of("599").await, fixture.position_of("601").await],
             [None, Some(2)]
         );
 
-        let (rest, turn) = bench.take().await;
+        let (rest, lease) = fixture.take().await;
         assert_eq!(rest, issued[600..]);
-        bench.decide(&rest, turn).await;
-        assert!(matches!(bench.queue.take(&sale("s")).await, Ok(Front::Empty)));
-        assert_eq!(bench.queue.sales_with_tickets().await.unwrap(), []);
+        fixture.decide(&rest, lease).await;
+        assert!(matches!(fixture.queue.take(&sale("s")).await, Ok(Front::Empty)));
+        assert_eq!(fixture.queue.sales_with_tickets().await.unwrap(), []);
     });
-    let keys = Keyspace::of(bench.ledger.id()).tag(&"*", "*").key("*");
+    let keys = Keyspace::of(fixture.ledger.id()).tag(&"*", "*").key("*");
     assert!(setup.redis.is_none_or(|shape| shape.shared().keys(&keys).is_empty()));
 }
 
 fn a_stale_worker_removes_no_later_ticket(setup: Setup) {
-    let bench = Bench::new(setup);
+    let fixture = Fixture::new(setup);
     wait_for(async {
-        bench.push(0..3, ANY_TIME).await;
-        let (stale, stale_turn) = bench.take().await;
-        let (tickets, turn) = bench.take().await;
-        bench.decide(&tickets, turn).await;
-        let later = tickets_of(bench.push(2..6, ANY_TIME).await);
-        bench.decide(&stale, stale_turn).await;
-        assert_eq!(bench.take().await.0, later);
-        assert_eq!(bench.position_of("2").await, Some(1));
+        fixture.push(0..3, ANY_TIME).await;
+        let (stale, stale_turn) = fixture.take().await;
+        let (tickets, lease) = fixture.take().await;
+        fixture.decide(&tickets, lease).await;
+        let later = tickets_of(fixture.push(2..6, ANY_TIME).await);
+        fixture.decide(&stale, stale_turn).await;
+        assert_eq!(fixture.take().await.0, later);
+        assert_eq!(fixture.position_of("2").await, Some(1));
     });
 }
 
 fn rival_pushes_leave_no_gap_and_no_double(setup: Setup) {
-    let bench = Bench::new(setup);
+    let fixture = Fixture::new(setup);
     wait_for(async {
-        let pushes = (0..40).map(|n| bench.push(5 * n..5 * n + 20, ANY_TIME));
+        let pushes = (0..40).map(|n| fixture.push(5 * n..5 * n + 20, ANY_TIME));
         let places =
             futures_util::future::join_all(pushes).await.into_iter().flat_map(|line| line.places);
         let mut issued: Vec<_> =
             places.filter(|(_, place)| place.is_new).map(|(_, place)| place.ticket).collect();
         issued.sort_by_key(|ticket| ticket.number);
         assert_eq!((issued.len(), issued[214].number - issued[0].number), (215, 214));
-        assert_eq!(bench.take().await.0, issued);
+        assert_eq!(fixture.take().await.0, issued);
     });
 }
 
-fn one_worker_has_the_turn_and_a_silent_one_loses_it(setup: Setup) {
-    let bench = Bench::new(setup);
+fn one_worker_has_the_lease_and_a_silent_one_loses_it(setup: Setup) {
+    let fixture = Fixture::new(setup);
     wait_for(async {
-        bench.push(0..3, ANY_TIME).await;
-        let (tickets, silent) = bench.take().await;
-        let is_busy = async || matches!(bench.queue.take(&sale("s")).await, Ok(Front::Busy { head }) if head == tickets[0].number);
+        fixture.push(0..3, ANY_TIME).await;
+        let (tickets, silent) = fixture.take().await;
+        let is_busy = async || matches!(fixture.queue.take(&sale("s")).await, Ok(Front::Busy { head }) if head == tickets[0].number);
         assert!(is_busy().await);
-        let (again, _turn) = bench.take().await;
+        let (again, _turn) = fixture.take().await;
         assert_eq!(again, tickets);
         silent.release(LeaseOutcome::Undecided).await.unwrap();
         assert!(is_busy().await);
     });
 }
 
-fn a_turn_of_large_orders_is_short(setup: Setup) {
-    let bench = Bench::new(setup);
+fn a_lease_takes_few_large_orders(setup: Setup) {
+    let fixture = Fixture::new(setup);
     let lines: Vec<_> = (100..200).map(|n| format!("{n}{}", "鞋".repeat(125))).collect();
     let orders = (0..100).map(|id| request(&format!("{id} x {}", lines.join(" ")))).collect();
     wait_for(async {
         let arrivals = Arrivals { orders, not_before: ANY_TIME, max_backlog: 100 };
-        bench.queue.push(&sale("s"), arrivals).await.unwrap();
-        assert_eq!(bench.take().await.0.len(), 64);
+        fixture.queue.push(&sale("s"), arrivals).await.unwrap();
+        assert_eq!(fixture.take().await.0.len(), 64);
     });
 }

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 use super::{
     history::Span,
-    plan::{Fault, Harm, Part, Plan, STORM, Target},
+    plan::{FAULT_PERIOD, Fault, FaultKind, Part, Plan, Target},
     setups::Setup,
     wire::Wire,
 };
@@ -24,11 +24,11 @@ use crate::support::{
 };
 
 /// A node cannot start while its database is down.
-const BETWEEN_STARTS: Duration = Duration::from_millis(200);
+const RESTART_INTERVAL: Duration = Duration::from_millis(200);
 
 /// The servers that are slow to start. They serve one seed after another, and never two at once.
 #[derive(Default)]
-pub struct Backstage {
+pub struct ReusedServers {
     database: Option<Daemon>,
     single: Option<WiredRedis>,
     cluster: Option<WiredRedis>,
@@ -48,12 +48,15 @@ impl WiredRedis {
             // With these settings, a crash of Redis must lose no ticket.
             format!("--appendonly yes --appendfsync always --cluster-announce-port {port}")
         });
-        wires.iter().zip(&servers.shards).for_each(|(wire, shard)| wire.turn_to(Some(shard.port)));
+        wires
+            .iter()
+            .zip(&servers.shards)
+            .for_each(|(wire, shard)| wire.redirect_to(Some(shard.port)));
         Self { servers, wires }
     }
 }
 
-pub struct Stage<'a> {
+pub struct Deployment<'a> {
     nodes: Vec<Node>,
     database: Option<(&'a mut Daemon, Mysql)>,
     redis: Option<&'a mut WiredRedis>,
@@ -66,22 +69,22 @@ struct Node {
 }
 
 /// A fault that took effect, from just before it began until its target had recovered.
-pub struct Blow {
+pub struct InjectedFault {
     pub fault: Fault,
     pub span: Span,
 }
 
-impl<'a> Stage<'a> {
-    pub fn set(setup: &Setup, backstage: &'a mut Backstage) -> Self {
-        let Backstage { database, single, cluster } = backstage;
+impl<'a> Deployment<'a> {
+    pub fn start(setup: &Setup, reused: &'a mut ReusedServers) -> Self {
+        let ReusedServers { database, single, cluster } = reused;
         let database = setup.has_mysql.then(|| {
             let daemon = database.get_or_insert_with(|| Daemon::start(&[]));
             let tables = Mysql::on(daemon);
             (daemon, tables)
         });
         let redis = setup.redis.map(|shape| {
-            let kept = if shape == Shape::Single { single } else { cluster };
-            kept.get_or_insert_with(|| WiredRedis::start(shape))
+            let slot = if shape == Shape::Single { single } else { cluster };
+            slot.get_or_insert_with(|| WiredRedis::start(shape))
         });
         let tables = database.as_ref().map(|(_, tables)| tables);
         let nodes = setup.nodes.iter().map(|flags| Node::start(flags, tables, redis.as_deref()));
@@ -95,23 +98,23 @@ impl<'a> Stage<'a> {
 
     /// Injects the plan's faults, and returns once all have ended. Faults overlap, unless they have the same
     /// target.
-    pub fn suffer(&mut self, plan: &Plan) -> Vec<Blow> {
+    pub fn inject(&mut self, plan: &Plan) -> Vec<InjectedFault> {
         let began = Instant::now();
         let wait_until = move |time: Duration| sleep(time.saturating_sub(began.elapsed()));
         let mut rng = Rng::with_seed(plan.seed);
         thread::scope(|scope| {
-            let lanes = self.victims().into_iter().map(|(target, mut victim)| {
+            let threads = self.victims().into_iter().map(|(target, mut victim)| {
                 let (faults, mut rng) = (plan.faults.iter(), rng.fork());
-                let blows =
+                let injected_faults =
                     faults.filter(move |fault| fault.target == target).filter_map(move |&fault| {
                         wait_until(fault.start);
-                        victim.suffer(fault, &mut rng)
+                        victim.inject(fault, &mut rng)
                     });
-                scope.spawn(|| blows.collect::<Vec<_>>())
+                scope.spawn(|| injected_faults.collect::<Vec<_>>())
             });
-            let lanes: Vec<_> = lanes.collect();
-            wait_until(STORM);
-            lanes.into_iter().flat_map(|lane| lane.join().unwrap()).collect()
+            let threads: Vec<_> = threads.collect();
+            wait_until(FAULT_PERIOD);
+            threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
         })
     }
 
@@ -177,45 +180,49 @@ enum Victim<'a> {
 
 impl Victim<'_> {
     /// Returns `None` if the fault was on a wire that carried no traffic.
-    fn suffer(&mut self, fault: Fault, rng: &mut Rng) -> Option<Blow> {
+    fn inject(&mut self, fault: Fault, rng: &mut Rng) -> Option<InjectedFault> {
         let from = Timestamp::now();
-        self.hurt(fault.harm, rng);
+        self.begin(fault.kind, rng);
         sleep(fault.length);
-        let has_struck = self.heal(fault.harm);
-        has_struck.then(|| Blow { fault, span: Span { from, until: Timestamp::now() } })
+        let has_struck = self.heal(fault.kind);
+        has_struck.then(|| InjectedFault { fault, span: Span { from, until: Timestamp::now() } })
     }
 
-    fn hurt(&mut self, harm: Harm, rng: &mut Rng) {
-        match (self, harm) {
-            (Self::Node(server, wire), Harm::Kill) => {
-                wire.turn_to(None); // another seed's node may get its port
+    fn begin(&mut self, kind: FaultKind, rng: &mut Rng) {
+        match (self, kind) {
+            (Self::Node(server, wire), FaultKind::Kill) => {
+                wire.redirect_to(None); // another seed's node may get its port
                 server.kill();
             }
-            (Self::Node(server, _), Harm::FullDisk) => server.limit_file_size(0),
+            (Self::Node(server, _), FaultKind::FullDisk) => server.limit_file_size(0),
             (
                 Self::Database(Daemon { process, .. }) | Self::Redis(Shard { process, .. }),
-                Harm::Kill,
+                FaultKind::Kill,
             ) => process.kill(),
             (
                 Self::Database(Daemon { process, .. }) | Self::Redis(Shard { process, .. }),
-                Harm::FullDisk,
+                FaultKind::FullDisk,
             ) => process.fill_disk(),
-            (Self::Redis(shard), Harm::Flush) => shard.run("FLUSHALL"),
-            (Self::Wire(wire), Harm::Wire(trouble)) => wire.trouble(trouble, rng.fork()),
-            (victim, Harm::Freeze) => victim.signal("STOP"),
-            _ => unreachable!("{harm:?} was planned for the wrong target"),
+            (Self::Redis(shard), FaultKind::Flush) => shard.run("FLUSHALL"),
+            (Self::Wire(wire), FaultKind::Wire(trouble)) => wire.trouble(trouble, rng.fork()),
+            (victim, FaultKind::Freeze) => victim.signal("STOP"),
+            _ => unreachable!("{kind:?} was planned for the wrong target"),
         }
     }
 
-    fn heal(&mut self, harm: Harm) -> bool {
-        match (self, harm) {
+    fn heal(&mut self, kind: FaultKind) -> bool {
+        match (self, kind) {
             (Self::Wire(wire), _) => return wire.mend(),
-            (_, Harm::Flush) => {}
-            (victim, Harm::Freeze) => victim.signal("CONT"),
-            (Self::Node(server, _), Harm::FullDisk) => server.limit_file_size(rlimit::INFINITY),
+            (_, FaultKind::Flush) => {}
+            (victim, FaultKind::Freeze) => victim.signal("CONT"),
+            (Self::Node(server, _), FaultKind::FullDisk) => {
+                server.limit_file_size(rlimit::INFINITY);
+            }
             (Self::Node(server, wire), _) => {
-                eventually(|| server.try_restart().inspect_err(|_| sleep(BETWEEN_STARTS)).is_ok());
-                wire.turn_to(Some(server.api.address.port()));
+                eventually(|| {
+                    server.try_restart().inspect_err(|_| sleep(RESTART_INTERVAL)).is_ok()
+                });
+                wire.redirect_to(Some(server.api.address.port()));
             }
             // Restart after a full disk too, because each server stops itself when it cannot write its log.
             (Self::Database(daemon), _) => daemon.restart(),

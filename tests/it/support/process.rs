@@ -13,53 +13,53 @@ use std::{
 use super::{limit_file_size, signal};
 
 /// A shell script that starts the server, and kills it when the tests' end of the pipe closes.
-const KEEPER: &str =
+const WATCHDOG: &str =
     r#"trap "" XFSZ; "$@" >&2 & server=$!; echo $server; read -r _; kill -9 $server; wait"#;
 
 pub struct Folder {
     pub path: PathBuf,
     /// A shell that removes the folder when its pipe closes. `Drop` is not enough: a static is never dropped.
-    sweeper: Child,
+    remover: Child,
 }
 
 impl Folder {
     pub fn new(prefix: &str) -> Self {
         let path = tempfile::Builder::new().prefix(prefix).tempdir().unwrap().keep();
-        let mut sweeper = Command::new("/bin/sh");
-        sweeper.args(["-c", r#"read -r _; rm -rf "$0""#]).arg(&path).stdin(Stdio::piped());
-        Self { path, sweeper: sweeper.spawn().unwrap() }
+        let mut remover = Command::new("/bin/sh");
+        remover.args(["-c", r#"read -r _; rm -rf "$0""#]).arg(&path).stdin(Stdio::piped());
+        Self { path, remover: remover.spawn().unwrap() }
     }
 }
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        self.sweeper.wait().unwrap();
+        self.remover.wait().unwrap();
     }
 }
 
-pub struct Kept {
+pub struct ServerProcess {
     program: PathBuf,
     options: Vec<String>,
-    keeper: Child,
+    watchdog: Child,
     process_id: u32,
     folder: Folder,
 }
 
-impl Kept {
+impl ServerProcess {
     pub fn start(program: PathBuf, options: Vec<String>, folder: Folder) -> Self {
-        let (keeper, process_id) = launch(&program, &options, &folder.path);
-        Self { program, options, keeper, process_id, folder }
+        let (watchdog, process_id) = launch(&program, &options, &folder.path);
+        Self { program, options, watchdog, process_id, folder }
     }
 
     /// Kills the server with SIGKILL. Its data stays.
     pub fn kill(&mut self) {
-        drop(self.keeper.stdin.take());
-        self.keeper.wait().unwrap();
+        drop(self.watchdog.stdin.take());
+        self.watchdog.wait().unwrap();
     }
 
     pub fn restart(&mut self) {
         self.kill();
-        (self.keeper, self.process_id) = launch(&self.program, &self.options, &self.folder.path);
+        (self.watchdog, self.process_id) = launch(&self.program, &self.options, &self.folder.path);
     }
 
     pub fn signal(&self, name: &str) {
@@ -76,19 +76,19 @@ impl Kept {
     }
 }
 
-impl Drop for Kept {
+impl Drop for ServerProcess {
     fn drop(&mut self) {
         self.kill();
     }
 }
 
 fn launch(program: &Path, options: &[String], folder: &Path) -> (Child, u32) {
-    let mut keeper = Command::new("/bin/sh");
-    keeper.args(["-c", KEEPER, "keeper"]).arg(program).args(options);
-    keeper.stderr(File::create(folder.join("log")).unwrap());
-    let mut keeper = keeper.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let line = BufReader::new(keeper.stdout.take().unwrap()).lines().next();
-    (keeper, line.unwrap().unwrap().parse().unwrap())
+    let mut watchdog = Command::new("/bin/sh");
+    watchdog.args(["-c", WATCHDOG, "watchdog"]).arg(program).args(options);
+    watchdog.stderr(File::create(folder.join("log")).unwrap());
+    let mut watchdog = watchdog.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let line = BufReader::new(watchdog.stdout.take().unwrap()).lines().next();
+    (watchdog, line.unwrap().unwrap().parse().unwrap())
 }
 
 /// Picks a port below those that the system hands out, so that no connection takes it during a restart. The
