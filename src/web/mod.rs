@@ -32,7 +32,7 @@ pub fn pages() -> Router {
         "buy/main.js",
         "buy/scene.js",
         "buy/view.js",
-        "buy/visit.js",
+        "buy/order-flow.js",
         "buy/words.js",
         "console/index.html",
         "console/base.css",

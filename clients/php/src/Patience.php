@@ -38,7 +38,7 @@ final class Patience
         }
         $backoff = min(self::FIRST_PAUSE_SECONDS * (2 ** ($failedTries - 1)), $this->longestPauseSeconds);
 
-        // Jitter on top of Retry-After too, or workers that were turned away together come back together.
+        // Add jitter to Retry-After too, or workers that were refused together would come back together.
         return $asked + ($backoff * random_int(50, 100) / 100);
     }
 }

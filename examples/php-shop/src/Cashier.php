@@ -36,10 +36,11 @@ final class Cashier
         return $this->payments->find($buyer, $order->sale, $order->id);
     }
 
-    /** As on a real provider's page, the money is taken even if the hold has run out since the bill. */
+    /** Takes the money even if the hold has run out since the bill, as a real provider's page would. */
     public function pay(Payment $payment): void
     {
-        // Written down before any money moves, so that whatever fails next, bin/settle.php finishes the job.
+        // Record the payment before any money moves, so that bin/settle.php can finish the job after any
+        // failure.
         if ($this->payments->begin($payment)) {
             $this->settle($payment);
         }

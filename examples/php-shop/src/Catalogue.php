@@ -9,7 +9,7 @@ use Stockgate\Line;
 use Stockgate\Offer;
 use Stockgate\Order;
 
-/** What the shop sells. Prices are here alone: stockgate has none, and a browser's word is not taken. */
+/** What the shop sells. Prices are only here: stockgate has none, and the browser is not trusted. */
 final class Catalogue
 {
     public const SALE = 'first-drop';

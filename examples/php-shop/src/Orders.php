@@ -33,7 +33,8 @@ final class Orders
     }
 
     /**
-     * Newest first. A payment that was kept counts at once, since the buyer can be back before its webhook.
+     * A buyer's orders, newest first. A kept payment counts at once, since the buyer can be back before its
+     * webhook.
      *
      * @return list<array{id: string, sale: string, goods: string, status: string, is_payable: int}>
      */

@@ -24,7 +24,7 @@ final class Services
 
     public function stockgate(): Client
     {
-        // Short, because a buyer is waiting and bin/settle.php goes on trying.
+        // The limits are short, because a buyer is waiting and bin/settle.php goes on trying.
         $patience = new Patience(trySeconds: 2, totalSeconds: 3);
 
         return new Client(self::setting('STOCKGATE_URL'), self::setting('STOCKGATE_SHOP_KEY'), $patience);

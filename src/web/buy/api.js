@@ -15,8 +15,8 @@
  * @typedef {{ value: T, problem?: undefined } | { value?: undefined, problem: Problem }} Answer
  */
 
-/** Past the longest that the server takes, with the longest `wait` that this page asks for. */
-const PATIENCE_MS = 25_000;
+/** Longer than the server's slowest answer, including the longest `wait` that this page asks for. */
+const TIMEOUT_MS = 25_000;
 
 export class Api {
   /** @param {import("./link.js").Link} link */
@@ -26,7 +26,7 @@ export class Api {
     this.clockOffset = -Infinity;
   }
 
-  /** In milliseconds. It is never ahead of the server, so the button cannot open too soon. */
+  /** The server's time in milliseconds. The estimate is never ahead, so the button cannot open too soon. */
   now() {
     return performance.now() + this.clockOffset;
   }
@@ -66,7 +66,7 @@ export class Api {
   }
 
   /**
-   * A problem has no code if stockgate did not make it.
+   * Calls the API. A problem has no code if stockgate did not make it.
    * @template T
    * @param {string} method
    * @param {string} path
@@ -75,12 +75,12 @@ export class Api {
    */
   async call(method, path, body) {
     const headers = { Authorization: `Bearer ${this.token}`, Prefer: "respond-async" };
-    const patience = new AbortController();
-    const timer = setTimeout(() => patience.abort(), PATIENCE_MS);
+    const controller = new AbortController();
+    const timer = setTimeout(() => controller.abort(), TIMEOUT_MS);
     try {
-      const answer = await fetch(this.base + path, { method, headers, body, cache: "no-store", signal: patience.signal });
+      const answer = await fetch(this.base + path, { method, headers, body, cache: "no-store", signal: controller.signal });
       const offset = Date.parse(answer.headers.get("Stockgate-Time") ?? "") - performance.now();
-      // The sample that travelled fastest is the truest.
+      // The fastest round trip gives the most exact sample.
       if (offset > this.clockOffset) this.clockOffset = offset;
       const json = await answer.json();
       const retryAfterMs = 1000 * (Number(answer.headers.get("Retry-After")) || 0);
@@ -94,7 +94,7 @@ export class Api {
 }
 
 /**
- * Whether it says nothing of the outcome.
+ * Whether a problem leaves the order's outcome unknown.
  * @param {Problem} problem
  */
 export function isUnknown({ status, code, limit }) {

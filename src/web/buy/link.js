@@ -7,14 +7,16 @@
  * @typedef {{ attempt?: Attempt, sku?: string, quantity?: number }} Memory
  */
 
-/** Moves the fragment into the tab's history, which outlasts a reload and is not copied with the address. */
+/**
+ * Moves the URL's fragment into the tab's history, which outlasts a reload and is not copied with the address.
+ */
 export function takeFragment() {
   const fields = new URLSearchParams(location.hash.slice(1));
   history.replaceState({ ...history.state, ...Object.fromEntries(fields) }, "", location.pathname + location.search);
 }
 
 /**
- * Nothing in it may be shown before the server has accepted the token.
+ * Reads the link's token. None of its claims may be shown before the server has accepted it.
  * @returns {Link | undefined}
  */
 export function readLink() {
@@ -52,7 +54,7 @@ export function checkoutUrl({ checkout, sale }, order) {
 }
 
 /**
- * Shared between tabs where the browser allows storage, and else kept with this one.
+ * Reads what is stored for this buyer. Tabs share it if the browser allows storage.
  * @param {Claims} claims
  * @returns {Memory}
  */

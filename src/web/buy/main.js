@@ -3,37 +3,37 @@
 import { language, readLink, switchLanguage, takeFragment } from "./link.js";
 import { sceneOf } from "./scene.js";
 import { draw, element } from "./view.js";
-import { Visit } from "./visit.js";
+import { OrderFlow } from "./order-flow.js";
 import { languages } from "./words.js";
 
 const TICK_MS = 100;
 
 takeFragment();
 const link = readLink();
-const visit = link && new Visit(link, redraw);
+const flow = link && new OrderFlow(link, redraw);
 
 function redraw() {
-  draw(sceneOf(visit), visit);
+  draw(sceneOf(flow), flow);
 }
 
-/** @param {Visit} visit */
-function listenToBuyer(visit) {
+/** @param {OrderFlow} flow */
+function listenToBuyer(flow) {
   element("buy").addEventListener("click", () => {
-    const { offer } = sceneOf(visit);
-    if (offer?.item && offer.button === "buy") visit.buy(offer.item.sku, offer.quantity);
+    const { offer } = sceneOf(flow);
+    if (offer?.item && offer.button === "buy") flow.buy(offer.item.sku, offer.quantity);
   });
   element("items").addEventListener("change", ({ target }) => {
-    visit.choose({ sku: /** @type {HTMLInputElement} */ (target).value });
+    flow.choose({ sku: /** @type {HTMLInputElement} */ (target).value });
   });
   element("quantity").addEventListener("change", ({ target }) => {
-    visit.choose({ quantity: Number(/** @type {HTMLSelectElement} */ (target).value) });
+    flow.choose({ quantity: Number(/** @type {HTMLSelectElement} */ (target).value) });
   });
   element("release").addEventListener("click", () => {
-    const hold = sceneOf(visit).orders?.[0];
-    if (hold && confirm(languages[language()].confirmRelease)) visit.release(hold.id);
+    const hold = sceneOf(flow).orders?.[0];
+    if (hold && confirm(languages[language()].confirmRelease)) flow.release(hold.id);
   });
   document.addEventListener("visibilitychange", () => {
-    if (!document.hidden) visit.catchUp();
+    if (!document.hidden) flow.catchUp();
   });
 }
 
@@ -41,11 +41,11 @@ element("language").addEventListener("click", () => {
   switchLanguage();
   redraw();
 });
-// A new link that differs only in its fragment loads nothing by itself.
+// The browser does not reload for a new link that differs only in its fragment.
 addEventListener("hashchange", () => location.reload());
 redraw();
-if (visit) {
-  listenToBuyer(visit);
+if (flow) {
+  listenToBuyer(flow);
   setInterval(redraw, TICK_MS);
-  visit.start();
+  flow.start();
 }

@@ -4,7 +4,7 @@
  * @typedef {import("./api.js").Item} Item
  * @typedef {import("./api.js").Order} Order
  * @typedef {import("./api.js").Sale} Sale
- * @typedef {import("./visit.js").Visit} Visit
+ * @typedef {import("./order-flow.js").OrderFlow} OrderFlow
  * @typedef {import("./words.js").Words} Words
  *
  * @typedef {object} Scene
@@ -24,22 +24,22 @@
  */
 
 const MOST_IN_MENU = 20;
-/** The server takes no more under a token. */
+/** The server takes no more orders than this from a token. */
 const MOST_ORDERS = 10;
 
 /**
- * @param {Visit | undefined} visit
+ * @param {OrderFlow | undefined} flow
  * @returns {Scene}
  */
-export function sceneOf(visit) {
-  if (!visit) return { name: "noLink" };
-  const { sale, orders, trouble } = visit;
-  const msLeft = (/** @type {string | null} */ time) => Date.parse(time ?? "") - visit.api.now();
+export function sceneOf(flow) {
+  if (!flow) return { name: "noLink" };
+  const { sale, orders, trouble } = flow;
+  const msLeft = (/** @type {string | null} */ time) => Date.parse(time ?? "") - flow.api.now();
   if (trouble?.code === "unknown_sale") return { name: "unavailable" };
   // The checkout needs no token, so a hold outlasts its link.
   const holds = sale ? orders.filter((order) => order.status === "held" && msLeft(order.expires_at) > 0) : [];
   const isLinkBad = trouble?.code === "unauthorized";
-  const note = trouble && !isLinkBad ? "offline" : refusalOf(visit);
+  const note = trouble && !isLinkBad ? "offline" : refusalOf(flow);
   if (holds.length > 0) {
     const ownNote = note === "offline" || note === "not_released" ? note : holds[1] && "more_holds";
     return { name: "held", note: ownNote, orders: [holds[0]], timer: ["payWithin", msLeft(holds[0].expires_at)] };
@@ -51,11 +51,11 @@ export function sceneOf(visit) {
   const isEnded = sale.state === "ended" || msLeft(sale.ends_at) <= 0;
   const isEarly = sale.state === "scheduled" && msLeft(sale.starts_at) > 0;
   const closed = isEnded ? "ended" : sale.state === "paused" ? "paused" : isEarly ? "scheduled" : undefined;
-  const offer = offerOf(visit, sale, paid, closed);
+  const offer = offerOf(flow, sale, paid, closed);
   const past = { note: note ?? lastLoss(orders), offer };
 
-  if (visit.underWay) {
-    const { position, isDelayed } = visit.underWay;
+  if (flow.underWay) {
+    const { position, isDelayed } = flow.underWay;
     return { name: position ? "queued" : "sending", note: isDelayed ? "delayed" : undefined, position, offer };
   }
   if (paid.length > 0) {
@@ -64,7 +64,7 @@ export function sceneOf(visit) {
   }
   if (!sale.hold_seconds || !sale.limit_per_buyer) return { name: "unavailable" };
   if (closed === "scheduled") {
-    const outlastsLink = Date.parse(sale.starts_at ?? "") > 1000 * visit.claims.exp;
+    const outlastsLink = Date.parse(sale.starts_at ?? "") > 1000 * flow.claims.exp;
     return { offer, name: closed, note: outlastsLink ? "short_link" : past.note, timer: ["opensIn", msLeft(sale.starts_at)] };
   }
   if (closed) return { ...past, name: closed };
@@ -73,7 +73,7 @@ export function sceneOf(visit) {
   return { ...past, name: "open", timer: sale.ends_at ? ["endsIn", msLeft(sale.ends_at)] : undefined };
 }
 
-/** @param {Visit} visit */
+/** @param {OrderFlow} flow */
 function refusalOf({ refusal, coolsUntil }) {
   const isCooling = [...coolsUntil.values()].some((until) => until > performance.now());
   return refusal === "rate_limited" && !isCooling ? undefined : refusal;
@@ -86,28 +86,28 @@ export function supplyOf({ available, held }) {
 }
 
 /**
- * @param {Visit} visit
+ * @param {OrderFlow} flow
  * @param {Sale} sale
  * @param {Order[]} paid
  * @param {"ended" | "paused" | "scheduled" | undefined} closed
  * @returns {Offer}
  */
-function offerOf(visit, sale, paid, closed) {
-  // Of several, none is chosen for the buyer: they may be sizes.
-  const item = sale.items.length === 1 ? sale.items[0] : sale.items.find(({ sku }) => sku === visit.sku);
+function offerOf(flow, sale, paid, closed) {
+  // If there are several items, the buyer must choose: they may be sizes.
+  const item = sale.items.length === 1 ? sale.items[0] : sale.items.find(({ sku }) => sku === flow.sku);
   const most = item ? Math.min(MOST_IN_MENU, allowance(sale, item, paid), item.available) : 0;
-  const coolsMs = (visit.coolsUntil.get(item?.sku ?? "") ?? 0) - performance.now();
+  const coolsMs = (flow.coolsUntil.get(item?.sku ?? "") ?? 0) - performance.now();
   const button = () => {
-    if (visit.underWay) return "waiting";
+    if (flow.underWay) return "waiting";
     if (closed) return closed;
     if (sale.items.every((each) => supplyOf(each) === "gone")) return "gone";
     if (!item) return "choose";
     const supply = supplyOf(item);
     if (supply !== "available") return supply;
-    if (most < 1 || visit.orders.length >= MOST_ORDERS) return "limit";
+    if (most < 1 || flow.orders.length >= MOST_ORDERS) return "limit";
     return coolsMs > 0 ? "cooling" : "buy";
   };
-  return { item, most, quantity: Math.max(1, Math.min(visit.quantity, most)), button: button(), coolsMs };
+  return { item, most, quantity: Math.max(1, Math.min(flow.quantity, most)), button: button(), coolsMs };
 }
 
 /**
@@ -123,7 +123,7 @@ function allowance(sale, item, paid) {
 }
 
 /**
- * A hold here is one whose time is up.
+ * Why the last order lost its units. An order that is still `held` here has run out of time.
  * @param {Order[]} orders
  */
 function lastLoss(orders) {

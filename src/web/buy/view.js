@@ -7,7 +7,7 @@ import { languages } from "./words.js";
 /**
  * @typedef {import("./api.js").Item} Item
  * @typedef {import("./scene.js").Scene} Scene
- * @typedef {import("./visit.js").Visit} Visit
+ * @typedef {import("./order-flow.js").OrderFlow} OrderFlow
  * @typedef {import("./words.js").Words} Words
  */
 
@@ -23,12 +23,12 @@ let itemsDrawnFrom = [];
 
 /**
  * @param {Scene} scene
- * @param {Visit | undefined} visit
+ * @param {OrderFlow | undefined} flow
  */
-export function draw(scene, visit) {
+export function draw(scene, flow) {
   const words = languages[language()];
   const other = words === languages.en ? languages.zh : languages.en;
-  const title = visit?.sale && visit.claims.title;
+  const title = flow?.sale && flow.claims.title;
   const heading = typeof title === "string" && title ? title : words.heading;
   const focused = document.activeElement;
 
@@ -43,10 +43,10 @@ export function draw(scene, visit) {
   element("page").dataset.scene = scene.name;
   element("page").hidden = false;
 
-  drawCard(scene, visit?.sale?.items ?? [], words);
-  drawChoice(scene, visit?.sale, words);
-  drawActions(scene, visit, words);
-  // Focus that is lost sends a keyboard or a screen reader back to the top.
+  drawCard(scene, flow?.sale?.items ?? [], words);
+  drawChoice(scene, flow?.sale, words);
+  drawActions(scene, flow, words);
+  // If the focused element is hidden, a keyboard or a screen reader would jump back to the top.
   if (focused?.closest("[hidden]")) element("title").focus();
 }
 
@@ -121,19 +121,19 @@ function drawItem(row, item, chosen, words) {
 
 /**
  * @param {Scene} scene
- * @param {Visit | undefined} visit
+ * @param {OrderFlow | undefined} flow
  * @param {Words} words
  */
-function drawActions({ name, offer, orders }, visit, words) {
+function drawActions({ name, offer, orders }, flow, words) {
   element("buy").hidden = !offer;
   if (offer) {
     const label = words.buttons[name === "paid" && offer.button === "buy" ? "more" : offer.button];
     write(element("buy"), label.replace("{time}", () => clock(offer.coolsMs, words)));
-    // Not `disabled`: it must keep the focus while the buyer waits for the start.
+    // A `disabled` button would lose the focus while the buyer waits for the start.
     element("buy").setAttribute("aria-disabled", String(offer.button !== "buy"));
   }
   const hold = name === "held" ? orders?.[0] : undefined;
-  const url = hold && visit && checkoutUrl(visit.claims, hold.id);
+  const url = hold && flow && checkoutUrl(flow.claims, hold.id);
   Object.assign(element("checkout"), url ? { hidden: false, href: url } : { hidden: true });
   write(element("checkout"), words.checkout);
   element("release").hidden = !hold;

@@ -1,4 +1,4 @@
-// All that the page says. Its notes are keyed by the API's codes, where there is one.
+// All the page's text. Its notes are keyed by the API's codes, where there is one.
 
 /** @typedef {typeof en} Words */
 

@@ -17,13 +17,13 @@ import { learnRoughTime, learnTime } from "./clock.js";
  *   queue: { tickets: number, oldest_seconds: number | null } | null,
  *   answers: { second: number, outcomes: Record<string, number> }[] }} Activity
  * @typedef {{ query?: Record<string, string | number | boolean | null | undefined>, body?: BodyInit,
- *   headers?: Record<string, string>, patienceMs?: number, key?: string }} Options
+ *   headers?: Record<string, string>, timeoutMs?: number, key?: string }} Options
  */
 
 const KEY = "stockgate admin key";
-const PATIENCE_MS = 20_000;
-/** For what takes as long as the sale is large. */
-export const LONG_PATIENCE_MS = 3_600_000;
+const TIMEOUT_MS = 20_000;
+/** The timeout for calls whose time grows with the sale. */
+export const LONG_TIMEOUT_MS = 3_600_000;
 export const SALE_NAME = /^[A-Za-z0-9][\w.-]{0,63}$/;
 
 export const session = {
@@ -34,7 +34,7 @@ export const session = {
   lapsed() {},
 };
 
-/** A failure that is told to the operator. Any other error is a fault of the console's. */
+/** A failure to show to the operator. Any other error is a bug in the console. */
 export class Problem extends Error {
   /**
    * @param {string} detail
@@ -48,7 +48,7 @@ export class Problem extends Error {
     this.option = option;
     this.choices = choices ?? [];
     this.sold = sold;
-    /** The server may or may not have done it. */
+    /** The server may or may not have carried out the request. */
     this.isUnknown = status === 0 || Number(status) >= 500;
   }
 }
@@ -66,14 +66,14 @@ export function asProblem(error) {
  * @param {Options} options
  * @param {(answer: Response) => Promise<T>} read
  */
-export async function send(method, path, { query = {}, body, headers, patienceMs = PATIENCE_MS, key }, read) {
+export async function send(method, path, { query = {}, body, headers, timeoutMs = TIMEOUT_MS, key }, read) {
   const given = Object.entries(query).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
   const url = `v1/${path}${given.length > 0 ? "?" : ""}${new URLSearchParams(given)}`;
-  const [askedAt, patience] = [Date.now(), new AbortController()];
-  const timer = setTimeout(() => patience.abort(), patienceMs);
+  const [askedAt, controller] = [Date.now(), new AbortController()];
+  const timer = setTimeout(() => controller.abort(), timeoutMs);
   try {
     headers = { ...headers, Authorization: `Bearer ${key ?? session.key()}` };
-    const answer = await fetch(url, { method, headers, body, cache: "no-store", signal: patience.signal });
+    const answer = await fetch(url, { method, headers, body, cache: "no-store", signal: controller.signal });
     learnRoughTime(answer.headers.get("Date"), askedAt);
     if (answer.ok) return await read(answer);
     const { status } = answer;
@@ -122,7 +122,7 @@ export function readSale(id) {
  * @returns {Promise<Sale>}
  */
 export function createSale(id, terms) {
-  // Without the nulls, which could take a large sale past the limit of a body.
+  // Leave out the nulls, which could take a large sale past the limit of a body.
   const body = JSON.stringify(terms, (_, value) => value ?? undefined);
   return call("PUT", `sales/${id}`, { body, headers: { "If-None-Match": "*" } });
 }
@@ -152,7 +152,7 @@ export function stateName({ state, closed_at }) {
  */
 export async function readActivity(id, seconds) {
   const askedAt = Date.now();
-  const activity = await call("GET", `sales/${id}/activity`, { query: { seconds }, patienceMs: 5000 });
+  const activity = await call("GET", `sales/${id}/activity`, { query: { seconds }, timeoutMs: 5000 });
   learnTime(activity.time, askedAt);
   return activity;
 }

@@ -52,7 +52,7 @@ export class Changes {
   }
 
   /**
-   * Why the server would refuse it.
+   * Why the server would refuse a change.
    * @param {Change} change
    */
   obstacle({ line, after }) {

@@ -3,13 +3,13 @@
 let offsetMs = 0;
 let isExact = false;
 
-/** In milliseconds. */
+/** The server's time in milliseconds. */
 export function now() {
   return Date.now() + offsetMs;
 }
 
 /**
- * The server read its clock at some moment between the asking and now.
+ * Adjusts the clock. The server read `time` at some moment between `askedAt` and now.
  * @param {string} time
  * @param {number} askedAt By `Date.now()`.
  */
@@ -19,7 +19,8 @@ export function learnTime(time, askedAt) {
 }
 
 /**
- * A `Date` header has whole seconds, and may be a proxy's. It serves until the server has told its time.
+ * Uses a `Date` header until the server has sent an exact time. The header has whole seconds, and may be a
+ * proxy's.
  * @param {string | null} header
  * @param {number} askedAt
  */

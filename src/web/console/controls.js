@@ -10,7 +10,7 @@ import { setZone, zone, zones } from "./zone.js";
  * @typedef {import("./dom.js").Attributes} Attributes
  */
 
-/** It stays in the page while it is empty, or screen readers would miss its words. */
+/** A box for errors. It stays in the page while empty, or screen readers would miss its text. */
 export function alertBox() {
   return h("div", { class: "notice bad", role: "alert" });
 }
@@ -23,7 +23,7 @@ export function alertBox() {
  */
 export async function attempt(button, alert, work) {
   if (button.hasAttribute("aria-disabled")) return;
-  // Not `disabled`, which would lose the focus.
+  // A `disabled` button would lose the focus.
   button.setAttribute("aria-disabled", "true");
   show(alert);
   try {
@@ -94,7 +94,7 @@ export function field(label, control, hint, beside) {
 }
 
 /**
- * Shows what is wrong beneath a field's control, or with no words clears it.
+ * Shows what is wrong beneath a field's control. Empty `words` clear the message.
  * @param {HTMLElement} control
  */
 export function fault(control, words = "") {
@@ -113,7 +113,7 @@ export function choice(attributes, label) {
 }
 
 /**
- * Stays open, with the failure in it, until the work succeeds or the operator backs out.
+ * Opens a dialog. It stays open, showing any failure, until the work succeeds or the operator cancels.
  * @param {{ title: string, verb: string, back?: string, isSafe?: boolean, work: () => Promise<unknown>,
  *   closed?: () => void }} question
  * @param {Child[]} body
@@ -123,7 +123,7 @@ export function ask({ title, verb, back = "Back", isSafe, work, closed }, ...bod
   const yes = h("button", { id: "yes", class: isSafe ? "primary" : "primary danger" }, verb);
   // The second click of a double click would answer a warning that nobody has read.
   yes.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
-  // A failure would go unseen if it closed while the work is under way.
+  // A failure would go unseen if the dialog closed while the work is under way.
   const isBusy = () => yes.hasAttribute("aria-disabled");
   const no = h("button", { id: "no", type: "button", autofocus: !isSafe, onclick: () => isBusy() || dialog.close() }, back);
   const submit = () => dialog.open && attempt(yes, alert, () => work().then(() => dialog.close()));
@@ -144,7 +144,7 @@ export function ask({ title, verb, back = "Back", isSafe, work, closed }, ...bod
 }
 
 /**
- * Whether the operator says yes. For a step of some work whose failures are shown elsewhere.
+ * Asks the operator a question, and returns whether they agree. The caller shows any later failure.
  * @param {{ title: string, verb: string }} question
  * @param {Child[]} body
  * @returns {Promise<boolean>}

@@ -50,7 +50,7 @@ function nodesOf(children) {
 }
 
 /**
- * Leaves alone the children that look the same, and so any focus or selection in them.
+ * Sets an element's children. Unchanged ones are left alone, which keeps any focus or selection in them.
  * @param {Element} target
  * @param {Child[]} children
  */

@@ -48,7 +48,7 @@ export function changesOf(old, lines) {
 }
 
 /**
- * The file gives the SKUs and their totals. One that stays keeps its limit, and its name if the file has none.
+ * Takes the SKUs and totals from a file. An item that stays keeps its limit, and its name if the file has none.
  * @param {Line[]} lines
  * @param {{ sku: string, stock: number, name: string | null }[]} file
  * @param {boolean} keepsOthers
@@ -66,7 +66,7 @@ export function withFile(lines, file, keepsOthers) {
 }
 
 /**
- * Makes on `fresh` the changes that `mine` made on `old`. Where both changed a value, mine stands.
+ * Applies to `fresh` the changes that `mine` made to `old`. Where both changed a value, `mine` wins.
  * @param {Line[]} old
  * @param {Line[]} mine
  * @param {Line[]} fresh

@@ -70,7 +70,7 @@ class Editor {
   constructor(base) {
     this.base = base;
     this.old = base?.sale.items.map(lineOf) ?? [];
-    /** With the latest counts. */
+    /** The sale's items, with their latest counts. */
     this.counted = base?.sale.items ?? [];
     /** The items before any file, and as its last reading left them. @type {Record<"before" | "after", Line[]> | undefined} */
     this.aroundFile = undefined;
@@ -131,7 +131,7 @@ class Editor {
     const placeOf = (/** @type {Line} */ { sku }) => place.get(sku) ?? lines.length;
     this.aroundFile = file && { before, after: lines };
     this.items.table.page = 0;
-    // What was typed since the last reading stays on top.
+    // Keep what was typed since the file was last read.
     this.items.set(rebase(after, typed, lines).sort((one, other) => placeOf(one) - placeOf(other)));
   }
 
@@ -189,7 +189,7 @@ class Editor {
   }
 
   /**
-   * In mid-sale a shop's export counts only what is left, so a file lowers no total without a yes.
+   * Asks before a file lowers a total, because in mid-sale a shop's export counts only what is left.
    * @param {string} id
    */
   async mayLowerTotals(id) {
@@ -220,7 +220,7 @@ class Editor {
   }
 
   /**
-   * Gives the sale if it has these terms after all, and else throws.
+   * After a failed save, returns the sale if it has these terms anyway. Otherwise throws.
    * @param {string} id
    * @param {Terms} terms
    * @param {Problem} problem

@@ -63,7 +63,7 @@ export async function askToDelete(watch) {
   const guard = h("div", "stack", h("div", "buttons", download), alert, field(`To delete it, type its name: ${id}`, name));
   let [sold, lastSeen] = [-1, watch.activity];
 
-  /** The name was typed for the count that was shown, so another count needs it again. */
+  /** If the sold count changes, the operator must type the name again. */
   const showSold = (/** @type {number} */ units) => {
     if (units === sold) return;
     [sold, name.value, guard.hidden] = [units, "", units === 0];
@@ -81,7 +81,7 @@ export async function askToDelete(watch) {
       throw new Problem("Type the sale's name to delete it with its paid orders.");
     }
     try {
-      await call("DELETE", `sales/${id}`, { query: { sold }, headers: { "If-Match": tag }, patienceMs: 120_000 });
+      await call("DELETE", `sales/${id}`, { query: { sold }, headers: { "If-Match": tag }, timeoutMs: 120_000 });
     } catch (error) {
       const soldNow = asProblem(error).sold;
       if (soldNow === undefined) throw error;

@@ -37,7 +37,7 @@ export function sum(list, value) {
 }
 
 /**
- * The largest unit that counts them exactly.
+ * The largest unit that divides `seconds` exactly.
  * @param {number} seconds
  */
 export function unitOf(seconds) {
@@ -70,7 +70,7 @@ export function exactDate(time, timeZone = zone()) {
 }
 
 /**
- * Without seconds, if it has none.
+ * Formats a time, and leaves out seconds that are zero.
  * @param {string} time
  */
 export function date(time, timeZone = zone()) {

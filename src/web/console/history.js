@@ -27,7 +27,7 @@ export class History {
   }
 
   /**
-   * How far back to ask: the whole window, while a node that still answers has a gap.
+   * How far back to ask. It is the whole window while the history of a live node has a gap.
    * @param {number} ms
    */
   secondsWanted(ms) {
@@ -52,7 +52,7 @@ export class History {
     }
   }
 
-  /** Of all nodes, in no order. */
+  /** The answers of all nodes, in no order. */
   answers() {
     return [...this.nodes.values()].flatMap(({ seconds }) =>
       [...seconds].flatMap(([second, outcomes]) =>
@@ -64,7 +64,7 @@ export class History {
 
 /** @type {[string, Sample[]][]} */
 const saved = JSON.parse(sessionStorage.getItem(KEY) ?? "[]");
-/** By sale, with the last one opened last. */
+/** Each sale's history, with the most recently opened sale last. */
 export const histories = new Map(saved.map(([id, samples]) => [id, new History(samples)]));
 
 /** @param {string} id */
@@ -75,7 +75,7 @@ export function historyOf(id) {
   return history;
 }
 
-/** For after a reload. Only a few, since the storage is small. */
+/** Saves the histories for after a reload. Only a few are saved, because the storage is small. */
 export function saveHistories() {
   sessionStorage.setItem(KEY, JSON.stringify([...histories].slice(-10).map(([id, { samples }]) => [id, samples])));
 }

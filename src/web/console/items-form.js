@@ -105,7 +105,7 @@ export class ItemsForm {
   }
 
   /**
-   * Turns to the first value that is wrong, and throws.
+   * Returns the items. If a value is wrong, shows its row and throws.
    * @param {import("./api.js").Offer[]} old
    * @returns {import("./api.js").Offer[]}
    */

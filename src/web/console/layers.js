@@ -16,7 +16,7 @@ export const bars = (columns, x, edges, fill) => {
 };
 
 /**
- * It breaks off where one column does not reach the next, since nothing is known there.
+ * Draws an area. It has a gap where one column does not reach the next, because nothing is known there.
  * @type {Layer}
  */
 export const area = (columns, x, edges, fill) => {

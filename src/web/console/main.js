@@ -29,7 +29,7 @@ function route(reason = "") {
     frame = isSale ? new SaleFrame(id, visit.signal) : undefined;
     element("page").replaceChildren(frame?.node ?? (isSignedIn ? viewOf(section) : signInView(reason, route)));
     scrollTo(0, 0);
-    // So that a keyboard or a screen reader goes on from the new view's top.
+    // Move the focus, so that a keyboard or a screen reader goes on from the top of the new view.
     /** @type {HTMLElement | null} */ (document.querySelector("#key, h1"))?.focus();
   }
   frame?.open(tab, new URLSearchParams(query));
@@ -49,7 +49,7 @@ session.lapsed = () => {
 };
 element("sign-out").addEventListener("click", () => {
   sessionStorage.clear();
-  // Drafts and figures go with the page.
+  // A reload clears the drafts and figures from memory.
   location.reload();
 });
 addEventListener("hashchange", () => route());

@@ -22,7 +22,7 @@ export const STATUSES = [
   ["cancelled", "Cancelled"],
   ["rejected", "Rejected"],
 ];
-/** A browser takes these out of a path, which then names something else. */
+/** A browser removes these ids from a path, which then names something else. */
 const UNREACHABLE = [".", ".."];
 
 /**
@@ -55,7 +55,7 @@ export function ordersView(watch, signal, query) {
     table.set(table.rows.map((old) => (old.id === order.id ? order : old)));
     watch.changed();
   };
-  // The row may be old, and whether it has been paid decides what to ask.
+  // Read the order again: the row may be stale, and the question depends on whether it is paid.
   const cancel = async (/** @type {string} */ id) => {
     const order = await find(path, id);
     if (!order) throw new Problem(`The order ${id} cannot be reached by its id.`);

@@ -70,7 +70,7 @@ export function tickCountdowns() {
 let toastTimer = 0;
 
 /**
- * Only for what went well: a failure stays in place.
+ * Shows a brief message of success. A failure is shown in place instead, where it stays.
  * @param {string} text
  */
 export function toast(text) {

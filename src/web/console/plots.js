@@ -16,7 +16,7 @@ export const LEVELS = [
   { label: "Available", fill: "pale" },
 ];
 
-/** The last takes every outcome that the others do not name. */
+/** The last series takes every outcome that the others do not name. */
 export const OUTCOMES = [
   { label: "Won", fill: "solid", codes: ["won"] },
   { label: "Queued", fill: "dots", codes: ["queued"] },
@@ -58,7 +58,7 @@ export function spanOf(range, answers, nowSeconds) {
   }
   const needed = Number(range) || answers.reduce((most, { second }) => Math.max(most, end - second + 2), 0);
   const [length, step] = [...SPANS].find(([length]) => length >= needed) ?? [WINDOW_SECONDS, 15];
-  // Bars keep their seconds as time moves on, so that they do not flicker.
+  // Each bar keeps the same seconds as time moves on, so that the bars do not flicker.
   const to = step * Math.ceil(end / step);
   return { from: to - length, to, step };
 }

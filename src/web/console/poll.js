@@ -1,4 +1,4 @@
-// Reads again and again, and tells the operator when the figures have gone stale.
+// Polls the server, and tells the operator when the figures have gone stale.
 
 import { asProblem } from "./api.js";
 import { now } from "./clock.js";
@@ -15,7 +15,7 @@ function drawConnection() {
 }
 
 /**
- * One reading ends before the next begins.
+ * Calls `read` repeatedly. Each call ends before the next begins.
  * @param {AbortSignal} signal
  * @param {() => Promise<number>} read Gives the milliseconds from its start to the next.
  * @returns {() => void} Has the next one begin at once.
@@ -37,7 +37,7 @@ export function poll(signal, read) {
         const { status, code, message } = asProblem(error);
         const cause = status === 0 ? "No connection to the server." : sentence(message);
         const age = freshAt ? ` The figures are stale: they are from ${timeOfDay(freshAt)}.` : "";
-        // A sale's own frame says that it has gone.
+        // The sale's own view reports that it was deleted.
         if (signal.aborted || code === "unknown_sale") failing.delete(read);
         else failing.set(read, `${cause}${age} Trying again…`);
       }

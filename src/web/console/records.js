@@ -1,6 +1,6 @@
 // The tab of the audit and the export.
 
-import { LONG_PATIENCE_MS, call, send } from "./api.js";
+import { LONG_TIMEOUT_MS, call, send } from "./api.js";
 import { now } from "./clock.js";
 import { action, alertBox, field, select, zoneSelect } from "./controls.js";
 import { h, show } from "./dom.js";
@@ -8,7 +8,7 @@ import { count, timeOfDay } from "./format.js";
 import { STATUSES } from "./orders.js";
 import { card } from "./parts.js";
 
-/** The server lists no more. */
+/** The server lists no more problems than this. */
 const MOST_PROBLEMS = 100;
 
 /** @param {import("./watch.js").Watch} watch */
@@ -22,7 +22,7 @@ function auditCard(id) {
   const run = action("Run the audit", { id: "audit", class: "primary" }, alert, async () => {
     show(result, h("p", "soft", "Recounting…"));
     /** @type {{ ok: boolean, problems: string[] }} */
-    const { ok, problems } = await call("GET", `sales/${id}/audit`, { patienceMs: LONG_PATIENCE_MS }).finally(() => show(result));
+    const { ok, problems } = await call("GET", `sales/${id}/audit`, { timeoutMs: LONG_TIMEOUT_MS }).finally(() => show(result));
     const found = `The audit found ${problems.length >= MOST_PROBLEMS ? "at least " : ""}${count(problems.length, "problem")}.`;
     show(
       result,
@@ -71,15 +71,15 @@ function exportCard(id) {
 }
 
 /**
- * Gives the file's name.
+ * Returns the file's name.
  * @param {string} id
  * @param {string} status Empty for all.
  * @param {string} timeZone
  */
 export async function downloadOrders(id, status, timeZone) {
   const name = `${id}-${status || "orders"}.csv`;
-  const options = { query: { status, time_zone: timeZone }, patienceMs: LONG_PATIENCE_MS };
-  // A link cannot carry the key. Reading it all first also means that a broken export is never saved.
+  const options = { query: { status, time_zone: timeZone }, timeoutMs: LONG_TIMEOUT_MS };
+  // A link cannot carry the key, so fetch the export. A broken export is then never saved either.
   const href = URL.createObjectURL(await send("GET", `sales/${id}/export`, options, (answer) => answer.blob()));
   h("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

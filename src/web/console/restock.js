@@ -1,4 +1,5 @@
-// Changes one item's total. What is sent is always a total, under the tag it was worked out from, so no resend adds twice.
+// Changes one item's total. The request always has a total, and the ETag that it was computed from, so a resend
+// cannot add twice.
 
 import { Problem, asProblem, patchSale, readSale } from "./api.js";
 import { ask, choice, field, input } from "./controls.js";
@@ -60,7 +61,7 @@ export async function askToRestock(watch, sku) {
       if (code !== "terms_changed") throw error;
       const fresh = await readSale(watch.id);
       [item, reading] = [itemOf(fresh, sku), fresh];
-      // After a lost answer, the wanted total is that send's doing. Otherwise a rival has added as many.
+      // After a lost answer, assume that our own request made this total. Otherwise someone else added as many.
       if (item.stock !== stock || (add.box.checked && !mayHaveSaved)) {
         draw();
         const cause = mayHaveSaved

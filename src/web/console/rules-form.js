@@ -1,4 +1,4 @@
-// The editor's times and rules. A term that was not touched keeps the very value that was read.
+// The editor's times and rules. A term that was not touched keeps exactly the value that was read.
 
 import { Problem, asProblem } from "./api.js";
 import { now } from "./clock.js";
@@ -79,7 +79,7 @@ export class RulesForm {
   rebase(rules) {
     for (const name of RULES) {
       if (this.isTouched(name)) {
-        // What it showed before may no longer mean what is saved.
+        // What the field showed before may no longer match the saved value.
         this.filled.delete(name);
         continue;
       }
@@ -90,7 +90,7 @@ export class RulesForm {
   }
 
   /**
-   * Undefined if what is typed is not valid.
+   * Returns a term's value, or undefined if what is typed is not valid.
    * @template {keyof Rules} Name
    * @param {Name} name
    * @returns {Rules[Name] | undefined}
@@ -144,7 +144,7 @@ export class RulesForm {
  */
 function timeTerm(zone, id, label) {
   const control = input({ id, type: "datetime-local", max: "9998-12-31T23:59" });
-  // A half-typed time has no value, and must not pass for none.
+  // A half-typed time has no value, and must not be taken for an empty field.
   const text = () => (control.validity.badInput ? "unfinished" : control.value);
   return {
     control,
@@ -153,7 +153,7 @@ function timeTerm(zone, id, label) {
     fill: (time) => (control.value = time ? wallTime(Date.parse(time), zone.value).replace(/:00$/, "") : ""),
     parse() {
       const time = text() ? momentOf(text(), zone.value) : null;
-      // It would open or end the sale at once, and is more likely a slip.
+      // A past time would open or end the sale at once, and is probably a mistake.
       if (time && Date.parse(time) <= now()) throw new Problem(`That time has already passed in ${zone.value}.`);
       return time;
     },

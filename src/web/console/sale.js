@@ -85,14 +85,14 @@ export class SaleFrame {
     this.visit = new AbortController();
     this.tabs.forEach((tab, at) => tab.setAttribute("aria-current", at === chosen ? "page" : "false"));
     this.panel.replaceChildren(TABS[chosen].view(this.watch, this.visit.signal, query));
-    // A search draws its own form anew.
+    // A search redraws its own form, which loses the focus.
     if (document.activeElement === document.body) (document.getElementById(focused ?? "") ?? this.tabs[chosen]).focus();
   }
 
   draw() {
     const { sale, state, webhooks, isMissing } = this.watch;
     const failures = webhooks ? webhooks.retrying + webhooks.failed : 0;
-    // An old failure of Pause, beside a button that now says Resume, would invite the wrong press.
+    // Clear an old failure of Pause. Beside a button that now says Resume, it would invite the wrong click.
     if (state !== this.drawnState) show(this.alert);
     this.drawnState = state;
     [this.present.hidden, this.missing.hidden] = [isMissing, !isMissing];
@@ -114,7 +114,7 @@ async function togglePause(watch) {
   try {
     watch.changed(await call("POST", `sales/${watch.id}/${wasPaused ? "resume" : "pause"}`));
   } catch (error) {
-    // The answer may be lost after a poll has shown that it worked.
+    // Ignore a lost answer if a poll has already shown that the call worked.
     if (wasPaused === (watch.state === "paused")) throw error;
   }
 }

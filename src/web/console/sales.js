@@ -50,7 +50,7 @@ export function salesView(signal) {
     for (const sale of sales) histories.get(sale.id)?.sample(now(), sale);
     // The newest first, within a state.
     table.set(sales.reverse().sort((one, other) => URGENCY.indexOf(stateName(one)) - URGENCY.indexOf(stateName(other))));
-    // Each reading brings every item of every sale.
+    // Poll less often for many items, because each answer has every item of every sale.
     return Math.min(60_000, 2000 + sum(sales, ({ items }) => 5 + items / 2));
   });
   return h(

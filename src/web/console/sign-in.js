@@ -1,4 +1,4 @@
-// Takes the admin key.
+// The form that asks for the admin key.
 
 import { Problem, asProblem, call, session } from "./api.js";
 import { alertBox, attempt, field, form, input } from "./controls.js";
@@ -50,7 +50,7 @@ export function signInView(reason, done) {
 }
 
 /**
- * By a route that only the admin key may read. The sale need not exist.
+ * Checks the key on a route that only the admin may read. The sale need not exist.
  * @param {string} key
  */
 async function check(key) {

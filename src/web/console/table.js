@@ -56,7 +56,7 @@ export class Table {
   }
 
   /**
-   * Turns to a row, and gives its element.
+   * Shows the page that has this row, and returns the row's element.
    * @param {Row} row
    */
   reveal(row) {
@@ -99,7 +99,7 @@ export class Table {
     [...this.drawn.values()].forEach((line, at) => {
       columns.forEach(({ cell }, column) => {
         const [place, content] = [line.cells[column], cell(rows[at])];
-        // A busy button differs from a new one, and must stay.
+        // A busy button differs from a new one, but must not be replaced.
         if (!content || !place.querySelector("[aria-disabled]")) show(place, content);
       });
       if (this.body.rows[at] !== line) this.body.insertBefore(line, this.body.rows[at] ?? null);

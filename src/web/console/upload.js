@@ -1,4 +1,4 @@
-// Has the server read a stock file, shows how it was read, and lets the operator correct that.
+// Sends a stock file to the server, shows how it was read, and lets the operator correct that.
 
 import { Problem, asProblem, call } from "./api.js";
 import { alertBox, choice, field, input, select } from "./controls.js";
@@ -58,7 +58,7 @@ export class Upload {
     const picker = h("input", { id: "file", type: "file", accept: ".csv,.tsv,.txt,.xlsx", class: "unseen" });
     picker.addEventListener("change", async () => {
       await this.take(picker.files?.[0]);
-      // So that the same file can be chosen again, once it is mended.
+      // Clear the picker, so that the same file can be chosen again after it is fixed.
       picker.value = "";
     });
     this.caption = h("span", { class: "two-lines", role: "status" });
@@ -124,7 +124,7 @@ export class Upload {
       const body = await bytes
         .arrayBuffer()
         .catch(() => Promise.reject(new Problem("The file has changed or gone. Choose it again.")));
-      found = /** @type {StockFile} */ (await call("POST", "stock-files", { query: this.options, body, patienceMs: 120_000 }));
+      found = /** @type {StockFile} */ (await call("POST", "stock-files", { query: this.options, body, timeoutMs: 120_000 }));
     } catch (error) {
       problem = asProblem(error);
     }

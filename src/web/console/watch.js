@@ -28,7 +28,7 @@ export class Watch extends EventTarget {
     this.edits = 0;
     this.polls = [
       poll(signal, () => this.read(() => this.readActivity(), 1000)),
-      // A large sale is a large answer, so it is read less often.
+      // A large sale makes a large answer, so it is read less often.
       poll(signal, () => this.read(() => this.readSale(), 2000 + (this.sale?.items.length ?? 0) / 2)),
       poll(signal, () => this.read(() => this.readWebhooks(), 3000)),
     ];
@@ -54,7 +54,7 @@ export class Watch extends EventTarget {
     const [edits, seconds] = [this.edits, this.history.secondsWanted(now())];
     this.activity = await readActivity(this.id, seconds);
     this.history.record(this.activity, seconds);
-    // An answer that an edit overtook would take the page back in time.
+    // Ignore an answer from before the latest edit, or the page would show older data.
     if (edits === this.edits) this.state = this.activity.state;
   }
 
@@ -69,7 +69,7 @@ export class Watch extends EventTarget {
   }
 
   /**
-   * After the operator has changed something.
+   * Call this after the operator has changed the sale.
    * @param {Sale} [sale] As the server then gave it.
    */
   changed(sale) {

@@ -6,7 +6,7 @@ namespace Stockgate\Exception;
 
 use RuntimeException;
 
-/** The request is forged, stale or no webhook. Answer 400, and do nothing that it says. */
+/** The request is forged, stale or not a webhook. Answer 400, and do nothing that it says. */
 final class InvalidWebhook extends RuntimeException
 {
 }

@@ -9,7 +9,7 @@ use InvalidArgumentException;
 use Stockgate\Exception\NotNow;
 
 /**
- * One try over HTTP. Each has a handle of its own, so that forks and coroutines can share a Client.
+ * One try over HTTP. Each try has its own curl handle, so that forks and coroutines can share a Client.
  *
  * @internal
  */

@@ -24,7 +24,7 @@ final class Outcomes
     public static function ofPlacing(string $orderId, Response $response): Won|Queued|Refused
     {
         $reason = Reason::tryFrom($response->errorCode() ?? '');
-        // To order from a sale that is not there is the shop's mistake, and no answer for a buyer.
+        // An unknown sale is the shop's mistake, so it is not a refusal to show to a buyer.
         if ($reason === null || $reason === Reason::UnknownSale) {
             return self::ofOrder(Order::read($response->fields()));
         }

@@ -39,7 +39,7 @@ final class Resender
         }
     }
 
-    /** In seconds, on a clock that is never set back. */
+    /** The time in seconds, on a clock that is never set back. */
     private static function now(): float
     {
         return hrtime(true) / 1e9;

@@ -58,7 +58,7 @@ final class Response
         }
     }
 
-    /** The body of an error. It has no fields after a success, or if it is a proxy's page. */
+    /** The body of an error. It is empty after a success, or if the answer is a proxy's page. */
     public function problem(): Fields
     {
         return new Fields($this->status >= 400 ? Json::decode($this->body) ?? [] : [], $this->error(...));

@@ -9,7 +9,8 @@ use SensitiveParameter;
 use WeakMap;
 
 /**
- * A key that no dump shows. It is in no property, since var_export() and debug pages read private ones too.
+ * A key that no dump shows. It is not kept in a property, because var_export() and debug pages read private
+ * ones.
  *
  * @internal
  */

@@ -7,7 +7,7 @@ namespace Stockgate\Internal;
 /** @internal */
 final class Uuid
 {
-    /** It begins with the time, so that new orders sit together in the ledger's index. */
+    /** A UUIDv7 begins with the time, so new orders sit together in the ledger's index. */
     public static function v7(): string
     {
         $time = sprintf('%012x', (int) (microtime(true) * 1000));

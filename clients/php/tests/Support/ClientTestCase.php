@@ -26,7 +26,7 @@ abstract class ClientTestCase extends TestCase
         return ['no queue' => ['none'], 'a SQL queue' => ['sql']];
     }
 
-    /** It runs until the test ends. */
+    /** Starts a server that runs until the test ends. */
     protected function server(string ...$flags): Server
     {
         return $this->servers[] = new Server(...$flags);

@@ -12,7 +12,7 @@ final class Wait
     /** Only a failing test waits this long. */
     private const LIMIT_SECONDS = 30;
 
-    /** Asserts that `$actual` comes to return `$expected`. */
+    /** Waits until `$actual` returns `$expected`, and fails if it never does. */
     public static function untilSame(mixed $expected, Closure $actual, string $message = ''): void
     {
         $deadline = time() + self::LIMIT_SECONDS;

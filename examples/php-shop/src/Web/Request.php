@@ -38,7 +38,7 @@ final class Request
         return str_starts_with($this->route, 'POST ');
     }
 
-    /** Empty if it is missing, or is an array as in `?order[]=`. */
+    /** A field's value. It is empty if the field is missing, or is an array as in `?order[]=`. */
     public function field(string $name): string
     {
         $value = $this->fields[$name] ?? null;

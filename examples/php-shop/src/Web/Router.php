@@ -17,7 +17,7 @@ final class Router
 
     public function handle(Request $request): Response
     {
-        // It has a signature in place of a session and a form token.
+        // A webhook has a signature in place of a session and a form token.
         if ($request->route === 'POST /webhook') {
             return $this->webhook($request);
         }

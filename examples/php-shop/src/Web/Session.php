@@ -29,7 +29,7 @@ final class Session
         return $this->get('buyer');
     }
 
-    /** With a new id and a new form token, so that ones learned earlier are of no use. */
+    /** Changes the buyer. The session id and the form token change too, so that stolen ones stop working. */
     public function become(?string $buyer): void
     {
         session_regenerate_id(true);

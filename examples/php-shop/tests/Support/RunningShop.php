@@ -72,7 +72,7 @@ final class RunningShop
         return new Client($this->stockgateUrl, $this->file('admin-key'));
     }
 
-    /** Gives the status, which is 409 while a webhook is undelivered. */
+    /** Returns the HTTP status, which is 409 while a webhook is undelivered. */
     public function deleteSale(): int
     {
         $url = "{$this->stockgateUrl}/v1/sales/" . self::SALE;

@@ -1,4 +1,4 @@
-// One buyer's dealings with the server: what is known, and the order that is under way.
+// One buyer's order flow: what is known of the sale and their orders, and the order that is under way.
 
 import { Api, isUnknown, newId } from "./api.js";
 import { listenToOtherTabs, recall, remember } from "./link.js";
@@ -13,7 +13,7 @@ import { listenToOtherTabs, recall, remember } from "./link.js";
 const RESEND_WITHIN_MS = 120_000;
 const LONGEST_BACKOFF_MS = 8000;
 
-export class Visit {
+export class OrderFlow {
   /**
    * @param {import("./link.js").Link} link
    * @param {() => void} changed
@@ -57,7 +57,7 @@ export class Visit {
     return Boolean(attempt);
   }
 
-  /** A large sale is a large answer, so it is read less often. */
+  /** The time between polls. A large sale makes a large answer, so it is read less often. */
   pace() {
     const isLive = !this.sale || ["open", "paused"].includes(this.sale.state) || this.watched()?.status === "held";
     return (isLive ? 2000 : 8000) + 5 * (this.sale?.items.length ?? 0);
@@ -72,18 +72,18 @@ export class Visit {
   async refresh() {
     const reading = ++this.readings;
     const [sale, own] = await Promise.all([this.api.sale(), this.readOrders()]);
-    // An answer that was overtaken would take the page back in time.
+    // Ignore an answer if a newer request was made, or the page would show older data.
     if (reading !== this.readings) return;
-    const standing = () => [this.sale?.state, ...this.orders.map(({ status }) => status)].join();
-    const before = standing();
+    const statuses = () => [this.sale?.state, ...this.orders.map(({ status }) => status)].join();
+    const before = statuses();
     this.trouble = sale.problem ?? own.problem;
     if (sale.value && own.value) [this.sale, this.orders, this.mustList] = [sale.value, own.value.orders, false];
-    if (standing() !== before) this.refusal = undefined;
+    if (statuses() !== before) this.refusal = undefined;
     this.changed();
   }
 
   /**
-   * A list costs the server a query of its own, and one order does not.
+   * Reads one order where that is enough, because a list costs the server a query of its own.
    * @returns {Promise<import("./api.js").Answer<{ orders: Order[] }>>}
    */
   async readOrders() {
@@ -94,7 +94,7 @@ export class Visit {
     return { value: { orders: this.orders.map((order) => (order.id === value?.id ? value : order)) } };
   }
 
-  /** The buyer may have paid or ordered elsewhere. */
+  /** Reads everything again, because the buyer may have paid or ordered elsewhere. */
   catchUp() {
     this.mustList = true;
     return this.refresh();
@@ -141,14 +141,14 @@ export class Visit {
     this.refusal = undefined;
     this.changed();
     const { value, problem } = await this.outcome(attempt, step);
-    // With a new link, the buyer can still learn what became of it.
+    // Keep the attempt after a 401, so that the buyer can learn its outcome with a new link.
     if (problem?.status !== 401 && this.isStored(attempt)) remember(this.claims, { attempt: undefined });
     if (problem?.limit === "cooldown") this.coolsUntil.set(attempt.sku, performance.now() + problem.retryAfterMs);
     if (value) this.orders = [...this.orders.filter(({ id }) => id !== value.id), value];
-    // It may have ordered in another tab.
+    // The buyer may have ordered in another tab.
     this.mustList ||= !value && problem.code !== "sold_out";
     const refreshed = this.refresh();
-    // A refusal is told together with the counts that explain it.
+    // Show a refusal together with the counts that explain it.
     if (value?.status !== "held") await refreshed;
     this.refusal = value?.status === "rejected" ? String(value.reason) : problem?.code;
     this.underWay = undefined;
@@ -156,7 +156,7 @@ export class Visit {
   }
 
   /**
-   * Goes on until the order is decided.
+   * Sends and polls until the order is decided.
    * @param {Attempt} attempt
    * @param {"send" | "look"} step
    */
@@ -187,7 +187,7 @@ export class Visit {
 }
 
 /**
- * Up to half as long again, so that a crowd does not move in step.
+ * Waits for `ms` and up to half as long again, so that a crowd's requests are spread out.
  * @param {number} ms
  */
 function pause(ms) {
