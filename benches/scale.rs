@@ -60,7 +60,8 @@ async fn main() -> Result<()> {
     overload(node, &database).await
 }
 
-/// Offers twice the node's best rate. Commits are slowed first, or this one thread could not send so much.
+/// Offers twice the node's best rate. Commits are slowed first, or this one thread could not send
+/// so much.
 async fn overload(node: &Node, database: &str) -> Result<()> {
     let (steady, surge) = (open(node, CROWD).await?, open(node, CROWD).await?);
     slow_commits(database).await?;

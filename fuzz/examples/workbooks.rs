@@ -11,7 +11,8 @@ use stockgate_fuzz::stock_file;
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
 const RELATIONS: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
-/// The files of a workbook: a path, the outer tags, and the content to use if the input has no line for it.
+/// The files of a workbook: a path, the outer tags, and the content to use if the input has no line
+/// for it.
 const PARTS: [(&str, &[&str], &str); 5] = [
     ("xl/1.xml", &["worksheet", "sheetData"], ""),
     ("xl/sharedStrings.xml", &["sst"], ""),

@@ -1,4 +1,5 @@
-//! Parses each accepted body a second time, through `Value`, and checks that the answer agrees with it.
+//! Parses each accepted body a second time, through `Value`, and checks that the answer agrees with
+//! it.
 
 use std::collections::BTreeMap;
 

@@ -32,9 +32,9 @@ const SALES_A_LEDGER: u32 = 2000;
 
 thread_local!(static SERVER: RefCell<Server> = RefCell::new(Server::start()));
 
-/// Sends one request and checks the answer. `head` is a method, a target, and headers on lines of their own. In
-/// `head`, `$` stands for a sale of `TERMS` with one `ORDER`, and a header `Claims` is signed into a token. A
-/// request with no credentials gets the admin key.
+/// Sends one request and checks the answer. `head` is a method, a target, and headers on lines of
+/// their own. In `head`, `$` stands for a sale of `TERMS` with one `ORDER`, and a header `Claims`
+/// is signed into a token. A request with no credentials gets the admin key.
 pub fn check(head: &[u8], body: &[u8]) -> Corpus {
     SERVER.with_borrow_mut(|server| server.check(head, body))
 }

@@ -34,8 +34,8 @@ pub fn check(bytes: &[u8], settings: &Settings) -> Corpus {
     }
 }
 
-/// Tolerates panics in calamine, which the server survives by using a child process. Any other panic ends the
-/// run.
+/// Tolerates panics in calamine, which the server survives by using a child process. Any other
+/// panic ends the run.
 fn let_calamine_panic() {
     let abort = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {

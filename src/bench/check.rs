@@ -1,5 +1,5 @@
-//! Compares what each buyer heard with the ledger's orders. The check does its own counting, and does not rely
-//! on the server's audit.
+//! Compares what each buyer heard with the ledger's orders. The check does its own counting, and
+//! does not rely on the server's audit.
 
 use std::{collections::BTreeMap, fmt};
 

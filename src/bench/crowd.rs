@@ -166,8 +166,9 @@ impl Crowd {
         }
     }
 
-    /// Waits until the buyer is due. At a fixed rate, latency counts from the scheduled time, even if no
-    /// connection was free then. Otherwise a slow server would slow the load, and hide its own delay.
+    /// Waits until the buyer is due. At a fixed rate, latency counts from the scheduled time, even
+    /// if no connection was free then. Otherwise a slow server would slow the load, and hide its
+    /// own delay.
     async fn arrival_of(&self, number: u64) -> Instant {
         let Some(rate) = self.load.rate else { return Instant::now() };
         let due = self.started + Duration::from_secs(number - 1) / rate.get();

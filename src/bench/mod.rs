@@ -1,7 +1,7 @@
 //! Load tests over HTTP, and the check of their answers.
 //!
-//! `crowd` generates the load. `rehearsal` sends a crowd at a throwaway sale, and checks the answers. `compare`
-//! starts nodes of its own, and rehearses each variant of the flags on them.
+//! `crowd` generates the load. `rehearsal` sends a crowd at a throwaway sale, and checks the
+//! answers. `compare` starts nodes of its own, and rehearses each variant of the flags on them.
 
 mod check;
 pub mod compare;

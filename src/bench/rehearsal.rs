@@ -41,7 +41,8 @@ impl Rehearsal {
         Self { sales: (1..=load.sales.get()).map(sale).collect(), load }
     }
 
-    /// Opens the sales, sends the crowd and checks the answers. Always call [`Self::remove`] afterwards.
+    /// Opens the sales, sends the crowd and checks the answers. Always call [`Self::remove`]
+    /// afterwards.
     pub async fn run(
         &self,
         targets: &[Target],
@@ -84,7 +85,8 @@ impl Rehearsal {
         Ok(check.finish())
     }
 
-    /// Resends some winning orders. The sale is closed by now, so an id that the ledger has lost gets 409.
+    /// Resends some winning orders. The sale is closed by now, so an id that the ledger has lost
+    /// gets 409.
     async fn resend_winners(
         &self,
         target: &Target,

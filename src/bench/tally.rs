@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, hash::BuildHasher, time::Duration};
 use foldhash::quality::RandomState;
 use hdrhistogram::Histogram;
 
-/// Makes order and buyer ids. They begin with random digits, as shops' ids do, because rising ids would make
-/// the ledger's index look faster than it is.
+/// Makes order and buyer ids. They begin with random digits, as shops' ids do, because rising ids
+/// would make the ledger's index look faster than it is.
 #[derive(Clone, Default)]
 pub(super) struct Names(RandomState);
 

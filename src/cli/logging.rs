@@ -54,7 +54,8 @@ impl Flags {
             .with_target(env!("CARGO_CRATE_NAME"), level)
             // Libraries put URLs and queries in their debug lines.
             .with_default(level.min(LevelFilter::INFO))
-            // The Cluster client logs every try at a dead shard. stockgate logs the outage once instead.
+            // The Cluster client logs every try at a dead shard. stockgate logs the outage once
+            // instead.
             .with_target("redis", LevelFilter::OFF);
         // Reporting a failed log write, as on a full disk, would panic.
         let lines =

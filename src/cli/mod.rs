@@ -83,8 +83,9 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// Parses the arguments. An empty variable counts as unset, as in a `.env` file. The database is the exception:
-/// a node that fell back on a ledger of its own would sell the same units as the others.
+/// Parses the arguments. An empty variable counts as unset, as in a `.env` file. The database is
+/// the exception: a node that fell back on a ledger of its own would sell the same units as the
+/// others.
 fn parse() -> Result<Cli, clap::Error> {
     fn ignore_empty_variables(command: clap::Command) -> clap::Command {
         let ignore_if_empty = |flag: Arg| {

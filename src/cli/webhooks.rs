@@ -39,7 +39,8 @@ fn status_of(event_type: &str) -> Result<Status, String> {
 }
 
 impl Flags {
-    /// Returns the settings and the URL's origin. Print only the origin: the rest of the URL may be secret.
+    /// Returns the settings and the URL's origin. Print only the origin: the rest of the URL may be
+    /// secret.
     pub fn settings(&self) -> Result<Option<(Settings, String)>> {
         let Some(url) = &self.url else {
             ensure!(

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::domain::{Change, Offer, OfferPatch, Patch, Rules, RulesPatch, Sku, Terms};
 
-/// The body of a PUT that replaces the `old` terms. An unset term is sent as `null` only if it was set before.
+/// The body of a PUT that replaces the `old` terms. An unset term is sent as `null` only if it was
+/// set before.
 pub fn terms_body(new: &Terms, old: &Terms) -> Value {
     fn given<T>(term: Option<T>, was_set: bool) -> Change<T> {
         if term.is_some() || was_set { term.into() } else { Change::LeftOut }

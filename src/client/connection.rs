@@ -89,7 +89,8 @@ async fn speak_http(
 }
 
 impl Connection {
-    /// Returns the answer, whatever its status. Connects again if the other end has hung up, as proxies do.
+    /// Returns the answer, whatever its status. Connects again if the other end has hung up, as
+    /// proxies do.
     pub async fn send(&mut self, request: Request<impl Into<Bytes>>) -> Result<Response<Bytes>> {
         let mut request = request.map(|body| Full::new(body.into()));
         request.headers_mut().insert(HOST, self.connector.host.clone());

@@ -11,8 +11,8 @@ use super::{
 pub enum Command {
     /// The request is shared, because it may be screened several times before it is decided.
     Place(Arc<OrderRequest>),
-    /// Decides the front of a queue. Losers are stored too, so a ticket that comes again changes nothing. While
-    /// the sale is paused, its tickets wait.
+    /// Decides the front of a queue. Losers are stored too, so a ticket that comes again changes
+    /// nothing. While the sale is paused, its tickets wait.
     Redeem {
         tickets: Arc<[Ticket]>,
         /// The tickets are rows of the ledger, and are removed in the commit that decides them.
@@ -113,7 +113,8 @@ pub enum Outcome {
     Order(Arc<Order>),
     /// Nothing is decided yet.
     Queued(Queued),
-    /// One answer for each ticket. A paused sale answers only the leading tickets that were already decided.
+    /// One answer for each ticket. A paused sale answers only the leading tickets that were already
+    /// decided.
     Redeemed(Vec<Answer>),
     NewSale(Box<SaleReport>),
     Sale(Box<SaleReport>),

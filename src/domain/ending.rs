@@ -14,7 +14,8 @@ pub(super) fn close(books: &mut Books, has_tickets: bool) -> Answer {
         for item in sale.items.values_mut() {
             item.unsold = Some(item.available());
         }
-        // Another node may have decided a late payment with no lock. The new revision makes it decide again.
+        // Another node may have decided a late payment with no lock. The new revision makes it
+        // decide again.
         sale.revision = sale.revision.next(facts.now);
         changes.sale = true;
         changes.every_item = true;

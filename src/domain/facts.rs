@@ -18,7 +18,8 @@ use super::{
 pub struct Needs {
     /// An id may repeat: that is rare, and costs less than hashing every id.
     pub orders: Vec<OrderId>,
-    /// Whether to read up to [`Needs::MAX_DUE_HOLDS`] held orders whose time is up, the longest due first.
+    /// Whether to read up to [`Needs::MAX_DUE_HOLDS`] held orders whose time is up, the longest due
+    /// first.
     pub due_holds: bool,
     pub buyers: HashSet<BuyerId>,
     /// The subset of `buyers` whose orders must be counted.
@@ -75,7 +76,8 @@ impl Needs {
     }
 }
 
-/// What a batch needs, read from one snapshot of the ledger. A needed thing that is absent does not exist.
+/// What a batch needs, read from one snapshot of the ledger. A needed thing that is absent does not
+/// exist.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Facts {
     /// The time by the ledger's clock, so that nodes' clocks do not matter.
@@ -84,7 +86,8 @@ pub struct Facts {
     pub orders: HashMap<OrderId, Arc<Order>>,
     /// Each buyer's units in held and confirmed orders.
     pub holdings: HashMap<BuyerId, Basket>,
-    /// The counts are right only for the counted buyers, and only up to [`OrderRequest::MAX_BY_TOKEN`].
+    /// The counts are right only for the counted buyers, and only up to
+    /// [`OrderRequest::MAX_BY_TOKEN`].
     pub order_counts: HashMap<BuyerId, usize>,
 }
 

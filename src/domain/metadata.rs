@@ -12,7 +12,8 @@ const MAX_BYTES: usize = 1024;
 /// Keeps a page of events within what JSON parsers commonly take.
 const MAX_DEPTH: usize = 32;
 
-/// The values are never `serde_json::Value`, which rounds numbers and gives some keys a meaning of its own.
+/// The values are never `serde_json::Value`, which rounds numbers and gives some keys a meaning of
+/// its own.
 type Fields<'a> = IndexMap<String, &'a RawValue>;
 
 /// A JSON object, kept as compact text, with its keys in order and its numbers as they were written.

@@ -19,8 +19,8 @@ pub(super) fn place(books: &mut Books, request: &OrderRequest) -> Answer {
 
 pub(super) fn redeem(books: &mut Books, mut tickets: &[Ticket], are_in_ledger: bool) -> Answer {
     if books.facts.state() == Some(SaleState::Paused) {
-        // Tickets that were decided before the pause may leave the queue, or they would look like waiting
-        // buyers.
+        // Tickets that were decided before the pause may leave the queue, or they would look like
+        // waiting buyers.
         let is_decided = |ticket: &&Ticket| books.facts.orders.contains_key(&ticket.order.id);
         tickets = &tickets[..tickets.iter().take_while(is_decided).count()];
         if tickets.is_empty() {
@@ -70,8 +70,8 @@ fn redeem_one(books: &mut Books, Ticket { order, arrived_at, .. }: &Ticket) -> A
 }
 
 impl Refusal {
-    /// Whether a queued order gets this refusal only when its ticket is decided. The order is then stored as
-    /// rejected, or goes on waiting.
+    /// Whether a queued order gets this refusal only when its ticket is decided. The order is then
+    /// stored as rejected, or goes on waiting.
     pub(crate) fn is_left_to_the_queue(&self) -> bool {
         use Refusal::{Ended, LimitExceeded, NotStarted, Paused, SoldOut, UnknownSku};
         matches!(
@@ -179,7 +179,8 @@ fn check_room(facts: &Facts, buyer: &BuyerId, lines: &Basket) -> Result<(), Refu
             return Err(Refusal::LimitExceeded { sku: Some(sku.clone()), limit });
         }
     }
-    // If several lines lack stock, name one that is gone for good, so that the buyer does not wait in vain.
+    // If several lines lack stock, name one that is gone for good, so that the buyer does not wait
+    // in vain.
     let short = wanted().filter(|(_, units, item)| item.available() < *units);
     match short.min_by_key(|(_, units, item)| item.available() + item.held >= *units) {
         Some((sku, _, item)) => Err(Refusal::SoldOut { sku: sku.clone(), held: item.held }),

@@ -10,8 +10,8 @@ pub struct Item {
     pub offer: Offer,
     pub held: Units,
     pub sold: Units,
-    /// The units that were available at the close, and went back to the shop. A later refund does not change
-    /// it.
+    /// The units that were available at the close, and went back to the shop. A later refund does
+    /// not change it.
     pub unsold: Option<Units>,
 }
 
@@ -48,8 +48,8 @@ impl Revision {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Pause {
     pub stops_orders: bool,
-    /// This flag is frozen when the sale ends. So a later pause rejects no ticket that came in time, and a
-    /// later resume does not serve the back of a queue whose front was rejected.
+    /// This flag is frozen when the sale ends. So a later pause rejects no ticket that came in
+    /// time, and a later resume does not serve the back of a queue whose front was rejected.
     pub stops_queue: bool,
 }
 

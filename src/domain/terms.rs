@@ -44,8 +44,8 @@ pub struct Terms {
 
 impl Terms {
     pub const MAX_ITEMS: usize = 10_000;
-    /// The limit on a request's body. It also limits all SKUs and names together, or patches could grow them
-    /// for ever.
+    /// The limit on a request's body. It also limits all SKUs and names together, or patches could
+    /// grow them for ever.
     pub const MAX_KIB: usize = 4 * 1024;
 
     /// The error begins with the name of the field at fault.

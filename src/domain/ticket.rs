@@ -30,8 +30,8 @@ pub struct Queued {
 pub struct Span {
     pub first: i64,
     pub last: i64,
-    /// The latest arrival in the range. A database that has lost commits gives the same numbers to later
-    /// tickets, and this time tells them apart.
+    /// The latest arrival in the range. A database that has lost commits gives the same numbers to
+    /// later tickets, and this time tells them apart.
     pub arrived_by: Timestamp,
 }
 

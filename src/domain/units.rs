@@ -6,7 +6,8 @@ use smallvec::SmallVec;
 
 use super::{Invalid, Sku};
 
-/// The count is signed, so that a tampered ledger fails the database's checks instead of wrapping around.
+/// The count is signed, so that a tampered ledger fails the database's checks instead of wrapping
+/// around.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Units(pub i64);
 

@@ -16,7 +16,8 @@ pub(super) const SECONDS_KEPT: i64 = 900;
 const SALES_KEPT: usize = 256;
 
 pub struct Answers {
-    /// A random id. It tells a chart that its polls have reached another node, or this one after a restart.
+    /// A random id. It tells a chart that its polls have reached another node, or this one after a
+    /// restart.
     pub(super) node: String,
     /// Each sale's counts, oldest first.
     by_sale: Mutex<HashMap<String, VecDeque<Count>>>,
@@ -64,8 +65,8 @@ impl Answers {
             .collect()
     }
 
-    /// Starts a sale's counts only if the answer proves that it exists, so made-up names cannot evict real
-    /// sales.
+    /// Starts a sale's counts only if the answer proves that it exists, so made-up names cannot
+    /// evict real sales.
     fn add(&self, sale: &str, outcome: &'static str, second: i64, proves_sale: bool) {
         let mut by_sale = self.by_sale.lock();
         if let Some(counts) = by_sale.get_mut(sale) {

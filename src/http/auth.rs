@@ -17,7 +17,8 @@ use super::{
 };
 use crate::domain::BuyerId;
 
-/// Only digests are kept. They have one length, so the time of a comparison reveals nothing about a key.
+/// Only digests are kept. They have one length, so the time of a comparison reveals nothing about a
+/// key.
 pub struct Keys {
     admin: [u8; 32],
     shop: Option<[u8; 32]>,

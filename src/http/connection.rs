@@ -73,8 +73,8 @@ async fn serve_requests(
             let mut answer = answer.await;
             wait.pass_to_client();
             if answer.body().size_hint().exact().is_none() {
-                // hyper asks for the next frame only while the client reads, so each frame restarts the
-                // timeout.
+                // hyper asks for the next frame only while the client reads, so each frame restarts
+                // the timeout.
                 let wait = wait.clone();
                 answer = answer
                     .map(|body| Body::new(body.inspect_frame(move |_| wait.pass_to_client())));

@@ -27,7 +27,8 @@ use crate::{
     notify::Follower,
 };
 
-/// A heartbeat shows proxies that a quiet stream is alive, and shows the server when its reader has gone.
+/// A heartbeat shows proxies that a quiet stream is alive, and shows the server when its reader has
+/// gone.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 const STREAM_PAGE: u16 = 1000;
 
@@ -75,11 +76,11 @@ async fn follow(api: &Api, sale: &SaleId, range: Range) -> Result<Follower, Prob
         .ok_or(Refusal::UnknownSale)?)
 }
 
-/// The stream ends when the sale is deleted, the ledger fails or the node stops. The client's next request
-/// tells it which.
+/// The stream ends when the sale is deleted, the ledger fails or the node stops. The client's next
+/// request tells it which.
 fn stream_of(follower: Follower, sale: SaleId) -> Response {
-    // The first frame waits for no event, because some clients and proxies hold the headers back until it
-    // comes.
+    // The first frame waits for no event, because some clients and proxies hold the headers back
+    // until it comes.
     let frames =
         stream::unfold((follower, sale, Duration::ZERO), async |(mut follower, sale, wait)| {
             let events = follower.next(wait).await.ok()??;

@@ -22,8 +22,8 @@ impl<'de, T: FromStr<Err: fmt::Display>> Deserialize<'de> for Text<T> {
     }
 }
 
-/// A whole number within bounds, which may be sent as `"2"`. `"1.000"` is refused: in many countries it is
-/// 1000.
+/// A whole number within bounds, which may be sent as `"2"`. `"1.000"` is refused: in many
+/// countries it is 1000.
 #[derive(Clone, Copy)]
 pub(super) struct Whole<const MIN: i64, const MAX: i64>(pub i64);
 

@@ -31,8 +31,8 @@ impl Routes {
         Self { api, router }
     }
 
-    /// Answers a request. New orders skip the router, because a rush consists of them. The router lists their
-    /// route only for `Allow`, so a layer on the router does not see them.
+    /// Answers a request. New orders skip the router, because a rush consists of them. The router
+    /// lists their route only for `Allow`, so a layer on the router does not see them.
     pub fn answer(&self, request: Request<Body>) -> impl Future<Output = Response> + use<> {
         let origin = cors::allowed(&self.api.origins, &request);
         let answer = if is_new_order(&request) {

@@ -24,8 +24,8 @@ const MONTHS: [&str; 12] = [
 ];
 const WORDS_IN_VALUES: [&str; 10] = ["e", "t", "am", "pm", "年", "月", "日", "时", "分", "秒"];
 
-/// Adds an apostrophe if a spreadsheet would run or alter the text. Text that begins with an apostrophe gets a
-/// second one, so that a reader can always remove the first.
+/// Adds an apostrophe if a spreadsheet would run or alter the text. Text that begins with an
+/// apostrophe gets a second one, so that a reader can always remove the first.
 pub(super) fn as_text(text: &str) -> Cow<'_, str> {
     let is_marked = text.starts_with('\'') || text.starts_with(BREAKS) || would_be_a_value(text);
     if !is_marked && !text.split(BREAKS).any(would_run) {

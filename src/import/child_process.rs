@@ -1,9 +1,10 @@
-//! Reads a stock file in a child process. A panic aborts the process, and the workbook reader is a third
-//! party's, so an upload could otherwise crash a server in mid-sale or leave it using much memory.
+//! Reads a stock file in a child process. A panic aborts the process, and the workbook reader is a
+//! third party's, so an upload could otherwise crash a server in mid-sale or leave it using much
+//! memory.
 //!
-//! The parent starts this same binary with [`SUBCOMMAND`]. It writes the settings as one line of JSON to the
-//! child's standard input, and then the file. The child limits its own memory, and prints the result as JSON.
-//! If the child crashes or times out, the file is reported as damaged.
+//! The parent starts this same binary with [`SUBCOMMAND`]. It writes the settings as one line of
+//! JSON to the child's standard input, and then the file. The child limits its own memory, and
+//! prints the result as JSON. If the child crashes or times out, the file is reported as damaged.
 
 use std::{
     env,

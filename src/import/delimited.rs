@@ -36,7 +36,8 @@ const MAX_COLUMNS: usize = 16_384;
 
 pub(super) fn read(bytes: &[u8], settings: &Settings) -> Result<StockFile, BadFile> {
     let (text, encoding) = decode(bytes, settings.encoding.as_deref())?;
-    // Pick the separator that gives the best header. Titles and descriptions would mislead a simple count.
+    // Pick the separator that gives the best header. Titles and descriptions would mislead a simple
+    // count.
     let fit = |&separator: &u8| {
         Header::find(&mut rows(&text, separator, None), settings).ok().map(|header| header.fit())
     };
@@ -79,8 +80,9 @@ fn decode<'a>(
     Ok((text, encoding))
 }
 
-/// Guesses the encoding, which a byte-order mark overrules. A stock file has few words, and the detector often
-/// takes them for Korean or Japanese. So if the bytes come in pairs, as in GBK, it is told to expect Chinese.
+/// Guesses the encoding, which a byte-order mark overrules. A stock file has few words, and the
+/// detector often takes them for Korean or Japanese. So if the bytes come in pairs, as in GBK, it
+/// is told to expect Chinese.
 fn guess(bytes: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     let sample = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
@@ -89,8 +91,8 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
     detector.guess(has_pairs.then_some(b"cn"), Utf8Detection::Allow)
 }
 
-/// Some files have a space after every separator. This removes such spaces before quotes, so that the quotes
-/// open their cells. Also returns whether the file is padded.
+/// Some files have a space after every separator. This removes such spaces before quotes, so that
+/// the quotes open their cells. Also returns whether the file is padded.
 fn without_padding(text: &str, separator: u8) -> (Cow<'_, str>, bool) {
     let separator = char::from(separator);
     let first = text.split(LINE_ENDS).find(|line| line.contains(separator));
@@ -138,8 +140,8 @@ fn row(
     Ok(Row { number, cells: cells.collect(), fields: record.len() })
 }
 
-/// Detects a stray quote, after which the reader takes all later rows for one cell. A real multi-line cell has
-/// both its quotes in the source.
+/// Detects a stray quote, after which the reader takes all later rows for one cell. A real
+/// multi-line cell has both its quotes in the source.
 fn are_quotes_closed(record: &StringRecord, source: &str) -> bool {
     let mut long_cells = record.iter().filter(|cell| cell.contains(LINE_ENDS));
     let rest = long_cells.try_fold(source, |rest, cell| {

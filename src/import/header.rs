@@ -115,8 +115,8 @@ impl Fit {
 }
 
 impl Header {
-    /// Returns the first row with both required columns, and leaves `rows` just after it. If there is none,
-    /// returns the likeliest row.
+    /// Returns the first row with both required columns, and leaves `rows` just after it. If there
+    /// is none, returns the likeliest row.
     pub fn find<'a>(rows: &mut impl Rows<'a>, settings: &Settings) -> Result<Self, BadFile> {
         let mut best: Option<Self> = None;
         for row in rows.take(MAX_TITLE_ROWS + 1) {
@@ -161,7 +161,8 @@ impl Header {
         self.columns.iter().find(|column| column.is_among(names)).map(|column| column.at)
     }
 
-    /// Whether the column may mean yes or no. Beside `Committed`, as in Shopify, `Available` is a count.
+    /// Whether the column may mean yes or no. Beside `Committed`, as in Shopify, `Available` is a
+    /// count.
     pub fn may_be_flags(&self, column: &Column) -> bool {
         column.is_among(&["available"]) && self.position_of(&["committed"]).is_none()
     }

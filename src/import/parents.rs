@@ -23,8 +23,8 @@ pub(super) struct Parents {
     by_id: Option<usize>,
     own_id: Option<usize>,
     kind: Option<usize>,
-    /// The latest variable product. WooCommerce lists variations under their product, so no column need name
-    /// it.
+    /// The latest variable product. WooCommerce lists variations under their product, so no column
+    /// need name it.
     last_variable: Option<String>,
     /// The SKU and id of every row, with or without a count.
     rows: HashSet<Key>,
@@ -85,8 +85,9 @@ impl Parents {
         self.kind.is_some_and(|at| row.text(at).starts_with(kind))
     }
 
-    /// Whether this product is a parent. A column of parent SKUs may hold ids, or the reverse. SKUs can be
-    /// numbers too, so the other meaning is tried only if no row matches the header's meaning.
+    /// Whether this product is a parent. A column of parent SKUs may hold ids, or the reverse. SKUs
+    /// can be numbers too, so the other meaning is tried only if no row matches the header's
+    /// meaning.
     pub fn include(&self, sku: &Sku, id: Option<&str>) -> bool {
         let is_named = |name: &str, kind: fn(String) -> Key, other_kind: fn(String) -> Key| {
             let other = other_kind(name.into());

@@ -13,7 +13,8 @@ impl<'a, T: Iterator<Item = Result<Row<'a>, BadFile>>> Rows<'a> for T {}
 pub(super) struct Row<'a> {
     /// The number that a spreadsheet shows: it starts at 1, and a cell of several lines is one row.
     pub number: u32,
-    /// The cells with their columns. Empty cells are left out, so a stray one far to the right costs little.
+    /// The cells with their columns. Empty cells are left out, so a stray one far to the right
+    /// costs little.
     pub cells: Vec<(usize, Cell<'a>)>,
     /// The number of fields in a CSV row, including empty ones.
     pub fields: usize,

@@ -12,7 +12,8 @@ use super::{
 use crate::domain::Units;
 
 pub(super) const LINE_ENDS: [char; 2] = ['\r', '\n'];
-/// The most multi-line cells that are checked in a record. Each costs a pass, and no real export has so many.
+/// The most multi-line cells that are checked in a record. Each costs a pass, and no real export
+/// has so many.
 const MAX_LONG_CELLS: usize = 32;
 /// Someone who types a row may leave out its last cells if they are empty.
 const MAX_OMITTED_CELLS: usize = 2;
@@ -40,8 +41,8 @@ impl Shape {
         Ok(())
     }
 
-    /// Whether the cell's first line and a later one would both be rows if the quotes were plain text. A
-    /// description may have separators and numbers, but hardly ever in just those places.
+    /// Whether the cell's first line and a later one would both be rows if the quotes were plain
+    /// text. A description may have separators and numbers, but hardly ever in just those places.
     fn has_swallowed_rows(&self, record: &StringRecord, at: usize) -> bool {
         let split = |line| str::split(line, self.separator);
         // A cell with a stray quote may have separators of its own.

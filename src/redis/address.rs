@@ -22,8 +22,8 @@ pub struct Address {
     pub(super) database: u16,
     /// The certificate authority, in PEM form. `None` means the system's authorities.
     pub(super) authority: Option<Vec<u8>>,
-    /// A Redis that holds the queue must persist its data. It also stays in use while full, so that it can
-    /// drain.
+    /// A Redis that holds the queue must persist its data. It also stays in use while full, so that
+    /// it can drain.
     pub(super) holds_queue: bool,
     /// A call that takes longer is an outage.
     pub call_timeout: Duration,

@@ -16,7 +16,8 @@ use super::{
 };
 use crate::metrics::METRICS;
 
-/// The timeout for one host. A Cluster gets three times this, to give up on a dead host and find the others.
+/// The timeout for one host. A Cluster gets three times this, to give up on a dead host and find
+/// the others.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
 /// Enough to follow a slot that has moved.
 const CLUSTER_RETRIES: u32 = 2;

@@ -1,4 +1,5 @@
-//! Finds out what is wrong with Redis by asking each host directly, because the Cluster client hides the cause.
+//! Finds out what is wrong with Redis by asking each host directly, because the Cluster client
+//! hides the cause.
 
 use futures_util::future::join_all;
 use redis::InfoDict;

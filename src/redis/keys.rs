@@ -30,7 +30,8 @@ impl Keyspace {
         Tag(format!("{}:{owner}:{purpose}", self.name).into())
     }
 
-    /// Makes tags that are spread evenly over a Cluster's slots. Two random tags would often share a shard.
+    /// Makes tags that are spread evenly over a Cluster's slots. Two random tags would often share
+    /// a shard.
     pub fn spread_tags(&self, owner: &impl Display, purpose: &str, count: u8) -> Vec<Tag> {
         let tags = (0_u32..).map(|n| self.tag(owner, &format!("{purpose}:{count}:{n}")));
         let first = self.tag(owner, purpose).slot();

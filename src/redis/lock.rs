@@ -1,9 +1,9 @@
-//! A lock with a lease. It only saves work and is never relied on for safety: its holder may outlive the lease,
-//! and Redis may forget it.
+//! A lock with a lease. It only saves work and is never relied on for safety: its holder may
+//! outlive the lease, and Redis may forget it.
 //!
-//! The key `holder` has the holder's random token, and expires with the lease. Waiters poll. The longest waiter
-//! reserves the key `next`, and gets the lock next, so a busy node cannot starve the others. A release deletes
-//! `holder` only if the token is still its own.
+//! The key `holder` has the holder's random token, and expires with the lease. Waiters poll. The
+//! longest waiter reserves the key `next`, and gets the lock next, so a busy node cannot starve the
+//! others. A release deletes `holder` only if the token is still its own.
 
 use std::time::{Duration, Instant};
 
@@ -28,7 +28,8 @@ pub struct Lock {
 }
 
 impl Lock {
-    /// Returns `None` if Redis is down, or if the wait reaches `deadline` or outlasts a dead holder's lease.
+    /// Returns `None` if Redis is down, or if the wait reaches `deadline` or outlasts a dead
+    /// holder's lease.
     pub async fn acquire(redis: &Redis, tag: Tag, deadline: Instant) -> Option<Self> {
         let since = Instant::now();
         let deadline = deadline.min(since + LEASE + RESERVATION);

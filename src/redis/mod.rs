@@ -1,7 +1,7 @@
 //! Redis, as one server or a Cluster. Every caller but the queue can go on without it.
 //!
-//! After one failure, calls fail at once until `recovery` has seen Redis work again. So a slow or unreachable
-//! Redis costs one wait, not one for each request.
+//! After one failure, calls fail at once until `recovery` has seen Redis work again. So a slow or
+//! unreachable Redis costs one wait, not one for each request.
 
 mod address;
 mod connection;
@@ -58,8 +58,8 @@ impl Redis {
         async { reply.await.unwrap_or(Err(Down)) }
     }
 
-    /// Starts an optimistic transaction at once. `decide` turns the replies to `read` into writes and a result.
-    /// The result is `None` if `watched` changed before the writes.
+    /// Starts an optimistic transaction at once. `decide` turns the replies to `read` into writes
+    /// and a result. The result is `None` if `watched` changed before the writes.
     pub fn transact<R, T, F>(
         &self,
         tag: &Tag,
@@ -82,8 +82,8 @@ impl Redis {
             let transaction = async move |dedicated: &mut connection::Connection| {
                 let (mut writes, result) = decide(dedicated.query(&begin).await?);
                 let only_read = writes.is_empty();
-                // A Cluster finds the shard by a key, so EXISTS supplies one even when there is nothing to
-                // write.
+                // A Cluster finds the shard by a key, so EXISTS supplies one even when there is
+                // nothing to write.
                 let done: Option<()> = dedicated.query(writes.atomic().exists(&watched)).await?;
                 Ok((only_read || done.is_some()).then_some(result))
             };

@@ -2,8 +2,8 @@
 //!
 //! 1. While Redis is up, a task pings it once a second.
 //! 2. The first call or ping that fails drops the shared connection. Later calls fail at once.
-//! 3. The task reconnects twice a second. It puts a new connection in use only after that connection has
-//!    written to the shard that failed.
+//! 3. The task reconnects twice a second. It puts a new connection in use only after that
+//!    connection has written to the shard that failed.
 //! 4. After three good pings in a row, the log says that the outage is over.
 
 use std::{sync::Arc, time::Duration};
@@ -19,14 +19,17 @@ use super::{
 const PING_INTERVAL: Duration = Duration::from_secs(1);
 /// Calls from before the failure have ended by then, so their errors cannot drop the new connection.
 const RECONNECT_INTERVAL: Duration = Duration::from_millis(500);
-/// A Redis that is nearly full, or nearly too slow, comes and goes. This count logs that as one outage.
+/// A Redis that is nearly full, or nearly too slow, comes and goes. This count logs that as one
+/// outage.
 const PINGS_TO_RECOVER: u32 = 3;
 
-/// Connects, and starts the monitoring task. Fails for a wrong setting, but not for an unreachable Redis.
+/// Connects, and starts the monitoring task. Fails for a wrong setting, but not for an unreachable
+/// Redis.
 pub(super) async fn start(server: Arc<Server>) -> anyhow::Result<()> {
     let (tag, mut pings_to_recover) = (Tag::any(), 0);
     let connected = server.reconnect(&tag).await;
-    // Diagnose even after connecting: each member of a Cluster has its own logins, and one may lack ours.
+    // Diagnose even after connecting: each member of a Cluster has its own logins, and one may lack
+    // ours.
     let found = diagnosis::find_fault(&server.address()).await;
     match (found, connected) {
         (Some(fault), _) | (_, Err(fault)) if !fault.is_transient() => {
@@ -71,7 +74,8 @@ async fn reconnect(server: &Server, tag: &Tag, mut logged: String) {
     loop {
         sleep(RECONNECT_INTERVAL).await;
         let Err(fault) = server.reconnect(tag).await else { return };
-        // Log a fault that waiting will not cure, such as a Redis that came back with another password.
+        // Log a fault that waiting will not cure, such as a Redis that came back with another
+        // password.
         let fault = explain(server, fault).await;
         if !fault.is_transient() && fault.with_advice() != logged {
             logged = fault.with_advice();
@@ -80,8 +84,8 @@ async fn reconnect(server: &Server, tag: &Tag, mut logged: String) {
     }
 }
 
-/// Looks for the cause of a broken connection, which names neither host nor cause. Redis's own errors say
-/// enough.
+/// Looks for the cause of a broken connection, which names neither host nor cause. Redis's own
+/// errors say enough.
 async fn explain(server: &Server, fault: Fault) -> Fault {
     if fault.code().is_some_and(|code| !["MOVED", "CLUSTERDOWN"].contains(&code)) {
         return fault;

@@ -18,7 +18,8 @@ use crate::{metrics::METRICS, plumbing::LogThrottle};
 const MAX_DEDICATED_CONNECTIONS: usize = 8;
 /// Servers and firewalls close an idle connection, and its next use would look like an outage.
 const MAX_IDLE: Duration = Duration::from_secs(20);
-/// This script runs in a transaction, so it needs what our calls need: the same rights, and room to write.
+/// This script runs in a transaction, so it needs what our calls need: the same rights, and room to
+/// write.
 const PROBE: &str = "redis.call('SET', KEYS[1], redis.call('TIME')[1], 'EX', 1)";
 
 pub(super) struct Failure {
@@ -97,7 +98,8 @@ impl Server {
         self.ping_members(&mut shared).await.map_err(|fault| self.fail(&Tag::any(), fault))
     }
 
-    /// Puts a new connection in use, if it can write under `tag`. A read would pass on a full server too.
+    /// Puts a new connection in use, if it can write under `tag`. A read would pass on a full
+    /// server too.
     pub async fn reconnect(&self, tag: &Tag) -> Result<()> {
         let mut shared = Connection::open(&self.address()).await?;
         self.ping_members(&mut shared).await?;
@@ -139,7 +141,8 @@ impl Server {
         shared.ping().await
     }
 
-    /// Whether the fault is a full queue. That is not an outage, because only draining the queue makes room.
+    /// Whether the fault is a full queue. That is not an outage, because only draining the queue
+    /// makes room.
     fn tolerates(&self, fault: &Fault) -> bool {
         let is_full = self.holds_queue() && fault.is_out_of_memory();
         if is_full && self.full_warnings.lock().allow() {

@@ -85,7 +85,8 @@ pub fn pages() -> Router {
     router
 }
 
-/// Serves a file. Browsers must revalidate it each time, so that they never mix the files of two releases.
+/// Serves a file. Browsers must revalidate it each time, so that they never mix the files of two
+/// releases.
 fn file(name: &str, bytes: Bytes) -> MethodRouter {
     let kind = match name.rsplit_once('.') {
         Some((_, "js")) => "text/javascript; charset=utf-8",

@@ -74,7 +74,8 @@ fn a_full_disk_gives_503_and_loses_nothing() {
         replies[n].refused(503, "unavailable");
         assert_eq!(replies[n].header("retry-after"), "1");
     }
-    // The log has a line for each change of state. A small batch may still fit where a large one did not.
+    // The log has a line for each change of state. A small batch may still fit where a large one
+    // did not.
     assert!((1..10).contains(&server.log().matches("the ledger cannot be used").count()));
 
     server.limit_file_size(0);

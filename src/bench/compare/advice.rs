@@ -1,4 +1,5 @@
-//! Recommends the flags to run with. Each added part can fail, so it must be clearly faster to be recommended.
+//! Recommends the flags to run with. Each added part can fail, so it must be clearly faster to be
+//! recommended.
 
 use super::{Comparison, Row, variants::Part};
 

@@ -65,7 +65,8 @@ impl<'a> Runner<'a> {
                 if let Ok(runs) = entry {
                     match self.start(*variant).await {
                         Ok(()) => self.rehearse(*variant, runs).await.context(variant.name())?,
-                        // The servers do not suit this variant: a queue refuses a Redis with no disk, say.
+                        // The servers do not suit this variant: a queue refuses a Redis with no
+                        // disk, say.
                         Err(cause) if round == 0 && at > 0 => *entry = Err(format!("{cause:#}")),
                         Err(cause) => return Err(cause),
                     }
@@ -87,7 +88,8 @@ impl<'a> Runner<'a> {
         self.stop_nodes().await
     }
 
-    /// Refuses a shop's database. Our nodes would decide its tickets, and a queue would alter its tables.
+    /// Refuses a shop's database. Our nodes would decide its tickets, and a queue would alter its
+    /// tables.
     async fn check_is_scratch(&mut self) -> Result<()> {
         self.start(Variant::defaults(self.plan.has_guards)).await?;
         let is_ours = |Sale { id }| {

@@ -119,7 +119,8 @@ pub(super) async fn run(Flags { action, server, output }: Flags) -> Result<()> {
 }
 
 async fn mention_queue(name: &SaleId, operator: &Operator) {
-    // Ignore an error, as when the queue is down or the key is the shop's: the command itself has worked.
+    // Ignore an error, as when the queue is down or the key is the shop's: the command itself has
+    // worked.
     if let Ok(tickets @ 1..) = operator.activity(name).await.map(|activity| activity.tickets()) {
         print_note(format_args!("{name} has {} in its queue", counted(tickets, "order")));
     }

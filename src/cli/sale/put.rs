@@ -127,7 +127,8 @@ async fn dry_run(
     Ok(())
 }
 
-/// Fails if a total is below what is held or sold. The server would refuse that, so we do not ask first.
+/// Fails if a total is below what is held or sold. The server would refuse that, so we do not ask
+/// first.
 fn check_covers_orders(changes: &[TotalChange<'_>]) -> Result<()> {
     match changes.iter().find(|change| change.left() < Units::ZERO) {
         Some(&TotalChange { sku, committed, .. }) => {

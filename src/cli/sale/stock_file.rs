@@ -84,7 +84,8 @@ impl Flags {
         Ok(Some(file))
     }
 
-    /// Turns the file into a patch. An item that stays keeps its limit, and its name if the file has none.
+    /// Turns the file into a patch. An item that stays keeps its limit, and its name if the file
+    /// has none.
     pub fn patch(&self, file: StockFile, old: &Terms) -> Result<Patch> {
         let items = file.items.into_iter().map(|item| {
             let name = item.name.map_or(Change::LeftOut, Change::Set);

@@ -1,5 +1,5 @@
-//! What each type of handler argument adds to its route's documentation. Every argument must have an entry
-//! here.
+//! What each type of handler argument adds to its route's documentation. Every argument must have
+//! an entry here.
 
 use std::sync::Arc;
 

@@ -6,7 +6,8 @@ use serde_json::{Map, Value, json};
 
 use crate::http::problem::ProblemView;
 
-/// Requests and answers have separate generators, because an optional field is always present in an answer.
+/// Requests and answers have separate generators, because an optional field is always present in an
+/// answer.
 pub(in crate::http) struct Schemas {
     pub requests: SchemaGenerator,
     pub answers: SchemaGenerator,

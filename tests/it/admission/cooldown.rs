@@ -20,7 +20,8 @@ fn cart(id: &str, buyer: &str, skus: &[&str]) -> Value {
     json!({"id": id, "buyer": buyer, "items": items})
 }
 
-/// Runs `check` on one node with no Redis, on two that share a Redis server, and on two that share a Cluster.
+/// Runs `check` on one node with no Redis, on two that share a Redis server, and on two that share
+/// a Cluster.
 fn on_every_setup(terms: &Value, check: impl Fn(&Api, &Api)) {
     let alone = Server::start();
     check(&alone.sale(terms), &alone.the_sale());

@@ -1,5 +1,5 @@
-//! What every gate must do, on one server and on a Cluster. Orders wait for the gate as long as it takes, so
-//! that the machine's speed changes no count.
+//! What every gate must do, on one server and on a Cluster. Orders wait for the gate as long as it
+//! takes, so that the machine's speed changes no count.
 
 use std::{collections::BTreeSet, sync::atomic::Ordering::SeqCst};
 
@@ -195,7 +195,8 @@ fn the_largest_sale_and_carts_and_odd_names_go_through(setup: Setup) {
     assert!(skus[..100].iter().all(|sku| counts[&format!("taken:{sku}")] == 40_000_000));
 }
 
-/// Compares the answers with those of `decide` alone. Holds are left out, because the nodes would expire them.
+/// Compares the answers with those of `decide` alone. Holds are left out, because the nodes would
+/// expire them.
 fn the_gate_changes_no_answer(setup: Setup) {
     let shop = Shop::new(setup, "put a=1");
     let verdict = TestRunner::new(seeded(8)).run(&batches(), |batches| {

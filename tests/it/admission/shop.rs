@@ -76,7 +76,8 @@ impl Shop {
         self.runtime.block_on(self.ask_meanwhile(node, text)).unwrap()
     }
 
-    /// Sends all orders at once, spread over the nodes. Returns how many got each of the given answers.
+    /// Sends all orders at once, spread over the nodes. Returns how many got each of the given
+    /// answers.
     pub fn rush<const N: usize>(
         &self,
         count: usize,

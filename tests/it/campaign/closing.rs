@@ -1,4 +1,5 @@
-//! The end of a seed, after all faults: waits until the sale is idle, sells what is left, and reads the ledger.
+//! The end of a seed, after all faults: waits until the sale is idle, sells what is left, and reads
+//! the ledger.
 
 use std::{
     collections::BTreeMap,
@@ -31,8 +32,8 @@ impl<'a> Closing<'a> {
         Self { client, deadline: Instant::now() + FOREVER, fresh_buyers: AtomicUsize::new(0) }
     }
 
-    /// If the sale never becomes idle or never sells out, this gives up, and the checker finds that in the
-    /// ledger.
+    /// If the sale never becomes idle or never sells out, this gives up, and the checker finds that
+    /// in the ledger.
     pub fn run(&self, calls_so_far: &[Call]) -> Ledger {
         // Only read here, because an order would wake tasks that must wake by themselves.
         while !self.is_at_rest() && self.has_time_after_a_pause() {}

@@ -18,9 +18,11 @@ use super::{
 };
 use crate::support::FOREVER;
 
-/// Clients with this timeout keep the other nodes busy while one is frozen. The rest get its late answers.
+/// Clients with this timeout keep the other nodes busy while one is frozen. The rest get its late
+/// answers.
 const SHORT_TIMEOUT: Duration = Duration::from_millis(700);
-/// All clients send on the same tick, so that even a few requests a second meet in batches and on locks.
+/// All clients send on the same tick, so that even a few requests a second meet in batches and on
+/// locks.
 const TICK_MS: u32 = 100;
 
 pub fn run_clients_during<T>(
@@ -83,7 +85,8 @@ impl<'a> Crowd<'a> {
                 Answer::Unknown => unanswered = Some(request),
                 Answer::Order { order, .. } if matches!(request, Request::Place { .. }) => {
                     self.accepted.lock().push(order.cart);
-                    // Resend at once, because a later resend would seldom find the ticket still queued.
+                    // Resend at once, because a later resend would seldom find the ticket still
+                    // queued.
                     if order.status == Status::Queued && one_in(2, &mut rng) {
                         client.call(node + 1, request);
                     }

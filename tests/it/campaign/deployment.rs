@@ -96,8 +96,8 @@ impl<'a> Deployment<'a> {
         self.nodes.iter().map(|node| node.from_clients.address).collect()
     }
 
-    /// Injects the plan's faults, and returns once all have ended. Faults overlap, unless they have the same
-    /// target.
+    /// Injects the plan's faults, and returns once all have ended. Faults overlap, unless they have
+    /// the same target.
     pub fn inject(&mut self, plan: &Plan) -> Vec<InjectedFault> {
         let began = Instant::now();
         let wait_until = move |time: Duration| sleep(time.saturating_sub(began.elapsed()));
@@ -184,8 +184,8 @@ impl Victim<'_> {
         let from = Timestamp::now();
         self.begin(fault.kind, rng);
         sleep(fault.length);
-        let has_struck = self.heal(fault.kind);
-        has_struck.then(|| InjectedFault { fault, span: Span { from, until: Timestamp::now() } })
+        let took_effect = self.heal(fault.kind);
+        took_effect.then(|| InjectedFault { fault, span: Span { from, until: Timestamp::now() } })
     }
 
     fn begin(&mut self, kind: FaultKind, rng: &mut Rng) {
@@ -224,7 +224,8 @@ impl Victim<'_> {
                 });
                 wire.redirect_to(Some(server.api.address.port()));
             }
-            // Restart after a full disk too, because each server stops itself when it cannot write its log.
+            // Restart after a full disk too, because each server stops itself when it cannot write
+            // its log.
             (Self::Database(daemon), _) => daemon.restart(),
             (Self::Redis(shard), _) => shard.restart(),
         }

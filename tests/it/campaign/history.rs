@@ -112,7 +112,8 @@ pub struct Refusal {
     pub rejected: bool,
 }
 
-/// The ledger at one moment, after all faults ended and the remaining stock was offered to fresh buyers.
+/// The ledger at one moment, after all faults ended and the remaining stock was offered to fresh
+/// buyers.
 pub struct Ledger {
     pub sale: Sale,
     pub orders: Vec<Order>,

@@ -1,13 +1,14 @@
 //! The seeded fault campaign. Each seed runs these steps:
 //!
 //! 1. `plan` derives a setup, sales, a mix of requests and a schedule of faults from the seed.
-//! 2. `deployment` starts the servers, with a `wire` (a TCP proxy) on each link, and injects the faults.
+//! 2. `deployment` starts the servers, with a `wire` (a TCP proxy) on each link, and injects the
+//!    faults.
 //! 3. Meanwhile `crowd` sends requests, and records every answer in a `history`.
 //! 4. After the last fault, `closing` sells what is left and reads the ledger.
 //! 5. `checker` compares the history with the ledger.
 //!
-//! `CAMPAIGN_SEEDS=1-200 scripts/test campaign` runs more seeds, and `CAMPAIGN_WORKERS` says how many run side
-//! by side.
+//! `CAMPAIGN_SEEDS=1-200 scripts/test campaign` runs more seeds, and `CAMPAIGN_WORKERS` says how
+//! many run side by side.
 
 mod checker;
 mod client;
@@ -34,7 +35,8 @@ use parking_lot::Mutex;
 
 use self::{deployment::ReusedServers, plan::Plan, tally::Tally};
 
-/// These seeds cover SQLite, mixed guards, the SQL queue, and the gate with the Redis queue on a Cluster.
+/// These seeds cover SQLite, mixed guards, the SQL queue, and the gate with the Redis queue on a
+/// Cluster.
 const USUAL_SEEDS: &str = "1,6,12,14";
 /// A seed spends most of its time waiting.
 const WORKERS_PER_CORE: usize = 3;

@@ -131,7 +131,8 @@ fn faults(rng: &mut Rng, setup: &Setup) -> Vec<Fault> {
     let weighted_faults = weighted_faults(setup);
     let of_servers: Vec<_> =
         weighted_faults.iter().filter(|(_, kind)| !matches!(kind, FaultKind::Wire(_))).collect();
-    // The first fault hits a server, so that one surely takes effect: a faulty wire may carry no traffic.
+    // The first fault hits a server, so that one surely takes effect: a faulty wire may carry no
+    // traffic.
     let mut picks = vec![*rng.choice(of_servers).unwrap()];
     picks.extend((0..rng.usize(3..=7)).map(|_| *rng.choice(&weighted_faults).unwrap()));
 
@@ -173,7 +174,8 @@ fn weighted_faults(setup: &Setup) -> Vec<(Part, FaultKind)> {
 /// Returns a fault's start and length.
 fn timing(rng: &mut Rng, kind: FaultKind) -> (Duration, Duration) {
     let (latest, lengths) = match kind {
-        // These outlast the leases and lock timeouts of 3 s, and sometimes a connection's timeout of 5 s.
+        // These outlast the leases and lock timeouts of 3 s, and sometimes a connection's timeout
+        // of 5 s.
         FaultKind::Freeze | FaultKind::Wire(Trouble::Stalled) if one_in(3, rng) => {
             (FAULT_PERIOD / 3, 3200..5600)
         }
@@ -190,8 +192,8 @@ pub fn one_in(chances: u32, rng: &mut Rng) -> bool {
 }
 
 impl Part {
-    /// Nodes mostly fail alone, so that another goes on selling. Shards often fail together, because a sale
-    /// uses few of them.
+    /// Nodes mostly fail alone, so that another goes on selling. Shards often fail together,
+    /// because a sale uses few of them.
     fn odds_of_all_at_once(self) -> u32 {
         if matches!(self, Self::Redis | Self::WireToRedis) { 2 } else { 5 }
     }

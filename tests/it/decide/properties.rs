@@ -11,8 +11,8 @@ use crate::support::{
     random::{batches, seeded},
 };
 
-/// Decides the commands one by one, and moves the clock a second after each batch. `check` gets the facts
-/// before each command, the command, and its decision.
+/// Decides the commands one by one, and moves the clock a second after each batch. `check` gets the
+/// facts before each command, the command, and its decision.
 fn one_by_one(batches: &[Vec<String>], mut check: impl FnMut(&Facts, &Command, &Decision)) {
     let mut facts = Facts::default();
     for batch in batches {

@@ -267,7 +267,8 @@ fn a_stop_answers_those_who_wait_and_keeps_their_tickets(setup: Setup) {
     shop.database.block_orders();
     let ids = shop.enqueue(3);
     let mut waiting = shop.nodes[0].send_raw(&raw_get("/orders/o2?wait=30"));
-    // This order waits for its outcome until the timeout. By then the node has long read the other request.
+    // This order waits for its outcome until the timeout. By then the node has long read the other
+    // request.
     assert_eq!(shop.sale(0).buy("o2", "o2").expect(202)["status"], "queued");
     shop.nodes[0].signal("TERM");
     let answer = std::io::read_to_string(&mut waiting).unwrap();

@@ -26,7 +26,8 @@ for_each_setup!([sqlite, mysql, redis, sqlite_and_redis]:
     an_unreadable_ticket_is_set_aside_and_blocks_nothing,
 );
 
-/// Where a worker is stopped: after it took the tickets, after it decided them, and after it committed them.
+/// Where a worker is stopped: after it took the tickets, after it decided them, and after it
+/// committed them.
 const STEPS: [(&str, bool); 3] = [
     ("FOR UPDATE", false),
     ("INSERT INTO stockgate_orders", false),

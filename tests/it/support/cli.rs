@@ -41,7 +41,8 @@ impl Cli {
         self.run_with(b"")
     }
 
-    /// Sends SIGINT when `meanwhile` returns. The command must report the interruption, and nothing else.
+    /// Sends SIGINT when `meanwhile` returns. The command must report the interruption, and nothing
+    /// else.
     pub fn interrupt_after(mut self, meanwhile: impl FnOnce()) {
         let process = self.0.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
         meanwhile();

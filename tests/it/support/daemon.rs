@@ -21,12 +21,14 @@ impl Daemon {
         Self::start_as(env::var_os("TEST_MYSQLD").map(PathBuf::from), &[], options)
     }
 
-    /// Starts `mysqld`, or MariaDB if that is `None`. `variables` are for its environment, as `NAME=VALUE`.
+    /// Starts `mysqld`, or MariaDB if that is `None`. `variables` are for its environment, as
+    /// `NAME=VALUE`.
     pub fn start_as(mysqld: Option<PathBuf>, variables: &[String], options: &[&str]) -> Self {
         let folder = Folder::new("stockgate-mysql-");
         let mut common =
             vec!["--no-defaults".into(), format!("--datadir={}/data", folder.path.display())];
-        // Each server gets its own folder, because at start it removes every temporary table that it finds.
+        // Each server gets its own folder, because at start it removes every temporary table that
+        // it finds.
         common.push(format!("--tmpdir={}", folder.path.display()));
         common.extend(rustix::process::geteuid().is_root().then(|| "--user=root".into()));
         let mut install = match &mysqld {

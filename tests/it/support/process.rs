@@ -18,7 +18,8 @@ const WATCHDOG: &str =
 
 pub struct Folder {
     pub path: PathBuf,
-    /// A shell that removes the folder when its pipe closes. `Drop` is not enough: a static is never dropped.
+    /// A shell that removes the folder when its pipe closes. `Drop` is not enough: a static is
+    /// never dropped.
     remover: Child,
 }
 
@@ -91,8 +92,9 @@ fn launch(program: &Path, options: &[String], folder: &Path) -> (Child, u32) {
     (watchdog, line.unwrap().unwrap().parse().unwrap())
 }
 
-/// Picks a port below those that the system hands out, so that no connection takes it during a restart. The
-/// port 10,000 above it, which a Redis Cluster's members use, is free and below them too.
+/// Picks a port below those that the system hands out, so that no connection takes it during a
+/// restart. The port 10,000 above it, which a Redis Cluster's members use, is free and below them
+/// too.
 pub fn free_port() -> u16 {
     let is_free = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
     let mut ports = iter::repeat_with(|| fastrand::u16(12_768..22_768));

@@ -51,7 +51,8 @@ impl Proxy {
         proxy
     }
 
-    /// Sends new connections to another server. Open ones stay with their server, as with a load balancer.
+    /// Sends new connections to another server. Open ones stay with their server, as with a load
+    /// balancer.
     pub fn redirect_to(&self, server_port: u16) {
         self.server_port.store(server_port, Ordering::SeqCst);
     }

@@ -1,5 +1,5 @@
-//! An HTTP proxy that serves a node under a prefix. It can run an action just before an edit, or lose an
-//! answer.
+//! An HTTP proxy that serves a node under a prefix. It can run an action just before an edit, or
+//! lose an answer.
 
 use std::{
     io::{self, BufRead, BufReader, Read, Write},

@@ -104,7 +104,8 @@ impl Database {
         }
     }
 
-    /// Until [`Self::unblock_orders`], every batch that would store an order fails, so tickets stay queued.
+    /// Until [`Self::unblock_orders`], every batch that would store an order fails, so tickets stay
+    /// queued.
     pub fn block_orders(&self) {
         let fail = match self {
             Self::Sqlite(_) => "BEGIN SELECT RAISE(ABORT, 'orders are blocked'); END",

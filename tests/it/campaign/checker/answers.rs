@@ -11,8 +11,8 @@ use crate::campaign::history::{
     Status::{Cancelled, Confirmed, Expired, Queued, Rejected},
 };
 
-/// InnoDB shows a commit before it has synced it. No order is reported that early, but a count or a fresh
-/// refusal may rest on a commit that a crash within this time has undone.
+/// InnoDB shows a commit before it has synced it. No order is reported that early, but a count or a
+/// fresh refusal may rest on a commit that a crash within this time has undone.
 const UNSYNCED: Duration = Duration::from_millis(500);
 
 pub(super) fn check(replay: &Replay<'_>, verdict: &mut Verdict) {
@@ -58,8 +58,8 @@ impl Case<'_> {
         )
     }
 
-    /// Whether `holds` is true of any state during the call. It gets the state, and the request's order as it
-    /// was then.
+    /// Whether `holds` is true of any state during the call. It gets the state, and the request's
+    /// order as it was then.
     fn at_some_moment(&self, holds: impl Fn(usize, Option<&Order>) -> bool) -> bool {
         let Self { replay, call } = self;
         let order_at = |state| replay.order_at(state, call.request.order_id()?);

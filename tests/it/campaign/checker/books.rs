@@ -1,4 +1,5 @@
-//! Checks that every event keeps the rules and has a cause, and that the final ledger follows from its events.
+//! Checks that every event keeps the rules and has a cause, and that the final ledger follows from
+//! its events.
 
 use std::collections::HashSet;
 

@@ -1,8 +1,10 @@
-//! Checks a history of requests and answers against the final ledger. The checker is pure, and knows the
-//! product only by its documented rules.
+//! Checks a history of requests and answers against the final ledger. The checker is pure, and
+//! knows the product only by its documented rules.
 //!
-//! 1. `replay` rebuilds every past state of the ledger from its events, and bounds the time of each commit.
-//! 2. `books` checks that each event kept the rules and was asked for, and that the final counts follow.
+//! 1. `replay` rebuilds every past state of the ledger from its events, and bounds the time of each
+//!    commit.
+//! 2. `books` checks that each event kept the rules and was asked for, and that the final counts
+//!    follow.
 //! 3. `answers` checks that each answer was true in some state between its request and its reply.
 //!
 //! Where the times do not show what happened first, the checker assumes that the product was right.
@@ -58,6 +60,6 @@ pub fn check(history: &History, ledger: &Ledger) -> Vec<Violation> {
     let (replay, mut verdict) = (Replay::of(history, &ledger.events), Verdict::default());
     books::check(&replay, ledger, &mut verdict);
     answers::check(&replay, &mut verdict);
-    verdict.require(history.faults_injected > 0, Kind::NoFault, || "no fault struck".into());
+    verdict.require(history.faults_injected > 0, Kind::NoFault, || "no fault took effect".into());
     verdict.0
 }

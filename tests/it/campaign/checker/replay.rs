@@ -155,8 +155,8 @@ impl<'a> Replay<'a> {
     }
 }
 
-/// Restocks are sent one by one, under `If-Match`. So an acknowledged restock ends all earlier ones, even those
-/// that have not arrived yet.
+/// Restocks are sent one by one, under `If-Match`. So an acknowledged restock ends all earlier
+/// ones, even those that have not arrived yet.
 fn terms_in_force(history: &History) -> Vec<(&Sale, Span)> {
     let mut terms_in_force = vec![(&history.terms, ALWAYS)];
     for Call { request, answer, span, .. } in &history.calls {

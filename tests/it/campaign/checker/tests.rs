@@ -8,7 +8,8 @@ use crate::campaign::history::{
     Status::{self, Cancelled, Confirmed, Expired, Held, Queued, Rejected},
 };
 
-/// Builds the history of a sale of two units with a limit of one. An id begins with its buyer's letter.
+/// Builds the history of a sale of two units with a limit of one. An id begins with its buyer's
+/// letter.
 struct HistoryBuilder {
     history: History,
     ledger: Ledger,
