@@ -22,21 +22,21 @@ use tokio::{
 
 use super::tally::{Heard, Names, Tally};
 use crate::{
-    client::{Connection, Dialler, Target},
+    client::{Connection, Connector, Target},
     domain::{Offer, Rules, SaleId, Terms, Units},
 };
 
 pub const SKU: &str = "rehearsal";
 /// How long a buyer goes on resending. It covers the restart of a node.
-const PATIENCE: Duration = Duration::from_secs(30);
-const BEFORE_RESENDING: Duration = Duration::from_millis(200);
-/// Few enough for any listener's backlog.
-const DIALLED_AT_ONCE: usize = 100;
+const RESEND_TIMEOUT: Duration = Duration::from_secs(30);
+const RESEND_DELAY: Duration = Duration::from_millis(200);
+/// This many connections fit in any listener's backlog.
+const CONNECTS_AT_ONCE: usize = 100;
 
 #[derive(Clone, Copy)]
 pub struct Load {
     pub buyers: u64,
-    /// Of each sale.
+    /// The stock of each sale.
     pub stock: u64,
     pub sales: NonZero<u16>,
     pub connections: usize,
@@ -45,7 +45,7 @@ pub struct Load {
 }
 
 impl Load {
-    /// Of each sale that the crowd buys from.
+    /// The terms of each sale that the crowd buys from.
     pub fn terms(&self) -> Result<Terms> {
         let offer = Offer { stock: Units(self.stock.try_into()?), ..Offer::default() };
         let rules = Rules { limit_per_buyer: Some(Units(1)), ..Rules::default() };
@@ -58,20 +58,20 @@ pub(super) fn sale_of(number: u64, sales: usize) -> usize {
     usize::try_from(number % sales as u64).expect("it is below a length")
 }
 
-/// The connections go to the targets in turn. They are all open before the clock starts.
+/// Sends the crowd. Its connections are spread over the targets, and all open before the clock starts.
 pub async fn rush(
     targets: &[Target],
     sales: &[SaleId],
     load: Load,
     progress: &ProgressBar,
 ) -> Result<Tally> {
-    let mut doors = Vec::new();
+    let mut endpoints = Vec::new();
     for target in targets {
-        doors.push(Door::to(target, sales)?);
+        endpoints.push(Endpoint::to(target, sales)?);
     }
-    let connections: Vec<_> = stream::iter(doors.iter().cycle().take(load.connections))
-        .map(Door::open)
-        .buffered(DIALLED_AT_ONCE)
+    let connections: Vec<_> = stream::iter(endpoints.iter().cycle().take(load.connections))
+        .map(Endpoint::open)
+        .buffered(CONNECTS_AT_ONCE)
         .try_collect()
         .await?;
 
@@ -85,7 +85,7 @@ pub async fn rush(
         progress: progress.clone(),
     });
     let mut senders: JoinSet<_> =
-        connections.into_iter().map(|line| crowd.clone().send_buyers(line)).collect();
+        connections.into_iter().map(|sender| crowd.clone().send_buyers(sender)).collect();
     while let Some(sent) = senders.join_next().await {
         sent??;
     }
@@ -94,47 +94,47 @@ pub async fn rush(
 }
 
 /// A server, and where it takes each sale's orders.
-pub(super) struct Door {
-    dialler: Arc<Dialler>,
+pub(super) struct Endpoint {
+    connector: Arc<Connector>,
     orders: Arc<[Uri]>,
 }
 
-pub(super) struct Line {
+pub(super) struct OrderSender {
     connection: Connection,
     orders: Arc<[Uri]>,
     resends: u64,
 }
 
-impl Door {
+impl Endpoint {
     pub fn to(target: &Target, sales: &[SaleId]) -> Result<Self> {
-        let dialler = Dialler::new(target)?;
-        let orders = sales.iter().map(|sale| dialler.uri_of(&[sale.as_str(), "orders"]));
-        Ok(Self { orders: orders.collect::<Result<_>>()?, dialler })
+        let connector = Connector::new(target)?;
+        let orders = sales.iter().map(|sale| connector.uri_of(&[sale.as_str(), "orders"]));
+        Ok(Self { orders: orders.collect::<Result<_>>()?, connector })
     }
 
-    pub async fn open(&self) -> Result<Line> {
-        let connected = timeout_at(Instant::now() + PATIENCE, self.dialler.connect()).await;
+    pub async fn open(&self) -> Result<OrderSender> {
+        let connected = timeout_at(Instant::now() + RESEND_TIMEOUT, self.connector.connect()).await;
         let connection =
             connected.map_err(|_| anyhow!("the server takes no more connections"))??;
-        Ok(Line { connection, orders: self.orders.clone(), resends: 0 })
+        Ok(OrderSender { connection, orders: self.orders.clone(), resends: 0 })
     }
 }
 
-impl Line {
-    /// With no answer, it sends the same id again, as a careful shop does.
+impl OrderSender {
+    /// Places an order. If no answer comes, it sends the same id again, as a careful shop does.
     pub async fn order(&mut self, number: u64, id: &str, buyer: &str) -> Result<Response<Bytes>> {
         let order = format!(r#"{{"id":"{id}","buyer":"{buyer}","items":[{{"sku":"{SKU}"}}]}}"#);
-        let (order, give_up) = (Bytes::from(order), Instant::now() + PATIENCE);
+        let (order, give_up) = (Bytes::from(order), Instant::now() + RESEND_TIMEOUT);
         loop {
             let request = Request::post(&self.orders[sale_of(number, self.orders.len())]);
             match timeout_at(give_up, self.connection.send(request.body(order.clone())?)).await {
                 Ok(Ok(answer)) => return Ok(answer),
-                Ok(Err(_)) if Instant::now() + 2 * BEFORE_RESENDING < give_up => {}
-                Ok(Err(error)) => bail!("an order got no answer in {PATIENCE:?}: {error:#}"),
-                Err(_) => bail!("an order got no answer in {PATIENCE:?}"),
+                Ok(Err(_)) if Instant::now() + 2 * RESEND_DELAY < give_up => {}
+                Ok(Err(error)) => bail!("an order got no answer in {RESEND_TIMEOUT:?}: {error:#}"),
+                Err(_) => bail!("an order got no answer in {RESEND_TIMEOUT:?}"),
             }
             self.resends += 1;
-            sleep(BEFORE_RESENDING).await;
+            sleep(RESEND_DELAY).await;
         }
     }
 }
@@ -149,16 +149,16 @@ struct Crowd {
 }
 
 impl Crowd {
-    async fn send_buyers(self: Arc<Self>, mut line: Line) -> Result<()> {
+    async fn send_buyers(self: Arc<Self>, mut sender: OrderSender) -> Result<()> {
         loop {
             let number = self.sent.fetch_add(1, Ordering::Relaxed) + 1;
             if number > self.load.buyers {
-                self.tally.lock().resends += line.resends;
+                self.tally.lock().resends += sender.resends;
                 return Ok(());
             }
             let arrived = self.arrival_of(number).await;
             let (id, buyer) = (self.names.order(number), self.names.buyer(number));
-            let answer = line.order(number, &id, &buyer).await?;
+            let answer = sender.order(number, &id, &buyer).await?;
             let waited = arrived.elapsed();
             let (heard, outcome) = read(&answer, &id, &buyer)?;
             self.tally.lock().add(number, heard, outcome, waited);
@@ -166,8 +166,9 @@ impl Crowd {
         }
     }
 
-    /// At a fixed rate a buyer's wait counts from their place in the schedule, also if no connection
-    /// was free then. Else a slow server would slow the load, and hide its own delay.
+    /// Waits until the buyer is due. At a fixed rate, latency counts from the scheduled time, even
+    /// if no connection was free then. Otherwise a slow server would slow the load, and hide its
+    /// own delay.
     async fn arrival_of(&self, number: u64) -> Instant {
         let Some(rate) = self.load.rate else { return Instant::now() };
         let due = self.started + Duration::from_secs(number - 1) / rate.get();
@@ -178,7 +179,7 @@ impl Crowd {
     }
 }
 
-/// Of an order, or of a problem.
+/// The fields that the crowd reads from an order or a problem.
 #[derive(Default, Deserialize)]
 struct Answer<'a> {
     id: Option<&'a str>,
@@ -186,10 +187,10 @@ struct Answer<'a> {
     code: Option<&'a str>,
 }
 
-/// Fails on what a new buyer should never hear.
+/// Classifies an answer. Fails on one that a new buyer should never get.
 fn read<'a>(answer: &'a Response<Bytes>, id: &str, buyer: &str) -> Result<(Heard, &'a str)> {
     let (status, text) = (answer.status(), || String::from_utf8_lossy(answer.body()));
-    // A proxy's own errors are no JSON.
+    // A proxy's own errors are not JSON.
     let told: Answer<'_> = serde_json::from_slice(answer.body()).unwrap_or_default();
     if status.is_success() {
         let is_theirs = (told.id, told.buyer) == (Some(id), Some(buyer));

@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::{
     Fault, Load, Tally, Verdict,
     check::Check,
-    crowd::{self, Door},
+    crowd::{self, Endpoint},
     tally::Heard,
 };
 use crate::{
@@ -19,13 +19,13 @@ use crate::{
     domain::{Refusal, SaleId},
 };
 
-/// Of the winners, spread over the rush.
-const RESENT: usize = 100;
-/// Far longer than another node takes to go on with a dead one's queue.
-const STALL: Duration = Duration::from_secs(30);
+/// How many winners' orders are sent again after the rush, picked evenly from all of them.
+const WINNERS_RESENT: usize = 100;
+/// Far longer than a node takes to take over a dead node's queue.
+const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long the removal of a sale may go on failing.
-const REMOVAL: Duration = Duration::from_secs(15);
-const POLL: Duration = Duration::from_millis(100);
+const REMOVAL_TIMEOUT: Duration = Duration::from_secs(15);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct Rehearsal {
     pub sales: Vec<SaleId>,
@@ -41,7 +41,8 @@ impl Rehearsal {
         Self { sales: (1..=load.sales.get()).map(sale).collect(), load }
     }
 
-    /// Leaves its sales for [`Self::remove`], also if it fails or is dropped.
+    /// Opens the sales, sends the crowd and checks the answers. Always call [`Self::remove`]
+    /// afterwards.
     pub async fn run(
         &self,
         targets: &[Target],
@@ -84,7 +85,8 @@ impl Rehearsal {
         Ok(check.finish())
     }
 
-    /// The sale is closed by now, so an id that the ledger has forgotten gets 409.
+    /// Resends some winning orders. The sale is closed by now, so an id that the ledger has lost
+    /// gets 409.
     async fn resend_winners(
         &self,
         target: &Target,
@@ -92,10 +94,10 @@ impl Rehearsal {
         verdict: &mut Verdict,
     ) -> Result<()> {
         let winners = || (0..).zip(&tally.heard).filter(|(_, heard)| **heard == Heard::Yes);
-        let mut line = Door::to(target, &self.sales)?.open().await?;
-        for (number, _) in winners().step_by(winners().count().div_ceil(RESENT).max(1)) {
+        let mut sender = Endpoint::to(target, &self.sales)?.open().await?;
+        for (number, _) in winners().step_by(winners().count().div_ceil(WINNERS_RESENT).max(1)) {
             let (id, buyer) = (tally.names.order(number), tally.names.buyer(number));
-            let status = line.order(number, &id, &buyer).await?.status();
+            let status = sender.order(number, &id, &buyer).await?.status();
             let case = format_args!("order {id:?} was told yes, and its resend got {status}");
             match status {
                 StatusCode::CREATED => verdict.report(Fault::Doubled, case),
@@ -106,11 +108,11 @@ impl Rehearsal {
         Ok(())
     }
 
-    /// Those of its sales that exist. A failure is tried again, on each node in turn.
+    /// Deletes the rehearsal's sales, if they exist. After a failure it tries the next node.
     pub async fn remove(&self, targets: &[Target]) -> Result<()> {
         let operators = targets.iter().cloned().map(Operator::new).collect::<Result<Vec<_>>>()?;
         for sale in &self.sales {
-            let give_up = Instant::now() + REMOVAL;
+            let give_up = Instant::now() + REMOVAL_TIMEOUT;
             for operator in operators.iter().cycle() {
                 match remove(operator, sale).await {
                     Ok(()) => break,
@@ -123,7 +125,7 @@ impl Rehearsal {
                         };
                         return Err(error.context(format!("close and delete {sale}{more}")));
                     }
-                    Err(_) => sleep(POLL).await,
+                    Err(_) => sleep(POLL_INTERVAL).await,
                 }
             }
         }
@@ -135,7 +137,7 @@ async fn remove(operator: &Operator, sale: &SaleId) -> Result<()> {
     operator.delete(sale, close(operator, sale).await?.sold()).await
 }
 
-/// After this, no order that is still on its way can win.
+/// Closes the sale, so that no order that is still in flight can win.
 async fn close(operator: &Operator, sale: &SaleId) -> Result<Sale> {
     loop {
         wait_for_queue(operator, sale).await?;
@@ -153,9 +155,12 @@ async fn wait_for_queue(operator: &Operator, sale: &SaleId) -> Result<()> {
             0 => return Ok(()),
             tickets if tickets < fewest => (fewest, moved_at) = (tickets, Instant::now()),
             tickets => {
-                ensure!(moved_at.elapsed() < STALL, "{tickets} tickets are stranded in the queue");
+                ensure!(
+                    moved_at.elapsed() < STALL_TIMEOUT,
+                    "{tickets} tickets are stranded in the queue"
+                );
             }
         }
-        sleep(POLL).await;
+        sleep(POLL_INTERVAL).await;
     }
 }

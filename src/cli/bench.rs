@@ -32,7 +32,7 @@ pub(super) struct Flags {
     other: Option<Other>,
 
     /// The server. For several nodes, repeat it, or put commas between
-    // Checked after clap, whose errors would repeat a password in it.
+    // The URL is checked after clap, whose errors would print a password in it.
     #[arg(long, env = "STOCKGATE_URL", hide_env_values = true, value_delimiter = ',')]
     #[arg(default_value = target::DEFAULT_URL)]
     url: Vec<String>,
@@ -74,12 +74,12 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     let find = |url: &String| target::find(url.trim(), &flags.database);
     let targets = flags.url.iter().map(find).collect::<Result<Vec<_>>>()?;
     let load = Load {
-        connections: flags.crowd.connections_within(process::make_room_for_sockets(0)?)?,
+        connections: flags.crowd.connections_within(process::raise_file_limit(0)?)?,
         sales: flags.sales,
         rate: flags.rate,
         ..flags.crowd.load(&flags.stock)
     };
-    // A wrong URL or key shows before there is anything to remove.
+    // Find a wrong URL or key now, before there is a sale to remove.
     for target in &targets {
         Operator::new(target.clone())?.check_is_admin().await?;
     }
@@ -89,13 +89,16 @@ pub(super) async fn run(flags: Flags) -> Result<()> {
     }
 
     let (rehearsal, progress) = (Rehearsal::new(load), progress::bar(load.buyers, "answered"));
-    let ran = process::unless(process::stop_signal()?, rehearsal.run(&targets, &progress)).await;
+    let ran =
+        process::unless_interrupted(process::stop_signal()?, rehearsal.run(&targets, &progress))
+            .await;
     progress.set_message("removing the sale");
-    let removed = process::unless(process::stop_signal()?, rehearsal.remove(&targets)).await;
+    let removed =
+        process::unless_interrupted(process::stop_signal()?, rehearsal.remove(&targets)).await;
     progress.finish_and_clear();
 
     let shown = ran.and_then(|(tally, verdict)| show(&tally, &verdict, flags.json));
-    process::both(shown, removed.context("cannot remove the rehearsal"))
+    process::combine_errors(shown, removed.context("cannot remove the rehearsal"))
 }
 
 fn show(tally: &Tally, verdict: &Verdict, as_json: bool) -> Result<()> {

@@ -1,24 +1,24 @@
 //! The command line: flags, wiring and terminal output.
 
+mod admission_flags;
 mod backup;
+mod banner;
 mod bench;
 mod compare;
 mod credentials;
 mod crowd;
 mod database;
 mod demo;
-mod draft;
-mod front;
+mod format;
 mod logging;
 mod node;
+mod output_file;
 mod process;
 mod progress;
 mod sale;
 mod serve;
 mod target;
 mod webhooks;
-mod welcome;
-mod words;
 
 use std::{
     env,
@@ -52,7 +52,7 @@ enum Cli {
     /// Print a shell's completions
     #[command(after_help = COMPLETIONS_HELP)]
     Completions { shell: Shell },
-    #[command(name = import::apart::SUBCOMMAND, hide = true)]
+    #[command(name = import::child_process::SUBCOMMAND, hide = true)]
     ReadStockFile,
 }
 
@@ -66,11 +66,11 @@ pub fn main() -> ExitCode {
     let cli = parse().unwrap_or_else(|error| hide_urls(error).exit());
     match &cli {
         Cli::Serve(flags) => flags.logging.start(),
-        _ => logging::Flags::only_trouble().start(),
+        _ => logging::Flags::warnings_only().start(),
     }
     match run(cli) {
         Ok(()) => ExitCode::SUCCESS,
-        // As with `| head`: the reader has what it wanted.
+        // The reader closed the pipe, as `| head` does, and needs no message.
         Err(error)
             if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) =>
         {
@@ -83,8 +83,9 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// An empty variable counts as unset, as in a `.env` file. Not so the database: a node that fell back
-/// on a ledger of its own would sell the same units as the others.
+/// Parses the arguments. An empty variable counts as unset, as in a `.env` file. The database is
+/// the exception: a node that fell back on a ledger of its own would sell the same units as the
+/// others.
 fn parse() -> Result<Cli, clap::Error> {
     fn ignore_empty_variables(command: clap::Command) -> clap::Command {
         let ignore_if_empty = |flag: Arg| {
@@ -97,7 +98,7 @@ fn parse() -> Result<Cli, clap::Error> {
     Cli::from_arg_matches(&ignore_empty_variables(Cli::command()).try_get_matches()?)
 }
 
-/// clap repeats an argument that it cannot place, and a URL may hold a password.
+/// Hides URLs in an error. clap prints an argument that it cannot use, and a URL may hold a password.
 fn hide_urls(mut error: clap::Error) -> clap::Error {
     for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand]
     {
@@ -120,7 +121,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Cli::Demo(flags) => runtime.block_on(demo::run(flags)),
         Cli::Bench(flags) => runtime.block_on(bench::run(flags)),
         Cli::Completions { shell } => print_completions(shell),
-        Cli::ReadStockFile => Ok(import::apart::answer_parent()?),
+        Cli::ReadStockFile => Ok(import::child_process::run_child()?),
     }
 }
 

@@ -1,4 +1,4 @@
-//! What the process asks of its operating system.
+//! The process's runtime, open-file limit and signals.
 
 use std::{io, num::NonZero, thread};
 
@@ -8,7 +8,7 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 
-/// Kept back from connections, so that a crowd cannot keep the ledger from opening its files.
+/// Connections may not use these, so that a crowd cannot stop the ledger from opening its files.
 const RESERVED_FILES: u64 = 64;
 const FEWEST_SOCKETS: u64 = 16;
 const MAX_FILES: u64 = 1 << 20;
@@ -29,7 +29,7 @@ pub(super) fn runtime() -> io::Result<Runtime> {
 
 /// Raises the open-file limit as far as it goes. Returns how many sockets then fit, besides the
 /// `outbound` ones to other servers.
-pub(super) fn make_room_for_sockets(outbound: u64) -> Result<usize> {
+pub(super) fn raise_file_limit(outbound: u64) -> Result<usize> {
     let files =
         rlimit::increase_nofile_limit(MAX_FILES).context("cannot raise the open-file limit")?;
     let reserved = RESERVED_FILES + outbound;
@@ -46,7 +46,7 @@ pub(super) fn make_room_for_sockets(outbound: u64) -> Result<usize> {
     Ok(sockets.try_into()?)
 }
 
-/// Listens from this call on, for SIGTERM and Ctrl-C.
+/// Listens for SIGTERM and Ctrl-C from this call on.
 pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
@@ -58,8 +58,8 @@ pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
     })
 }
 
-/// Drops the work if it is `interrupted` first.
-pub(super) async fn unless<T>(
+/// Runs `work`, and drops it if `interrupted` completes first.
+pub(super) async fn unless_interrupted<T>(
     interrupted: impl Future<Output = ()>,
     work: impl Future<Output = Result<T>>,
 ) -> Result<T> {
@@ -70,8 +70,8 @@ pub(super) async fn unless<T>(
     }
 }
 
-/// Of some work, and of clearing up after it. Neither failure hides the other.
-pub(super) fn both(worked: Result<()>, cleared_up: Result<()>) -> Result<()> {
+/// Combines the results of some work and of its cleanup, so that neither failure hides the other.
+pub(super) fn combine_errors(worked: Result<()>, cleared_up: Result<()>) -> Result<()> {
     match (worked, cleared_up) {
         (Err(first), Err(second)) => Err(anyhow!("{first:#}\nstockgate: {second:#}")),
         (worked, cleared_up) => worked.and(cleared_up),

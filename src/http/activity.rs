@@ -13,10 +13,10 @@ use super::{
     answers::{Count, SECONDS_KEPT},
     auth::Admin,
     fields::Whole,
-    in_time,
     path::SalePath,
     query::Query,
     views::{self, Time},
+    with_timeout,
 };
 use crate::domain::{Levels, Refusal, SaleState};
 
@@ -69,12 +69,12 @@ pub(super) async fn show(
     Query(ActivityQuery { seconds }): Query<ActivityQuery>,
 ) -> Reply {
     let reads = try_join(api.ledger.sale(&id), api.admission.queues().backlog(&id));
-    let (report, backlog) = in_time(reads).await?;
+    let (report, backlog) = with_timeout(reads).await?;
     let (report, now) = (report.ok_or(Refusal::UnknownSale)?, Timestamp::now());
     let Levels { available, held, sold } = report.sale.levels();
 
     let since = now.as_second() + 1 - seconds.map_or(SECONDS_KEPT, |seconds| seconds.0);
-    // Anything earlier was a deleted sale's of the same name.
+    // Earlier counts belong to a deleted sale of the same name.
     let counts = api.answers.since(id.as_str(), since.max(report.sale.created_at.as_second()));
     let second = |counts: &[Count]| Second {
         second: counts[0].second,

@@ -16,10 +16,10 @@ use super::{
     Api, Problem, Reply,
     auth::Shop,
     headers::Framing,
-    in_time,
     path::SalePath,
     query::{After, Limit, Paging, Query, Wait},
     views::{self, EventView},
+    with_timeout,
 };
 use crate::{
     domain::{Event, Refusal, SaleId},
@@ -27,7 +27,8 @@ use crate::{
     notify::Follower,
 };
 
-/// Shows proxies that a quiet stream lives, and shows us that its reader has gone.
+/// A heartbeat shows proxies that a quiet stream is alive, and shows the server when its reader has
+/// gone.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 const STREAM_PAGE: u16 = 1000;
 
@@ -60,7 +61,7 @@ pub(super) async fn list(
         let range = Range { after: last_event_id.unwrap_or(range.after), limit: STREAM_PAGE };
         return Ok(stream_of(follow(&api, &sale, range).await?, sale));
     }
-    let mut events = in_time(api.ledger.events(&sale, range)).await?;
+    let mut events = with_timeout(api.ledger.events(&sale, range)).await?;
     if let (Some([]), Some(wait)) = (events.as_deref(), wait) {
         events = follow(&api, &sale, range).await?.next(wait.duration()).await?;
     }
@@ -75,9 +76,11 @@ async fn follow(api: &Api, sale: &SaleId, range: Range) -> Result<Follower, Prob
         .ok_or(Refusal::UnknownSale)?)
 }
 
-/// It ends when the sale goes, the ledger fails or the node stops. The next request tells which.
+/// The stream ends when the sale is deleted, the ledger fails or the node stops. The client's next
+/// request tells it which.
 fn stream_of(follower: Follower, sale: SaleId) -> Response {
-    // The first frame waits for no event, since some clients and proxies hold the head back for it.
+    // The first frame waits for no event, because some clients and proxies hold the headers back
+    // until it comes.
     let frames =
         stream::unfold((follower, sale, Duration::ZERO), async |(mut follower, sale, wait)| {
             let events = follower.next(wait).await.ok()??;

@@ -15,8 +15,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Api, Problem, Reply, auth::Admin, fields::Text, in_time, path::SalePath, query::Query,
-    spreadsheet::as_text,
+    Api, Problem, Reply, auth::Admin, fields::Text, path::SalePath, query::Query,
+    spreadsheet::as_text, with_timeout,
 };
 use crate::{
     domain::{Order, Refusal, Sale, SaleId, Status},
@@ -26,7 +26,7 @@ use crate::{
 /// Without the byte-order mark, Excel reads UTF-8 in the system's old code page.
 const HEADER: &str = "\u{FEFF}id,buyer,status,sku,name,quantity,reason,\
     created_at,updated_at,expires_at,time_zone,metadata\r\n";
-/// Buyers wait while a page is written out.
+/// Pages are small, because buyers wait while one is formatted.
 const PAGE: u16 = 500;
 
 #[derive(Deserialize, JsonSchema)]
@@ -54,11 +54,11 @@ pub(super) async fn orders(
     let zone = time_zone.map_or(Ok(TimeZone::UTC), |name| TimeZone::get(&name));
     let zone =
         zone.map_err(|_| Problem::invalid("time_zone: must be a name such as Asia/Shanghai"))?;
-    let sale = in_time(api.ledger.sale(&id)).await?.ok_or(Refusal::UnknownSale)?.sale;
+    let sale = with_timeout(api.ledger.sale(&id)).await?.ok_or(Refusal::UnknownSale)?.sale;
     let attachment = format!("attachment; filename=\"{id}-orders.csv\"");
     let filter = OrderFilter { status: status.map(|status| status.0), buyer: None };
 
-    // An error breaks the connection off, so that no client takes a part for the whole.
+    // An error breaks the connection, so that no client takes a partial export for a whole one.
     let pages = stream::try_unfold(
         (Export { api, id, sale, filter, zone }, Some(0)),
         async |(export, after)| {
@@ -79,7 +79,7 @@ pub(super) async fn orders(
 impl Export {
     async fn page(&self, after: i64) -> ledger::Result<(Vec<u8>, Option<i64>)> {
         let range = Range { after, limit: PAGE };
-        let page = in_time(self.api.ledger.orders(&self.id, self.filter.clone(), range));
+        let page = with_timeout(self.api.ledger.orders(&self.id, self.filter.clone(), range));
         let page = page.await?.ok_or_else(|| LedgerError::Failed("the sale was deleted".into()))?;
         // LibreOffice would also split a bare cell at a semicolon.
         let mut rows = WriterBuilder::new()
@@ -92,9 +92,9 @@ impl Export {
         Ok((rows.into_inner().expect("memory takes any row"), page.next))
     }
 
-    /// A row for each line.
+    /// Writes a row for each line of the order.
     fn write(&self, order: &Order, rows: &mut csv::Writer<Vec<u8>>) -> csv::Result<()> {
-        // Excel takes this for a time, and one with an offset for text.
+        // Excel reads this format as a time. With an offset, it would read it as text.
         let local = |time: Timestamp| self.zone.to_datetime(time).strftime("%F %T").to_string();
         for (sku, units) in order.lines.iter() {
             let name = self.sale.items.get(sku).and_then(|item| item.offer.name.as_deref());

@@ -1,4 +1,4 @@
-//! Why a file is refused, and what would settle it.
+//! Why a file is refused, and which setting may help.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -38,12 +38,12 @@ impl BadFile {
         Self { detail: detail.into(), remedy: None }
     }
 
-    pub(super) fn settled_by(self, option: Setting, choices: Vec<String>) -> Self {
+    pub(super) fn with_remedy(self, option: Setting, choices: Vec<String>) -> Self {
         Self { remedy: Some(Remedy { option, choices }), ..self }
     }
 }
 
-/// A file's own text in a message: short, and with nothing that a terminal would obey.
+/// Quotes a file's text for a message: shortened, and with no control characters.
 pub(super) fn quoted(text: &str) -> String {
     let mut chars = text.chars().map(|c| if c.is_control() { '\u{FFFD}' } else { c });
     let start: String = chars.by_ref().take(MAX_QUOTED_CHARS).collect();

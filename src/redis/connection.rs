@@ -16,17 +16,18 @@ use super::{
 };
 use crate::metrics::METRICS;
 
-/// For one host. A Cluster gets time to give up on a dead one, and to find the others.
-const CONNECT_PATIENCE: Duration = Duration::from_secs(1);
+/// The timeout for one host. A Cluster gets three times this, to give up on a dead host and find
+/// the others.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
 /// Enough to follow a slot that has moved.
 const CLUSTER_RETRIES: u32 = 2;
 const CLUSTER_RETRY_MILLIS: (u64, u64) = (5, 20);
 
-/// Its clones share its sockets.
+/// Clones of a connection share its sockets.
 #[derive(Clone)]
 pub(super) struct Connection {
     to: Peer,
-    patience: Duration,
+    call_timeout: Duration,
 }
 
 #[derive(Clone)]
@@ -43,18 +44,18 @@ impl Connection {
         let hosts = address.hosts.iter().map(|host| settings(address, host));
         let mut builder = ClusterClient::builder(hosts.collect::<RedisResult<Vec<_>>>()?)
             .tcp_settings(tcp_settings())
-            .connection_timeout(CONNECT_PATIENCE)
+            .connection_timeout(CONNECT_TIMEOUT)
             .retries(CLUSTER_RETRIES)
             .min_retry_wait(CLUSTER_RETRY_MILLIS.0)
             .max_retry_wait(CLUSTER_RETRY_MILLIS.1);
         if let Some(certificates) = certificates(address) {
             builder = builder.certs(certificates);
         }
-        let cluster = within(3 * CONNECT_PATIENCE, builder.build()?.get_async_connection()).await?;
-        Ok(Self { to: Peer::Cluster(cluster), patience: address.patience })
+        let cluster = within(3 * CONNECT_TIMEOUT, builder.build()?.get_async_connection()).await?;
+        Ok(Self { to: Peer::Cluster(cluster), call_timeout: address.call_timeout })
     }
 
-    /// Follows no redirection, even if the host is in a Cluster.
+    /// Connects to one host, and follows no redirection even if the host is in a Cluster.
     pub async fn to_host(address: &Address, host: &(String, u16)) -> Result<Self> {
         let client = match certificates(address) {
             Some(certificates) => Client::build_with_tls(settings(address, host)?, certificates)?,
@@ -63,28 +64,30 @@ impl Connection {
         let untimed =
             AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
         let opening = client.get_multiplexed_async_connection_with_config(&untimed);
-        let server = within(CONNECT_PATIENCE, opening).await?;
-        Ok(Self { to: Peer::Single(server), patience: address.patience })
+        let server = within(CONNECT_TIMEOUT, opening).await?;
+        Ok(Self { to: Peer::Single(server), call_timeout: address.call_timeout })
     }
 
     pub async fn query<T: FromRedisValue>(&mut self, commands: &Pipeline) -> Result<T> {
         let _timer = METRICS.redis_seconds.start_timer();
         match &mut self.to {
-            Peer::Single(server) => within(self.patience, commands.query_async(server)).await,
-            Peer::Cluster(cluster) => within(self.patience, commands.query_async(cluster)).await,
+            Peer::Single(server) => within(self.call_timeout, commands.query_async(server)).await,
+            Peer::Cluster(cluster) => {
+                within(self.call_timeout, commands.query_async(cluster)).await
+            }
         }
     }
 
-    /// Of a Cluster, every primary must answer.
+    /// In a Cluster, every primary must answer.
     pub async fn ping(&mut self) -> Result<()> {
         let (ping, _timer) = (redis::cmd("PING"), METRICS.redis_seconds.start_timer());
         match &mut self.to {
-            Peer::Single(server) => within(self.patience, ping.exec_async(server)).await,
-            Peer::Cluster(cluster) => within(self.patience, ping.exec_async(cluster)).await,
+            Peer::Single(server) => within(self.call_timeout, ping.exec_async(server)).await,
+            Peer::Cluster(cluster) => within(self.call_timeout, ping.exec_async(cluster)).await,
         }
     }
 
-    /// None, unless it is a Cluster.
+    /// The members of a Cluster. A single server has none.
     pub async fn members(&mut self) -> Result<Vec<(String, u16)>> {
         if matches!(self.to, Peer::Single(_)) {
             return Ok(Vec::new());
@@ -128,6 +131,9 @@ fn certificates(address: &Address) -> Option<TlsCertificates> {
     address.authority.clone().map(|pem| TlsCertificates { client_tls: None, root_cert: Some(pem) })
 }
 
-async fn within<T>(patience: Duration, call: impl Future<Output = RedisResult<T>>) -> Result<T> {
-    Ok(timeout(patience, call).await.map_err(|_| Fault::Silence)??)
+async fn within<T>(
+    call_timeout: Duration,
+    call: impl Future<Output = RedisResult<T>>,
+) -> Result<T> {
+    Ok(timeout(call_timeout, call).await.map_err(|_| Fault::Timeout)??)
 }

@@ -9,7 +9,7 @@ use crate::support::{
     daemon::Daemon,
     eventually,
     mysql::Mysql,
-    redis::{Servers, Shape, Shard, slow_way},
+    redis::{Servers, Shape, Shard, slow_proxy},
     rush::rush_through,
     server::{Server, stock, with},
 };
@@ -37,7 +37,7 @@ fn assert_gate_is_in_use(node: &Server, redis: &Servers) {
     });
 }
 
-/// On one server and on a Cluster. The rush ends before the cure.
+/// Runs on one server and on a Cluster. The rush ends before `cure` is called.
 fn rush_through_an_outage(fault: fn(&mut Servers), cure: fn(&mut Servers), cause: &str) {
     for shape in Shape::BOTH {
         let mut redis = Servers::start(shape);
@@ -83,7 +83,7 @@ fn a_frozen_redis_costs_no_sale_and_is_logged_once() {
 
 #[test]
 fn a_redis_that_is_slow_short_of_an_outage_fails_no_order() {
-    let redis = slow_way(Duration::from_millis(170));
+    let redis = slow_proxy(Duration::from_millis(170));
     let node = Server::start_after(&format!(
         "export STOCKGATE_REDIS={redis} STOCKGATE_GATE=lua STOCKGATE_SEGMENTS=64"
     ));
@@ -184,7 +184,7 @@ fn a_stop_does_not_wait_for_the_gates_repairs_on_a_stalled_database() {
     let cart = |n: usize| json!({"buyer": n, "items": each(|n| json!({"sku": n}))});
 
     daemon.signal("STOP");
-    // Their repairs would take a round of 10 s for every ten of them.
+    // Repairing the gate for these orders would take 10 s for every ten of them.
     thread::scope(|scope| {
         for _ in 0..3 {
             scope.spawn(|| crowd(32, |n| sale.order(&cart(n)).refused(503, "unavailable")));

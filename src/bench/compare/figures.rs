@@ -1,17 +1,17 @@
-//! Each line-up's rounds, boiled down.
+//! Summary figures of each variant's rounds.
 
-use super::line_ups::LineUp;
+use super::variants::Variant;
 use crate::bench::Tally;
 
 const SCARCE: u64 = 100;
 
 #[derive(Clone, Copy)]
-pub enum Scene {
+pub enum Scenario {
     Plenty,
     Rush,
 }
 
-impl Scene {
+impl Scenario {
     pub const ALL: [Self; 2] = [Self::Plenty, Self::Rush];
 
     pub fn title(self) -> String {
@@ -36,7 +36,7 @@ pub(super) struct Run {
     pub undecided: u64,
 }
 
-/// For each scene, one for each round.
+/// A variant's runs, indexed by scenario and then by round.
 pub(super) type Runs = [Vec<Run>; 2];
 
 impl Run {
@@ -47,7 +47,7 @@ impl Run {
     }
 }
 
-/// Over the rounds.
+/// The range of one figure over the rounds.
 #[derive(Clone, Copy)]
 pub struct Spread {
     pub least: f64,
@@ -67,7 +67,7 @@ impl Spread {
 
 pub struct Figures {
     pub rate: Spread,
-    /// To the defaults' rate in the same round.
+    /// The rate divided by the defaults' rate in the same round.
     pub ratio: Spread,
     pub median_ms: f64,
     pub p99_ms: f64,
@@ -76,32 +76,32 @@ pub struct Figures {
 }
 
 pub struct Row {
-    pub line_up: LineUp,
-    /// One for each scene.
-    pub scenes: [Figures; 2],
+    pub variant: Variant,
+    /// Indexed by scenario.
+    pub scenarios: [Figures; 2],
 }
 
 pub struct Comparison {
     /// The defaults come first.
     pub rows: Vec<Row>,
-    /// Each with the reason.
-    pub left_out: Vec<(LineUp, String)>,
+    /// The variants that could not run, each with the reason.
+    pub left_out: Vec<(Variant, String)>,
     pub rounds: usize,
 }
 
 impl Comparison {
-    pub(super) fn of(entries: Vec<(LineUp, Result<Runs, String>)>) -> Self {
+    pub(super) fn of(entries: Vec<(Variant, Result<Runs, String>)>) -> Self {
         let (mut ran, mut left_out) = (Vec::new(), Vec::new());
-        for (line_up, entry) in entries {
+        for (variant, entry) in entries {
             match entry {
-                Ok(runs) => ran.push((line_up, runs)),
-                Err(reason) => left_out.push((line_up, reason)),
+                Ok(runs) => ran.push((variant, runs)),
+                Err(reason) => left_out.push((variant, reason)),
             }
         }
         let defaults = &ran[0].1;
-        let row = |(line_up, runs): &(LineUp, Runs)| Row {
-            line_up: *line_up,
-            scenes: [0, 1].map(|scene| Figures::of(&runs[scene], &defaults[scene])),
+        let row = |(variant, runs): &(Variant, Runs)| Row {
+            variant: *variant,
+            scenarios: [0, 1].map(|scenario| Figures::of(&runs[scenario], &defaults[scenario])),
         };
         Self { rows: ran.iter().map(row).collect(), left_out, rounds: defaults[0].len() }
     }

@@ -2,25 +2,25 @@
 
 mod advice;
 mod figures;
-mod line_ups;
 mod plot;
 mod report;
+mod variants;
 
 use std::{num::NonZero, path::PathBuf};
 
 pub use advice::advice;
 use anyhow::{Context, Result, ensure};
-pub use figures::{Comparison, Figures, Row, Scene};
+pub use figures::{Comparison, Figures, Row, Scenario};
 use figures::{Run, Runs};
 use indicatif::ProgressBar;
-use line_ups::LineUp;
 pub use report::{COLUMNS, PREFACE, cells, html};
 use serde::Deserialize;
+use variants::Variant;
 
 use super::{Load, Node, Rehearsal};
 use crate::client::{Operator, Target};
 
-/// Its URLs may hold passwords.
+/// What to run. The URLs may hold passwords, so do not print them.
 pub struct Plan {
     pub program: PathBuf,
     pub database: String,
@@ -32,14 +32,14 @@ pub struct Plan {
     pub rounds: u8,
 }
 
-/// Removes no sale until the end, since the purge would slow the next line-up.
-pub struct Contest<'a> {
+/// Runs a plan. Sales are removed only at the end, because their purge would slow the next variant.
+pub struct Runner<'a> {
     plan: &'a Plan,
     rehearsals: Vec<Rehearsal>,
-    /// Kept here, so that they can be waited for also when a run is dropped.
+    /// The nodes are kept here, so that `clean_up` can wait for them even if a run was dropped.
     nodes: Vec<Node>,
-    /// The line-up that may have left tickets.
-    last_rehearsed: Option<LineUp>,
+    /// The variant that may have left tickets in its queue.
+    last_rehearsed: Option<Variant>,
 }
 
 #[derive(Deserialize)]
@@ -47,25 +47,26 @@ struct Sale {
     id: String,
 }
 
-impl<'a> Contest<'a> {
+impl<'a> Runner<'a> {
     pub fn new(plan: &'a Plan) -> Self {
         Self { plan, rehearsals: Vec::new(), nodes: Vec::new(), last_rehearsed: None }
     }
 
-    /// Each line-up runs once in each round, so that a slow minute hits them all.
+    /// Runs every variant once in each round, so that a slow minute affects them all.
     pub async fn run(&mut self, progress: &ProgressBar) -> Result<Comparison> {
         self.check_is_scratch().await?;
-        let mut entries: Vec<_> = LineUp::all(self.plan.has_guards)
-            .map(|line_up| (line_up, Ok(Runs::default())))
+        let mut entries: Vec<_> = Variant::all(self.plan.has_guards)
+            .map(|variant| (variant, Ok(Runs::default())))
             .collect();
         progress.set_length(u64::from(self.plan.rounds) * entries.len() as u64);
         for round in 0..self.plan.rounds {
-            for (at, (line_up, entry)) in entries.iter_mut().enumerate() {
-                progress.set_message(line_up.name());
+            for (at, (variant, entry)) in entries.iter_mut().enumerate() {
+                progress.set_message(variant.name());
                 if let Ok(runs) = entry {
-                    match self.start(*line_up).await {
-                        Ok(()) => self.rehearse(*line_up, runs).await.context(line_up.name())?,
-                        // Such as a queue on a Redis that keeps nothing on disk.
+                    match self.start(*variant).await {
+                        Ok(()) => self.rehearse(*variant, runs).await.context(variant.name())?,
+                        // The servers do not suit this variant: a queue refuses a Redis with no
+                        // disk, say.
                         Err(cause) if round == 0 && at > 0 => *entry = Err(format!("{cause:#}")),
                         Err(cause) => return Err(cause),
                     }
@@ -76,10 +77,10 @@ impl<'a> Contest<'a> {
         Ok(Comparison::of(entries))
     }
 
-    pub async fn clear_up(mut self) -> Result<()> {
-        if let Some(line_up) = self.last_rehearsed {
-            // Anew, since Ctrl-C reaches the nodes too.
-            self.start(line_up).await?;
+    pub async fn clean_up(mut self) -> Result<()> {
+        if let Some(variant) = self.last_rehearsed {
+            // Start new nodes, because Ctrl-C stops the old ones too.
+            self.start(variant).await?;
             for rehearsal in &self.rehearsals {
                 rehearsal.remove(&self.targets()).await?;
             }
@@ -87,9 +88,10 @@ impl<'a> Contest<'a> {
         self.stop_nodes().await
     }
 
-    /// Its nodes would decide a shop's tickets, and a queue's would alter its tables.
+    /// Refuses a shop's database. Our nodes would decide its tickets, and a queue would alter its
+    /// tables.
     async fn check_is_scratch(&mut self) -> Result<()> {
-        self.start(LineUp::defaults(self.plan.has_guards)).await?;
+        self.start(Variant::defaults(self.plan.has_guards)).await?;
         let is_ours = |Sale { id }| {
             ensure!(
                 id.starts_with(Rehearsal::PREFIX),
@@ -100,16 +102,16 @@ impl<'a> Contest<'a> {
         Operator::new(self.nodes[0].target.clone())?.each(&[], &[], is_ours).await
     }
 
-    /// In place of the nodes that are running.
-    async fn start(&mut self, line_up: LineUp) -> Result<()> {
+    /// Stops the running nodes, and starts those of `variant`.
+    async fn start(&mut self, variant: Variant) -> Result<()> {
         self.stop_nodes().await?;
         let Plan { program, database, redis, nodes, .. } = self.plan;
         let mut variables = vec![("STOCKGATE_DATABASE", database.as_str())];
-        if line_up.needs_redis() {
+        if variant.needs_redis() {
             variables.push(("STOCKGATE_REDIS", redis.as_deref().context("it needs --redis")?));
         }
         for _ in 0..*nodes {
-            self.nodes.push(Node::start(program, line_up.flags, &variables).await?);
+            self.nodes.push(Node::start(program, variant.flags, &variables).await?);
         }
         Ok(())
     }
@@ -125,11 +127,11 @@ impl<'a> Contest<'a> {
         self.nodes.iter().map(|node| node.target.clone()).collect()
     }
 
-    async fn rehearse(&mut self, line_up: LineUp, runs: &mut Runs) -> Result<()> {
+    async fn rehearse(&mut self, variant: Variant, runs: &mut Runs) -> Result<()> {
         let (&Plan { buyers, connections, .. }, targets) = (self.plan, self.targets());
-        self.last_rehearsed = Some(line_up);
-        for (scene, runs) in Scene::ALL.into_iter().zip(runs) {
-            let (stock, sales) = (scene.stock(buyers), NonZero::<u16>::MIN);
+        self.last_rehearsed = Some(variant);
+        for (scenario, runs) in Scenario::ALL.into_iter().zip(runs) {
+            let (stock, sales) = (scenario.stock(buyers), NonZero::<u16>::MIN);
             let load = Load { buyers, stock, sales, connections, rate: None };
             let rehearsal = self.rehearsals.push_mut(Rehearsal::new(load));
             let (tally, verdict) = rehearsal.run(&targets, &ProgressBar::hidden()).await?;

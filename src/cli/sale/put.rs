@@ -4,9 +4,9 @@ use anyhow::{Error, Result, anyhow, ensure};
 use jiff::Timestamp;
 use reqwest::header::HeaderValue;
 
-use super::{Output, changes::TotalChange, edits, question, remark, stock_file, tables};
+use super::{Output, changes::TotalChange, edits, print_note, question, stock_file, tables};
 use crate::{
-    cli::words::counted,
+    cli::format::counted,
     client::{Activity, Item, Operator, Refused, Sale, Tagged, terms_body},
     domain::{Patch, Refusal, Rules, SaleId, SaleState, Terms, Units},
     import::StockFile,
@@ -50,11 +50,11 @@ pub(super) struct Flags {
 }
 
 pub(super) async fn run(flags: &Flags, operator: Result<Operator>, output: &Output) -> Result<()> {
-    // A mistake in the flags or the file is told before any server is asked.
+    // Report a mistake in the flags or the file before calling a server.
     let given =
         flags.edits.rules(&Rules::default(), output.time_zone.as_ref(), Timestamp::now())?;
     if given.starts_at.apply(None).is_some_and(|start| start < Timestamp::now()) {
-        remark("--starts-at has passed, so the sale does not wait for it");
+        print_note("--starts-at has passed, so the sale does not wait for it");
     }
     let (name, file) = (&flags.name, flags.file.read().await?);
     if flags.dry_run {
@@ -70,23 +70,23 @@ pub(super) async fn run(flags: &Flags, operator: Result<Operator>, output: &Outp
         Some(_) if flags.edits.ends_at_is_given() => Some(operator.activity(name).await?),
         _ => None,
     };
-    // This machine's clock may be ahead, and the sale would go on selling.
+    // Prefer the server's clock. If ours is ahead, `--ends-at now` would let the sale go on selling.
     let now = activity.as_ref().map_or_else(Timestamp::now, |activity| activity.time);
     let edit = Edit::new(flags, sale, file, output, now)?;
     let changes = edit.changes();
     if !changes.is_empty() {
-        remark(tables::changes(&changes));
+        print_note(tables::changes(&changes));
     }
     check_covers_orders(&changes)?;
-    let of_queue = activity.and_then(|activity| edit.doubt_of_queue(&activity));
-    for doubt in
-        edit.doubt_of_totals(flags, &changes).into_iter().chain(of_queue).filter(|_| !flags.yes)
+    let about_queue = activity.and_then(|activity| edit.queue_warning(&activity));
+    for warning in
+        edit.totals_warning(flags, &changes).into_iter().chain(about_queue).filter(|_| !flags.yes)
     {
         ensure!(
-            question::has_someone_to_ask(),
-            "{doubt}. Nothing was changed; to do it anyway, pass --yes"
+            question::is_interactive(),
+            "{warning}. Nothing was changed; to do it anyway, pass --yes"
         );
-        ensure!(question::is_agreed(&format!("{doubt}.\nDo it anyway?"))?, "nothing was changed");
+        ensure!(question::is_agreed(&format!("{warning}.\nDo it anyway?"))?, "nothing was changed");
     }
     let sent = match tag {
         Some(tag) => operator.patch(name, &edit.patch, tag).await,
@@ -108,7 +108,9 @@ async fn dry_run(
     let name = &flags.name;
     let current = match async { current(&operator?, name).await }.await {
         Err(error) if !error.is::<Refused>() => {
-            remark(format_args!("showing {name} as a new sale, with no server to ask ({error:#})"));
+            print_note(format_args!(
+                "showing {name} as a new sale, with no server to ask ({error:#})"
+            ));
             None
         }
         answer => answer?,
@@ -116,16 +118,17 @@ async fn dry_run(
     let edit = Edit::new(flags, current.map(|(sale, _)| sale), file, output, Timestamp::now())?;
     let changes = edit.changes();
     output.print(terms_body(&edit.new, &edit.old), |_| {
-        Ok(tables::draft(name.as_str(), &edit.new, &changes, &output.zone()))
+        Ok(tables::preview(name.as_str(), &edit.new, &changes, &output.zone()))
     })?;
     check_covers_orders(&changes)?;
-    if let Some(doubt) = edit.doubt_of_totals(flags, &changes).filter(|_| !flags.yes) {
-        remark(format_args!("{doubt}. To do it anyway, pass --yes"));
+    if let Some(warning) = edit.totals_warning(flags, &changes).filter(|_| !flags.yes) {
+        print_note(format_args!("{warning}. To do it anyway, pass --yes"));
     }
     Ok(())
 }
 
-/// The server would refuse it, so there is nothing to ask about.
+/// Fails if a total is below what is held or sold. The server would refuse that, so we do not ask
+/// first.
 fn check_covers_orders(changes: &[TotalChange<'_>]) -> Result<()> {
     match changes.iter().find(|change| change.left() < Units::ZERO) {
         Some(&TotalChange { sku, committed, .. }) => {
@@ -135,7 +138,7 @@ fn check_covers_orders(changes: &[TotalChange<'_>]) -> Result<()> {
     }
 }
 
-/// In the words that the server's own refusal would have.
+/// Words a refusal as the server would.
 fn refused(refusal: &Refusal) -> Error {
     anyhow!("{refusal} ({})", refusal.code())
 }
@@ -180,14 +183,14 @@ impl Edit {
         Ok(Self { new: patch.apply(&old)?, sale, old, patch })
     }
 
-    /// None for a new sale.
+    /// The changed totals. A new sale has none.
     fn changes(&self) -> Vec<TotalChange<'_>> {
         let of_sale = |sale| TotalChange::list(sale, &self.old, &self.new);
         self.sale.as_ref().map(of_sale).unwrap_or_default()
     }
 
-    /// Why the operator must say yes first. In mid-sale, a shop's export counts only what is left.
-    fn doubt_of_totals(&self, flags: &Flags, changes: &[TotalChange<'_>]) -> Option<String> {
+    /// Warns if the file lowers totals in mid-sale. A shop's export then counts only what is left.
+    fn totals_warning(&self, flags: &Flags, changes: &[TotalChange<'_>]) -> Option<String> {
         let committed = self.sale.as_ref()?.total(Item::committed);
         let by_file = |change: &&TotalChange<'_>| {
             change.is_lowered() && !flags.edits.sets_total_of(change.sku)
@@ -202,8 +205,8 @@ impl Edit {
         })
     }
 
-    /// A sale that ends while it is paused rejects everyone in line.
-    fn doubt_of_queue(&self, activity: &Activity) -> Option<String> {
+    /// Warns if the edit ends a paused sale, which rejects every order in its queue.
+    fn queue_warning(&self, activity: &Activity) -> Option<String> {
         let is_paused = self.sale.as_ref()?.state == SaleState::Paused.as_str();
         let has_ended = self.new.rules.ends_at? <= activity.time;
         (is_paused && has_ended && activity.tickets() > 0).then(|| {

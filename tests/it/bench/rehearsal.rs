@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 
 use crate::support::{
     eventually,
-    kept::free_port,
+    process::free_port,
     receiver::Receiver,
     relay::Relay,
     server::{SHOP_KEY, Server, stock},
-    shop::{Setup, Shop, under},
+    shop::{Setup, Shop, for_each_setup},
 };
 
-under!([sqlite, mysql, cluster]: a_rehearsal_sells_the_stock_tells_the_shop_nothing_and_leaves_nothing);
+for_each_setup!([sqlite, mysql, cluster]: a_rehearsal_sells_the_stock_tells_the_shop_nothing_and_leaves_nothing);
 
 fn sales(node: &Server) -> Vec<Value> {
     node.api.pages("/v1/sales?", "sales")
@@ -62,7 +62,7 @@ fn a_ledger_that_gets_one_unit_wrong_fails_the_rehearsal() {
     }
 }
 
-/// Its one connection is stuck behind the first buyer, so all the others are sent late.
+/// The crowd's one connection is stuck behind the first buyer, so all the others are sent late.
 #[test]
 fn at_a_fixed_rate_a_wait_counts_from_the_schedule() {
     let node = Server::start();

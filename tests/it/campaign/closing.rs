@@ -1,4 +1,5 @@
-//! After the healing: lets the sale come to rest, sells what is left, and reads the ledger.
+//! The end of a seed, after all faults: waits until the sale is idle, sells what is left, and reads
+//! the ledger.
 
 use std::{
     collections::BTreeMap,
@@ -15,9 +16,9 @@ use super::{
     client::{Client, EventPage, events_after},
     history::{Answer, Call, Cart, Event, Ledger, Line, Request, Sale, Status},
 };
-use crate::support::{FOREVER, crowd, eventually, shop::insist};
+use crate::support::{FOREVER, crowd, eventually, shop::retry_on_503};
 
-const BETWEEN_LOOKS: Duration = Duration::from_millis(150);
+const POLL_INTERVAL: Duration = Duration::from_millis(150);
 const MOST_RESENDS: usize = 48;
 
 pub struct Closing<'a> {
@@ -31,9 +32,10 @@ impl<'a> Closing<'a> {
         Self { client, deadline: Instant::now() + FOREVER, fresh_buyers: AtomicUsize::new(0) }
     }
 
-    /// If the sale never comes to rest or never sells out, the ledger shows the checker so.
+    /// If the sale never becomes idle or never sells out, this gives up, and the checker finds that
+    /// in the ledger.
     pub fn run(&self, calls_so_far: &[Call]) -> Ledger {
-        // Reads alone, since an order would wake what must wake by itself.
+        // Only read here, because an order would wake tasks that must wake by themselves.
         while !self.is_at_rest() && self.has_time_after_a_pause() {}
         if self.has_time_after_a_pause() {
             self.resend_some(calls_so_far);
@@ -53,7 +55,7 @@ impl<'a> Closing<'a> {
     }
 
     fn has_time_after_a_pause(&self) -> bool {
-        sleep(BETWEEN_LOOKS);
+        sleep(POLL_INTERVAL);
         Instant::now() < self.deadline
     }
 
@@ -61,7 +63,7 @@ impl<'a> Closing<'a> {
         self.tickets() == 0 && self.read::<Sale>("").items.iter().all(|item| item.held <= 0)
     }
 
-    /// Of those that were not refused, whatever has crashed since.
+    /// Resends some orders that were not refused. Their ids must still be safe after the crashes.
     fn resend_some(&self, calls: &[Call]) {
         let carts = calls.iter().filter_map(|call| match (&call.request, &call.answer) {
             (Request::Place { cart, .. }, Answer::Order { .. } | Answer::Unknown) => {
@@ -93,14 +95,15 @@ impl<'a> Closing<'a> {
     }
 
     fn buy_and_pay(&self, node: usize, cart: &Cart) {
-        let placed = self.insist(node, &Request::Place { cart: cart.clone(), is_hurried: false });
+        let placed =
+            self.call_until_answered(node, &Request::Place { cart: cart.clone(), is_async: false });
         if matches!(placed, Answer::Order { order, .. } if order.status == Status::Held) {
-            self.insist(node, &Request::Confirm { id: cart.id.clone() });
+            self.call_until_answered(node, &Request::Confirm { id: cart.id.clone() });
         }
     }
 
-    /// On the same node, since every node must have recovered.
-    fn insist(&self, node: usize, request: &Request) -> Answer {
+    /// Retries on the same node, because every node must have recovered.
+    fn call_until_answered(&self, node: usize, request: &Request) -> Answer {
         loop {
             match self.client.call(node, request.clone()) {
                 Answer::Unknown => assert!(
@@ -149,6 +152,6 @@ impl<'a> Closing<'a> {
     }
 
     fn read<T: DeserializeOwned>(&self, path: &str) -> T {
-        from_value(insist(|| self.client.nodes[0].get(path)).expect(200)).unwrap()
+        from_value(retry_on_503(|| self.client.nodes[0].get(path)).expect(200)).unwrap()
     }
 }

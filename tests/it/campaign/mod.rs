@@ -1,18 +1,24 @@
-//! The seeded fault campaign. A seed picks a setup, a mix of requests and a schedule of faults.
-//! Then all is healed, and a checker holds what the clients were told against the ledger.
+//! The seeded fault campaign. Each seed runs these steps:
 //!
-//! `CAMPAIGN_SEEDS=1-200 scripts/test campaign` looks further, and `CAMPAIGN_WORKERS` says how
-//! many seeds run side by side.
+//! 1. `plan` derives a setup, sales, a mix of requests and a schedule of faults from the seed.
+//! 2. `deployment` starts the servers, with a `wire` (a TCP proxy) on each link, and injects the
+//!    faults.
+//! 3. Meanwhile `crowd` sends requests, and records every answer in a `history`.
+//! 4. After the last fault, `closing` sells what is left and reads the ledger.
+//! 5. `checker` compares the history with the ledger.
+//!
+//! `CAMPAIGN_SEEDS=1-200 scripts/test campaign` runs more seeds, and `CAMPAIGN_WORKERS` says how
+//! many run side by side.
 
 mod checker;
 mod client;
 mod closing;
 mod crowd;
+mod deployment;
 mod history;
 mod plan;
 mod seed;
 mod setups;
-mod stage;
 mod tally;
 mod wire;
 
@@ -27,11 +33,12 @@ use std::{
 
 use parking_lot::Mutex;
 
-use self::{plan::Plan, stage::Backstage, tally::Tally};
+use self::{deployment::ReusedServers, plan::Plan, tally::Tally};
 
-/// SQLite, mixed guards, the SQL queue, and the gate with the Redis queue on a Cluster.
+/// These seeds cover SQLite, mixed guards, the SQL queue, and the gate with the Redis queue on a
+/// Cluster.
 const USUAL_SEEDS: &str = "1,6,12,14";
-/// A seed mostly waits.
+/// A seed spends most of its time waiting.
 const WORKERS_PER_CORE: usize = 3;
 
 #[test]
@@ -59,11 +66,10 @@ struct Run {
 
 impl Run {
     fn work(&self) {
-        let mut backstage = Backstage::default();
+        let mut reused = ReusedServers::default();
         while let Some(plan) = self.next_plan() {
             let began = Instant::now();
-            let played =
-                panic::catch_unwind(AssertUnwindSafe(|| seed::play(&plan, &mut backstage)));
+            let played = panic::catch_unwind(AssertUnwindSafe(|| seed::play(&plan, &mut reused)));
             let summary = match played {
                 Ok(tally) => {
                     let summary = format!("ok: {}", tally.in_brief());
@@ -74,7 +80,7 @@ impl Run {
                     let seed = plan.seed.to_string();
                     eprintln!("that was {plan}{}\n", how_to_rerun(&seed));
                     self.failed.lock().push(seed);
-                    backstage = Backstage::default(); // its servers may be left unhealed
+                    reused = ReusedServers::default(); // its servers may be left unhealed
                     "FAILED".into()
                 }
             };
@@ -92,7 +98,7 @@ fn how_to_rerun(seeds: &str) -> String {
     format!("to rerun: CAMPAIGN_SEEDS={seeds} scripts/test campaign")
 }
 
-/// At once, where `eprintln!` would be kept back unless the test fails.
+/// Prints at once. The test harness would hold back `eprintln!` unless the test fails.
 fn say(line: &str) {
     writeln!(io::stderr().lock(), "{line}").unwrap();
 }

@@ -1,4 +1,4 @@
-//! All that a seed decides. The timing of threads and servers is not among it.
+//! Everything that a seed decides. It does not decide the timing of threads and servers.
 
 use std::{fmt, time::Duration};
 
@@ -12,7 +12,7 @@ use super::{
 use crate::support::redis::Shape;
 
 /// Faults begin within this time, and the clients go on for at least as long.
-pub const STORM: Duration = Duration::from_secs(6);
+pub const FAULT_PERIOD: Duration = Duration::from_secs(6);
 
 pub struct Plan {
     pub seed: u64,
@@ -33,13 +33,13 @@ pub struct PlannedSale {
 #[derive(Debug)]
 pub struct Mix {
     /// What a client does next, by weight.
-    pub deeds: [(Deed, usize); 6],
+    pub actions: [(Action, usize); 6],
     pub buyers: u32,
     pub largest_restock: i64,
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Deed {
+pub enum Action {
     Order,
     Resend,
     Confirm,
@@ -51,13 +51,13 @@ pub enum Deed {
 #[derive(Debug, Clone, Copy)]
 pub struct Fault {
     pub target: Target,
-    pub harm: Harm,
-    /// Or later, if the target is still suffering from the one before.
+    pub kind: FaultKind,
+    /// The fault starts later if its target's previous fault has not ended.
     pub start: Duration,
     pub length: Duration,
 }
 
-/// With the number of the node or the shard.
+/// A part, and the number of its node or shard.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Target(pub Part, pub usize);
 
@@ -72,7 +72,7 @@ pub enum Part {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Harm {
+pub enum FaultKind {
     Kill,
     Freeze,
     FullDisk,
@@ -81,7 +81,7 @@ pub enum Harm {
 }
 
 impl Plan {
-    /// Any 14 seeds in a row have every setup.
+    /// Any 14 seeds in a row cover every setup.
     pub fn of(seed: u64) -> Self {
         let rng = &mut Rng::with_seed(seed);
         let setup = &SETUPS[usize::try_from((seed - 1) % SETUPS.len() as u64).unwrap()];
@@ -89,7 +89,7 @@ impl Plan {
     }
 }
 
-/// One has the guard to itself. Several share transactions.
+/// One sale tests the guard alone. Several sales test shared transactions.
 fn sales(rng: &mut Rng) -> Vec<PlannedSale> {
     let (ids, shoppers) = if rng.bool() {
         (&["drop"][..], 32)
@@ -99,7 +99,7 @@ fn sales(rng: &mut Rng) -> Vec<PlannedSale> {
     ids.iter().map(|id| PlannedSale { id, shoppers, terms: terms(rng), mix: mix(rng) }).collect()
 }
 
-/// So scarce that the sale is sold out again and again.
+/// The stock is so scarce that the sale sells out again and again.
 fn terms(rng: &mut Rng) -> Sale {
     let items = ["a", "b", "c"][..rng.usize(1..=3)].iter().map(|&sku| Item {
         sku: sku.into(),
@@ -116,39 +116,40 @@ fn terms(rng: &mut Rng) -> Sale {
 }
 
 fn mix(rng: &mut Rng) -> Mix {
-    let deeds = [
-        (Deed::Order, 10),
-        (Deed::Resend, rng.usize(1..=5)),
-        (Deed::Confirm, rng.usize(1..=4)),
-        (Deed::Cancel, rng.usize(1..=4)),
-        (Deed::Refund, rng.usize(1..=4)),
-        (Deed::Read, 1),
+    let actions = [
+        (Action::Order, 10),
+        (Action::Resend, rng.usize(1..=5)),
+        (Action::Confirm, rng.usize(1..=4)),
+        (Action::Cancel, rng.usize(1..=4)),
+        (Action::Refund, rng.usize(1..=4)),
+        (Action::Read, 1),
     ];
-    Mix { deeds, buyers: rng.u32(20..200), largest_restock: rng.i64(4..25) }
+    Mix { actions, buyers: rng.u32(20..200), largest_restock: rng.i64(4..25) }
 }
 
 fn faults(rng: &mut Rng, setup: &Setup) -> Vec<Fault> {
-    let menu = menu(setup);
+    let weighted_faults = weighted_faults(setup);
     let of_servers: Vec<_> =
-        menu.iter().filter(|(_, harm)| !matches!(harm, Harm::Wire(_))).collect();
-    // A wire may carry nothing while it is troubled, so one fault is sure to strike.
+        weighted_faults.iter().filter(|(_, kind)| !matches!(kind, FaultKind::Wire(_))).collect();
+    // The first fault hits a server, so that one surely takes effect: a faulty wire may carry no
+    // traffic.
     let mut picks = vec![*rng.choice(of_servers).unwrap()];
-    picks.extend((0..rng.usize(3..=7)).map(|_| *rng.choice(&menu).unwrap()));
+    picks.extend((0..rng.usize(3..=7)).map(|_| *rng.choice(&weighted_faults).unwrap()));
 
     let mut faults = Vec::new();
-    for (part, harm) in picks {
-        let ((start, length), count) = (timing(rng, harm), part.count_in(setup));
+    for (part, kind) in picks {
+        let ((start, length), count) = (timing(rng, kind), part.count_in(setup));
         let one = rng.usize(..count);
         let numbers = if one_in(part.odds_of_all_at_once(), rng) { 0..count } else { one..one + 1 };
-        faults.extend(numbers.map(|n| Fault { target: Target(part, n), harm, start, length }));
+        faults.extend(numbers.map(|n| Fault { target: Target(part, n), kind, start, length }));
     }
     faults.sort_by_key(|fault| fault.start);
     faults
 }
 
-/// Each fault as often as its weight.
-fn menu(setup: &Setup) -> Vec<(Part, Harm)> {
-    use Harm::{Flush, Freeze, FullDisk, Kill, Wire};
+/// The possible faults, each repeated as often as its weight.
+fn weighted_faults(setup: &Setup) -> Vec<(Part, FaultKind)> {
+    use FaultKind::{Flush, Freeze, FullDisk, Kill, Wire};
     let wire = Trouble::ALL.map(Wire);
     // A node on SQLite is its own database.
     let node = if setup.has_mysql { &[Kill, Freeze][..] } else { &[Kill, Freeze, FullDisk] };
@@ -159,25 +160,28 @@ fn menu(setup: &Setup) -> Vec<(Part, Harm)> {
         (5, Part::Redis, &[Flush]),
         (1, Part::WireToNode, &wire),
         (2, Part::WireToDatabase, &wire),
-        // Little else leaves a COMMIT in doubt.
+        // This gets more weight, because few other faults leave a COMMIT's outcome unknown.
         (3, Part::WireToDatabase, &[Wire(Trouble::Flaky)]),
         (2, Part::WireToRedis, &wire),
     ];
     let present = weighted.into_iter().filter(|(_, part, _)| part.count_in(setup) > 0);
-    let each = |(weight, part, harms): (_, _, &[Harm])| {
-        harms.repeat(weight).into_iter().map(move |harm| (part, harm))
+    let each = |(weight, part, kinds): (_, _, &[FaultKind])| {
+        kinds.repeat(weight).into_iter().map(move |kind| (part, kind))
     };
     present.flat_map(each).collect()
 }
 
-/// The start and the length.
-fn timing(rng: &mut Rng, harm: Harm) -> (Duration, Duration) {
-    let (latest, lengths) = match harm {
-        // Past the leases and the lock timeouts of 3 s, and at times a connection's 5 s of silence.
-        Harm::Freeze | Harm::Wire(Trouble::Stalled) if one_in(3, rng) => (STORM / 3, 3200..5600),
-        Harm::Wire(Trouble::Flaky | Trouble::Slow) => (STORM * 2 / 3, 800..2500),
-        Harm::Flush => (STORM, 0..1),
-        _ => (STORM, 50..1000),
+/// Returns a fault's start and length.
+fn timing(rng: &mut Rng, kind: FaultKind) -> (Duration, Duration) {
+    let (latest, lengths) = match kind {
+        // These outlast the leases and lock timeouts of 3 s, and sometimes a connection's timeout
+        // of 5 s.
+        FaultKind::Freeze | FaultKind::Wire(Trouble::Stalled) if one_in(3, rng) => {
+            (FAULT_PERIOD / 3, 3200..5600)
+        }
+        FaultKind::Wire(Trouble::Flaky | Trouble::Slow) => (FAULT_PERIOD * 2 / 3, 800..2500),
+        FaultKind::Flush => (FAULT_PERIOD, 0..1),
+        _ => (FAULT_PERIOD, 50..1000),
     };
     let start = rng.u64(300..latest.as_millis().try_into().unwrap());
     (Duration::from_millis(start), Duration::from_millis(rng.u64(lengths)))
@@ -188,7 +192,8 @@ pub fn one_in(chances: u32, rng: &mut Rng) -> bool {
 }
 
 impl Part {
-    /// Nodes mostly suffer alone, so that another goes on selling. A sale needs few of the shards.
+    /// Nodes mostly fail alone, so that another goes on selling. Shards often fail together,
+    /// because a sale uses few of them.
     fn odds_of_all_at_once(self) -> u32 {
         if matches!(self, Self::Redis | Self::WireToRedis) { 2 } else { 5 }
     }
@@ -204,10 +209,10 @@ impl Part {
 }
 
 impl Fault {
-    pub fn kind(&self) -> String {
-        match self.harm {
-            Harm::Wire(trouble) => format!("{:?} {trouble:?}", self.target.0),
-            harm => format!("{:?} {harm:?}", self.target.0),
+    pub fn label(&self) -> String {
+        match self.kind {
+            FaultKind::Wire(trouble) => format!("{:?} {trouble:?}", self.target.0),
+            kind => format!("{:?} {kind:?}", self.target.0),
         }
     }
 }
@@ -217,7 +222,7 @@ impl fmt::Display for Plan {
         writeln!(f, "seed {}, on {}: {:?}", self.seed, self.setup.name, self.setup.nodes)?;
         self.sales.iter().try_for_each(|sale| writeln!(f, "  {sale:?}"))?;
         self.faults.iter().try_for_each(|fault @ Fault { target, start, length, .. }| {
-            writeln!(f, "  at {start:.2?} for {length:.2?}: {}, number {}", fault.kind(), target.1)
+            writeln!(f, "  at {start:.2?} for {length:.2?}: {}, number {}", fault.label(), target.1)
         })
     }
 }

@@ -45,7 +45,7 @@ impl Console {
         self.eval(&format!("location.hash = {}", json!(fragment)));
     }
 
-    /// Of the first element that matches, or null.
+    /// A property of the first element that matches, or null.
     fn property(&self, selector: &str, name: &str) -> Value {
         self.eval(&format!("document.querySelector({})?.{name}", json!(selector)))
     }
@@ -55,14 +55,14 @@ impl Console {
         eventually(|| self.property(selector, "checkVisibility()") == true);
     }
 
-    /// Once it is there, and not busy.
+    /// Clicks an element once it exists and is enabled.
     #[track_caller]
-    fn push(&self, selector: &str) {
+    fn click_when_enabled(&self, selector: &str) {
         self.wait_for(&format!("{selector}:not([aria-disabled=true])"));
         self.click(selector);
     }
 
-    /// Any run of white space counts as one space.
+    /// Waits until the element has this text. Any run of white space counts as one space.
     #[track_caller]
     fn reads(&self, selector: &str, words: &str) {
         eventually(|| {
@@ -74,7 +74,7 @@ impl Console {
     /// Says yes to the dialog, and waits until that has worked.
     #[track_caller]
     fn agree(&self) {
-        self.push("#yes");
+        self.click_when_enabled("#yes");
         eventually(|| self.property("dialog", "open").is_null());
     }
 
@@ -84,7 +84,7 @@ impl Console {
         self.click(&format!("{menu} [value='{value}']"));
     }
 
-    /// Not by keys, since the order of a date's parts is the machine's.
+    /// Sets the value by script, because the order in which a date is typed depends on the locale.
     fn set_time(&self, selector: &str, time: &str) {
         self.eval(&format!("document.querySelector('{selector}').value = '{time}'"));
         self.property(selector, "dispatchEvent(new Event('input', {bubbles: true}))");
@@ -99,7 +99,7 @@ impl Console {
     /// Saves the editor's form, and waits for the sale's page.
     #[track_caller]
     fn save(&self) {
-        self.push("#save");
+        self.click_when_enabled("#save");
         self.wait_for("#stock-chart");
     }
 }

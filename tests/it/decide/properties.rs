@@ -11,8 +11,8 @@ use crate::support::{
     random::{batches, seeded},
 };
 
-/// Decides the commands one by one, a second passing after each batch, and shows `check` the
-/// facts before each command and its decision.
+/// Decides the commands one by one, and moves the clock a second after each batch. `check` gets the
+/// facts before each command, the command, and its decision.
 fn one_by_one(batches: &[Vec<String>], mut check: impl FnMut(&Facts, &Command, &Decision)) {
     let mut facts = Facts::default();
     for batch in batches {
@@ -91,7 +91,7 @@ proptest! {
     }
 
     #[test]
-    fn the_losers_path_answers_as_decide_would(batches in batches()) {
+    fn screening_answers_as_decide_would(batches in batches()) {
         one_by_one(&batches, |before, command, Decision { answers, changes, .. }| {
             let is_answerable = matches!(command, Command::Place(_)) && *changes == Changes::default();
             assert_eq!(screen(before, command).as_ref(), is_answerable.then_some(&answers[0]));

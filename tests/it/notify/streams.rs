@@ -11,7 +11,7 @@ use super::feed;
 use crate::support::{
     crowd,
     server::{Server, raw_get, stock},
-    shop::{Setup, Shop, under},
+    shop::{Setup, Shop, for_each_setup},
 };
 
 struct Stream(Lines<BufReader<TcpStream>>);
@@ -30,7 +30,7 @@ impl Stream {
         stream
     }
 
-    /// Empty at the end of the stream.
+    /// The next frame's lines, or none at the end of the stream.
     fn frame(&mut self) -> Vec<String> {
         self.0.by_ref().map(Result::unwrap).take_while(|line| !line.is_empty()).collect()
     }
@@ -54,7 +54,7 @@ impl Iterator for Stream {
     }
 }
 
-under!([sqlite, mysql]: a_stream_and_a_long_poll_follow_the_orders_of_every_node);
+for_each_setup!([sqlite, mysql]: a_stream_and_a_long_poll_follow_the_orders_of_every_node);
 
 fn a_stream_and_a_long_poll_follow_the_orders_of_every_node(setup: Setup) {
     let shop = Shop::open_with(setup.database(), "", &stock(999));

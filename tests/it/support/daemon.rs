@@ -4,16 +4,16 @@ use std::{env, path::PathBuf, process::Command, sync::LazyLock};
 
 use super::{
     eventually,
-    kept::{Folder, Kept, free_port, installed},
+    process::{Folder, ServerProcess, free_port, installed},
     sql::Session,
 };
 
-/// For the tests that leave the server itself alone.
+/// For tests that do not stop or reconfigure the server.
 pub static SHARED: LazyLock<Daemon> = LazyLock::new(|| Daemon::start(&[]));
 
 pub struct Daemon {
     pub port: u16,
-    pub process: Kept,
+    pub process: ServerProcess,
 }
 
 impl Daemon {
@@ -21,12 +21,14 @@ impl Daemon {
         Self::start_as(env::var_os("TEST_MYSQLD").map(PathBuf::from), &[], options)
     }
 
-    /// With no `mysqld`, it is MariaDB. `variables` are for its environment, as `NAME=VALUE`.
+    /// Starts `mysqld`, or MariaDB if that is `None`. `variables` are for its environment, as
+    /// `NAME=VALUE`.
     pub fn start_as(mysqld: Option<PathBuf>, variables: &[String], options: &[&str]) -> Self {
         let folder = Folder::new("stockgate-mysql-");
         let mut common =
             vec!["--no-defaults".into(), format!("--datadir={}/data", folder.path.display())];
-        // A server that starts removes every temporary table that it finds, also another's.
+        // Each server gets its own folder, because at start it removes every temporary table that
+        // it finds.
         common.push(format!("--tmpdir={}", folder.path.display()));
         common.extend(rustix::process::geteuid().is_root().then(|| "--user=root".into()));
         let mut install = match &mysqld {
@@ -48,7 +50,7 @@ impl Daemon {
         common.extend(settings.iter().chain(options).map(|&option| option.into()));
         let server = mysqld.unwrap_or_else(|| installed("mariadbd"));
         let words = [variables, &[server.display().to_string()], &common].concat();
-        let daemon = Self { port, process: Kept::start(installed("env"), words, folder) };
+        let daemon = Self { port, process: ServerProcess::start(installed("env"), words, folder) };
         daemon.wait_until_up();
         daemon
     }

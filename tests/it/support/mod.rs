@@ -3,8 +3,8 @@ pub mod cli;
 pub mod commands;
 pub mod daemon;
 pub mod galera;
-pub mod kept;
 pub mod mysql;
+pub mod process;
 pub mod proxy;
 pub mod random;
 pub mod receiver;
@@ -36,7 +36,7 @@ pub fn eventually(mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// Gives what it printed.
+/// Returns what the command printed.
 #[track_caller]
 pub fn assert_succeeds(command: &mut Command) -> String {
     let output = command.output().unwrap();

@@ -15,15 +15,15 @@ use stockgate::redis::{Address, Redis};
 
 use super::{
     FOREVER, eventually,
-    kept::{Folder, Kept, free_port, installed},
+    process::{Folder, ServerProcess, free_port, installed},
     sql::wait_for,
     tls::Certificates,
 };
 
-/// For the tests that leave the servers themselves alone.
+/// For tests that do not stop or reconfigure the servers.
 pub static SINGLE: LazyLock<Servers> = LazyLock::new(|| Servers::start(Shape::Single));
 pub static CLUSTER: LazyLock<Servers> = LazyLock::new(|| Servers::start(Shape::Cluster));
-/// The same, with append-only files.
+/// The shared servers that have append-only files.
 static DURABLE_SINGLE: LazyLock<Servers> = LazyLock::new(|| Servers::start_durable(Shape::Single));
 static DURABLE_CLUSTER: LazyLock<Servers> =
     LazyLock::new(|| Servers::start_durable(Shape::Cluster));
@@ -57,12 +57,12 @@ impl Shape {
 
 pub struct Shard {
     pub port: u16,
-    pub process: Kept,
+    pub process: ServerProcess,
     client: Client,
 }
 
 impl Shard {
-    /// With no `settings`, it stores nothing unless it is told to `SAVE`.
+    /// With no `settings`, Redis stores nothing on disk until it gets `SAVE`.
     fn start(shape: Shape, tls: Option<&Certificates>, settings: &str) -> Self {
         Self::start_program(installed("redis-server"), shape, tls, settings)
     }
@@ -91,7 +91,7 @@ impl Shard {
         });
         let options =
             options.iter().flat_map(|words| words.split_whitespace()).chain(["--save", ""]);
-        let process = Kept::start(program, options.map(Into::into).collect(), folder);
+        let process = ServerProcess::start(program, options.map(Into::into).collect(), folder);
 
         let client = match tls {
             None => Client::open(("127.0.0.1", port)),
@@ -108,7 +108,7 @@ impl Shard {
         shard
     }
 
-    /// The words of one command, with spaces between.
+    /// Runs one command, given as words with spaces between.
     pub fn try_run<T: FromRedisValue>(&self, command: &str) -> RedisResult<T> {
         let words: Vec<_> = command.split_whitespace().collect();
         redis::cmd(words[0]).arg(&words[1..]).query(&mut self.client.get_connection()?)
@@ -154,7 +154,7 @@ impl Servers {
         Self::start_as(shape, || Shard::start(shape, None, "--appendonly yes"))
     }
 
-    /// `settings` is asked once for each shard.
+    /// `settings` is called once for each shard.
     pub fn start_each_with(shape: Shape, mut settings: impl FnMut() -> String) -> Self {
         Self::start_as(shape, || Shard::start(shape, None, &settings()))
     }
@@ -174,7 +174,7 @@ impl Servers {
         servers
     }
 
-    /// Of the first shard. It takes over soon after that one dies.
+    /// Adds a replica of the first shard, which takes over soon after that shard dies.
     pub fn add_replica(&mut self) {
         let (replica, primary) = (Shard::start(self.shape, None, ""), &self.shards[0]);
         self.introduce(&replica);
@@ -206,7 +206,7 @@ impl Servers {
 
     pub fn connect(&self) -> Redis {
         let mut address = Address::parse(&self.url()).unwrap();
-        address.patience = FOREVER; // a busy machine is no outage
+        address.call_timeout = FOREVER; // a busy machine is no outage
         let redis = wait_for(Redis::connect(address)).unwrap();
         eventually(|| redis.is_up());
         redis
@@ -216,7 +216,7 @@ impl Servers {
         self.shards.iter().for_each(|shard| shard.run(command));
     }
 
-    /// Each with its shard. A shard that is down has none.
+    /// The matching keys, each with its shard. A shard that is down is skipped.
     pub fn keys(&self, pattern: &str) -> Vec<(&Shard, String)> {
         let of = |shard: &Shard| shard.try_run::<Vec<String>>(&format!("KEYS {pattern}"));
         let keys = self.shards.iter().map(|shard| (shard, of(shard).unwrap_or_default()));
@@ -238,8 +238,8 @@ impl Servers {
     }
 }
 
-/// The URL of a way to the shared server on which every request is held up.
-pub fn slow_way(delay: Duration) -> String {
+/// The URL of a proxy to the shared server that delays every request.
+pub fn slow_proxy(delay: Duration) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("redis://{}", listener.local_addr().unwrap());
     let relay = move |mut node: TcpStream| -> io::Result<()> {

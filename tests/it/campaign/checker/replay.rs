@@ -15,12 +15,12 @@ pub struct Replay<'a> {
     changes: HashMap<&'a str, Vec<usize>>,
     ids_by_buyer: HashMap<&'a str, Vec<&'a str>>,
     calls_by_id: HashMap<&'a str, Vec<&'a Call>>,
-    /// For each state.
+    /// The counts in each state.
     counts: Vec<HashMap<&'a str, Counts>>,
     /// For each state, the span within which it was committed.
     commits: Vec<Span>,
     /// All terms that were put, each with the span outside of which it cannot have been in force.
-    reigns: Vec<(&'a Sale, Span)>,
+    terms_in_force: Vec<(&'a Sale, Span)>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -40,13 +40,22 @@ const ALWAYS: Span = Span { from: Timestamp::MIN, until: Timestamp::MAX };
 impl<'a> Replay<'a> {
     pub fn of(history: &'a History, events: &'a [Event]) -> Self {
         let (changes, ids_by_buyer, calls_by_id) = Default::default();
-        let (counts, commits, reigns) = (vec![HashMap::new()], vec![ALWAYS], reigns(history));
-        let mut replay =
-            Self { history, events, changes, ids_by_buyer, calls_by_id, counts, commits, reigns };
+        let (counts, commits, terms_in_force) =
+            (vec![HashMap::new()], vec![ALWAYS], terms_in_force(history));
+        let mut replay = Self {
+            history,
+            events,
+            changes,
+            ids_by_buyer,
+            calls_by_id,
+            counts,
+            commits,
+            terms_in_force,
+        };
         for event in events {
             replay.apply(&event.data);
         }
-        history.calls.iter().for_each(|call| replay.hear(call));
+        history.calls.iter().for_each(|call| replay.add_call(call));
         // Events commit in their order.
         for state in (1..events.len()).rev() {
             replay.commits[state].until =
@@ -77,8 +86,8 @@ impl<'a> Replay<'a> {
         self.commits.push(Span { from: self.commits[last].from.max(order.updated_at), ..ALWAYS });
     }
 
-    /// What a client was shown had been committed by then.
-    fn hear(&mut self, call: &'a Call) {
+    /// Records a call. Whatever its answer showed had been committed by the call's end.
+    fn add_call(&mut self, call: &'a Call) {
         if let Some(id) = call.request.order_id() {
             self.calls_by_id.entry(id).or_default().push(call);
         }
@@ -111,19 +120,20 @@ impl<'a> Replay<'a> {
         self.commits[state]
     }
 
-    /// Those that the ledger may have been in.
+    /// The states that the ledger may have been in during `span`.
     pub fn states_during(&self, span: Span) -> RangeInclusive<usize> {
         let surely_before = self.commits[1..].partition_point(|commit| commit.until < span.from);
         surely_before..=self.commits[1..].partition_point(|commit| commit.from <= span.until)
     }
 
-    /// Those that may have been in force.
+    /// The stocks of `sku` that may have been in force during `span`.
     pub fn stocks_during(&self, span: Span, sku: &str) -> impl Iterator<Item = i64> {
-        let reigns = self.reigns.iter().filter(move |(_, reign)| reign.overlaps(span));
-        reigns.filter_map(move |(terms, _)| Some(terms.item(sku)?.stock))
+        let terms_in_force =
+            self.terms_in_force.iter().filter(move |(_, period)| period.overlaps(span));
+        terms_in_force.filter_map(move |(terms, _)| Some(terms.item(sku)?.stock))
     }
 
-    /// Whether the line may have been more than was left.
+    /// Whether the line may have asked for more than was left.
     pub fn may_be_short(&self, state: usize, span: Span, line: &Line) -> bool {
         let needed = self.counts_at(state, &line.sku).taken() + line.quantity;
         self.stocks_during(span, &line.sku).any(|stock| stock < needed)
@@ -145,22 +155,22 @@ impl<'a> Replay<'a> {
     }
 }
 
-/// Restocks are sent one by one, under `If-Match`. So one that is acknowledged ends all before it,
-/// also those that have not landed yet.
-fn reigns(history: &History) -> Vec<(&Sale, Span)> {
-    let mut reigns = vec![(&history.terms, ALWAYS)];
+/// Restocks are sent one by one, under `If-Match`. So an acknowledged restock ends all earlier
+/// ones, even those that have not arrived yet.
+fn terms_in_force(history: &History) -> Vec<(&Sale, Span)> {
+    let mut terms_in_force = vec![(&history.terms, ALWAYS)];
     for Call { request, answer, span, .. } in &history.calls {
         let Request::Restock { terms, .. } = request else { continue };
         match answer {
             Answer::Refused(_) => continue,
             Answer::Sale { .. } => {
-                for (_, reign) in &mut reigns {
-                    reign.until = reign.until.min(span.until);
+                for (_, period) in &mut terms_in_force {
+                    period.until = period.until.min(span.until);
                 }
             }
             _ => {}
         }
-        reigns.push((terms, Span { from: span.from, ..ALWAYS }));
+        terms_in_force.push((terms, Span { from: span.from, ..ALWAYS }));
     }
-    reigns
+    terms_in_force
 }
