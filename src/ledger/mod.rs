@@ -7,6 +7,11 @@
 //! Other nodes may write the same ledger at any moment, so a caller can keep what it has read
 //! only as a hint.
 
+#![expect(
+    clippy::redundant_closure_for_method_calls,
+    reason = "`Row::int` fixes the row's lifetime"
+)]
+
 mod auditor;
 mod fault;
 pub mod loaded;

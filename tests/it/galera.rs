@@ -13,6 +13,7 @@ use crate::support::{
     rush::{rush_through, rush_through_queue},
     server::{Server, stock, with},
     shop::retry_on_503,
+    sql::wait_for,
 };
 
 static CLUSTER: LazyLock<[Daemon; 2]> = LazyLock::new(start_cluster);
@@ -50,7 +51,7 @@ fn a_rush_through_two_galera_members_sells_exactly_the_stock() {
 
 #[test]
 fn a_galera_member_that_has_lost_gets_its_turn_before_a_quicker_one() {
-    const INTERRUPT: &str = "SET version = version + 1 WHERE id";
+    const INTERRUPT: &str = "SET row_version = row_version + 1 WHERE id";
     let members = on_each_member().map(|database| database.proxied());
     let nodes = members.each_ref().map(|(database, _)| database.node(Guard::default()));
     let (slow, quick) = (nodes[0].sale(&stock(2)), nodes[1].the_sale());
@@ -109,4 +110,11 @@ fn a_galera_member_that_dies_in_mid_rush_loses_no_yes() {
         proxy.redirect_to(second.port);
         first.kill();
     });
+}
+
+#[test]
+fn only_one_galera_member_grants_the_sender_lease() {
+    let nodes = on_each_member().map(|database| database.ledger(Guard::default()));
+    let leases = crowd(2, |n| wait_for(nodes[n].outbox().acquire_sender_lease()).unwrap());
+    assert_eq!(leases.iter().flatten().count(), 1);
 }

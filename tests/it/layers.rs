@@ -53,3 +53,17 @@ fn imports_point_down() {
         }
     }
 }
+
+#[test]
+fn the_server_protocol_has_no_sql_and_only_the_databases_know_their_drivers() {
+    for (path, code) in sources(Path::new("src/ledger")) {
+        let unknown: &[&str] = match path.iter().nth(2).unwrap().to_str().unwrap() {
+            "sqlite" => &["mysql_async", "server::{"],
+            "mysql" => &["rusqlite", "server::{", "GET_LOCK"],
+            "server" => &["rusqlite", "mysql_async", "stockgate_", "SELECT", "UPDATE", "INSERT"],
+            _ => &["rusqlite", "mysql_async"],
+        };
+        let known = unknown.iter().find(|&word| code.contains(word));
+        assert_eq!(known, None, "{}", path.display());
+    }
+}

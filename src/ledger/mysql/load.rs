@@ -68,7 +68,11 @@ impl Connection {
             "SELECT 's', id, {} FROM stockgate_sales s FORCE INDEX (id) WHERE id",
             keyed_sale::<Self>()
         );
-        self.script.add_in(&select, &Vec::from_iter(reads.iter().map(|read| read.id.into())), lock);
+        self.script.add_in(
+            &select,
+            &reads.iter().map(|read| read.id.into()).collect::<Vec<_>>(),
+            lock,
+        );
         // A statement's time is that of its start, and the one above may have waited for a lock.
         self.script.add("SELECT 't', UTC_TIMESTAMP(6)");
         self.look_up(reads).await
@@ -174,7 +178,7 @@ fn add_lookups(script: &mut Script, reads: &[SaleRead<'_>]) {
                 "SELECT 'c', sale, buyer, COUNT(*) {} WHERE sale = {key} AND buyer",
                 orders("by_buyer")
             );
-            let buyers = Vec::from_iter(needs.counted_buyers.iter().map(Value::from));
+            let buyers = needs.counted_buyers.iter().map(Value::from).collect::<Vec<_>>();
             script.add_in(&select, &buyers, "GROUP BY sale, buyer");
         }
         if let Some(numbers) = order_numbers {

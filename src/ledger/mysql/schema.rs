@@ -55,6 +55,7 @@ impl Pool {
         if db.format().await? == LATEST {
             return Ok(());
         }
+        db.reply_timeout = Duration::MAX;
         db.check_may_alter().await?;
         let lease = Lease { name: "migration".into(), holder: Uuid::new_v4() };
         db.wait_for_migration_lease(&lease).await?;
@@ -66,17 +67,15 @@ impl Pool {
             }
         };
         let migrated = tokio::select! {
-            migrated = self.run_migrations() => migrated,
+            migrated = self.run_migrations(&mut db) => migrated,
             never = renew => never,
         };
-        let _or_it_expires = async { self.connection().await?.release_lease(&lease).await }.await;
+        let _or_it_expires = db.release_lease(&lease).await;
         migrated
     }
 
-    async fn run_migrations(&self) -> Result<()> {
-        let mut db = self.connection().await?;
+    async fn run_migrations(&self, db: &mut Connection) -> Result<()> {
         let current = db.format().await?;
-        db.reply_timeout = Duration::MAX;
         for (format, steps) in MIGRATIONS.into_iter().filter(|&(format, _)| format > current) {
             tracing::info!("migrating the tables to format {format}");
             let done = format!(
@@ -159,7 +158,7 @@ impl Connection {
                 Ok(true) => return Ok(()),
                 Err(fault) if !is_passing(&fault) => return Err(fault),
                 _ if throttle.allow() => {
-                    tracing::info!("waiting for another node to migrate the tables")
+                    tracing::info!("waiting for another node to migrate the tables");
                 }
                 _ => sleep(BETWEEN_TRIES).await,
             }

@@ -44,7 +44,7 @@ impl Script {
         list: impl Iterator<Item = (i64, Value<'a>)>,
     ) {
         let [sale, column] = columns;
-        for entries in Vec::from_iter(list).chunks(LIST_ENTRIES) {
+        for entries in list.collect::<Vec<_>>().chunks(LIST_ENTRIES) {
             let mut text = format!("{head} (");
             for (at, of_sale) in entries.chunk_by(|one, next| one.0 == next.0).enumerate() {
                 let (or, key) = (if at == 0 { "" } else { " OR " }, of_sale[0].0);
@@ -101,7 +101,7 @@ impl Script {
         for statement in &self.statements {
             match packets.last_mut() {
                 Some(packet) if !each_alone && packet.len() < PACKET_BYTES => {
-                    packet.extend([";", statement])
+                    packet.extend([";", statement]);
                 }
                 _ => packets.push(statement.clone()),
             }

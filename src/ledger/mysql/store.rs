@@ -52,7 +52,7 @@ impl Connection {
                 "{update} stock - held - sold >= {needed} AND held + {held} >= 0 AND sold + {sold} >= 0 AND"
             );
             self.script.must_match(items.len(), |script| {
-                script.add_by_sale(&update, ["sale", "sku"], items.into_iter())
+                script.add_by_sale(&update, ["sale", "sku"], items.into_iter());
             });
         }
     }
@@ -75,7 +75,7 @@ impl Connection {
                 each(ORDER_STATE, |column| format!("o.{column} = e.{column}"))
             );
             self.script.must_match(seqs.len(), |script| {
-                script.add_by_sale(&update, ["e.sale", "e.seq"], seqs.into_iter())
+                script.add_by_sale(&update, ["e.sale", "e.seq"], seqs.into_iter());
             });
         }
     }
@@ -89,7 +89,7 @@ impl Connection {
             );
             self.script.add_in(
                 &delete,
-                &Vec::from_iter(plan.buyers.iter().map(|&(id, ..)| id.into())),
+                &plan.buyers.iter().map(|&(id, ..)| id.into()).collect::<Vec<_>>(),
                 "",
             );
         }

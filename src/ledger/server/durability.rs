@@ -50,7 +50,9 @@ impl Core {
         let reported = std::mem::take(&mut db.reported);
         if !reported.iter().all(|row| self.synced.covers(row)) {
             db.sync().await?;
-            reported.into_iter().for_each(|row| self.synced.note(row));
+            for row in reported {
+                self.synced.note(row);
+            }
         }
         Ok(())
     }

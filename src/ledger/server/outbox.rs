@@ -74,8 +74,9 @@ impl HeldSenderLease<'_> {
     ) -> Result<T> {
         let (core, mut db) =
             (self.ledger.core.clone(), self.db.take().ok_or_else(LedgerError::closed)?);
-        let work =
-            async move { fault::Result::<_>::Ok((core.run_in(scope, &mut db, queries).await?, db)) };
+        let work = async move {
+            fault::Result::<_>::Ok((core.run_in(scope, &mut db, queries).await?, db))
+        };
         let (value, db) =
             match self.ledger.thread.run(work).await.map_err(|_| LedgerError::closed())? {
                 Err(Fault { kind: FaultKind::RowsChanged, .. }) => {

@@ -66,11 +66,12 @@ mod tests {
             ))
             .unwrap();
             let with_many_rows = tables().filter(|&(_, key)| key != "sale");
-            Vec::from_iter(with_many_rows.map(|(table, key)| {
+            let work = with_many_rows.map(|(table, key)| {
                 let mut delete = db.prepare(&delete_first_rows(table, key)).unwrap();
                 assert_eq!(delete.execute([1]), Ok(ROWS_PER_STEP));
                 delete.get_status(StatementStatus::VmStep)
-            }))
+            });
+            work.collect::<Vec<_>>()
         };
         assert_eq!(work_by_table(3000), work_by_table(30_000));
     }

@@ -80,7 +80,7 @@ pub async fn push<S: Sql>(
 
 pub async fn find(db: &mut impl Sql, sale: SaleId, ids: Vec<OrderId>) -> Result<QueueState> {
     let Some(ends) = waiting(db, sale).await? else { return Ok(QueueState::default()) };
-    state(db, ends, &Vec::from_iter(ids.iter().map(Value::from))).await
+    state(db, ends, &ids.iter().map(Value::from).collect::<Vec<_>>()).await
 }
 
 async fn state<S: Sql>(db: &mut S, ends: Ends, ids: &[Value<'_>]) -> Result<QueueState> {

@@ -29,7 +29,7 @@ pub async fn edit_sale(db: &mut impl Sql, plan: &WritePlan<'_>) -> Result<Option
     let key = if let Some(key) = key {
         let columns = each(SALE, |column| format!("{column} = ?"));
         let update = format!("UPDATE stockgate_sales SET {columns} WHERE sale = ?");
-        db.execute(&update, &Vec::from_iter(values.chain([key.into()])))?;
+        db.execute(&update, &values.chain([key.into()]).collect::<Vec<_>>())?;
         key
     } else {
         // If two nodes make one sale, its unique name stops the second.

@@ -1,6 +1,7 @@
 mod mysql;
 mod sqlite;
 pub mod suite;
+mod write_plan;
 
 use std::time::Instant;
 

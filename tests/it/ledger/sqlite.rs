@@ -141,8 +141,8 @@ async fn a_ledger_of_format_5_opens_whole() {
         commit(&*ledger, "s", &["buy 4 z a", "buy 5 x a", "buy 5 z a=2", "buy 5 y a=2"]).await,
         ["confirmed", "limit_exceeded", "limit_exceeded", "new confirmed"]
     );
-    let standing = ledger.outbox().status(&sale("s"), EVERYTHING).await.unwrap().unwrap();
-    assert_eq!(standing.feed.cursor, Some(Feed::MUTED));
+    let status = ledger.outbox().status(&sale("s"), EVERYTHING).await.unwrap().unwrap();
+    assert_eq!(status.feed.cursor, Some(Feed::MUTED));
 }
 
 /// Its first events and its buyers all have rows, which later ledgers leave out.

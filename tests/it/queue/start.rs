@@ -105,19 +105,13 @@ fn the_documented_redis_rights_are_enough_for_the_queue() {
 }
 
 #[test]
-fn only_a_first_start_with_a_queue_needs_the_right_to_alter() {
+fn a_first_start_with_a_queue_needs_no_right_to_alter_tables_that_are_up_to_date() {
     let database = Mysql::default();
-    database.root().run(&format!("REVOKE ALTER ON {0}.* FROM {0}", database.name));
     let plain = database.node_with("");
+    database.root().run(&format!("REVOKE CREATE, ALTER ON {0}.* FROM {0}", database.name));
     plain.sale(&stock(2)).buy("1", "x").expect(201);
     plain.the_sale().get("/orders?status=rejected").expect(200);
 
-    let page = fs::read_to_string("docs/queues.md").unwrap();
-    let change = page.lines().find(|line| line.starts_with("ALTER TABLE")).unwrap();
-    let export = format!("export STOCKGATE_DATABASE={}", database.url());
-    let remedy = format!("grant ALTER for one start, or run: {}", change.trim_end_matches(';'));
-    assert_start_refused(&export, "--queue=sql", &remedy);
-    database.root().run(change);
     database.node_with("STOCKGATE_QUEUE=sql").the_sale().buy("2", "x").expect(201);
     assert_eq!(plain.the_sale().order_ids("status=confirmed"), ["1", "2"]);
 }

@@ -155,11 +155,11 @@ fn no_order_is_told_of_before_it_is_known_to_be_on_disk() {
     };
     let look_up = |order| Needs::of(&commands(&[format!("buy {order} x a")]));
     ask(&seller, "put a=9, buy 0 x a");
-    let shift =
+    let lease =
         tokio::sync::Mutex::new(wait_for(other.outbox().acquire_sender_lease()).unwrap().unwrap());
-    let look_for_webhooks = async || shift.lock().await.pending(0).await;
+    let read_pending_webhooks = async || lease.lock().await.pending(0).await;
     let reads: [&dyn Fn(); 5] = [
-        &|| drop(wait_for(look_for_webhooks()).unwrap()),
+        &|| drop(wait_for(read_pending_webhooks()).unwrap()),
         &|| drop(wait_for(other.facts(&id, look_up("0"))).unwrap()),
         &|| drop(wait_for(other.orders(&id, OrderFilter::default(), EVERYTHING)).unwrap()),
         &|| drop(wait_for(other.events(&id, EVERYTHING)).unwrap()),

@@ -1,7 +1,9 @@
 //! The suite under each guard, and what is particular to MySQL.
 
 mod connections;
+mod leases;
 mod lock;
+mod migrations;
 mod rivals;
 mod sharing;
 mod tables;

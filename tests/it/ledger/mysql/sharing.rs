@@ -21,7 +21,7 @@ fn names() -> impl Iterator<Item = String> {
     (0..SALES).map(|n| format!("s{n}"))
 }
 
-/// The same batch for every sale at once. Gives each one's answers, with commas between.
+/// The same batch for every sale at once. Returns each sale's answers, with commas between.
 fn ask_all(ledger: &Arc<dyn Ledger>, batch: &str) -> Vec<String> {
     let batch: &Vec<_> = &batch.split(", ").collect();
     let ask = |name: String| async move { commit(&**ledger, &name, batch).await.join(", ") };
@@ -64,12 +64,12 @@ fn nodes_that_share_commits_keep_the_stock_and_the_limit() {
     assert_all_books_add_up(&nodes[0]);
 }
 
-/// In a transaction that lasts until it is told to commit.
-fn lock_row(database: &Mysql, table: &str, sale: &str) -> Session {
+/// Locks a sale's row, in a transaction that lasts until it is told to commit.
+fn lock_row(database: &Mysql, sale: &str) -> Session {
     let mut rival = database.root();
     let key = rival.run(&format!("SELECT sale FROM stockgate_sales WHERE id = '{sale}'")).remove(0);
     rival.run(&format!(
-        "BEGIN; SELECT * FROM {table} FORCE INDEX (PRIMARY) WHERE sale = {key} FOR UPDATE"
+        "BEGIN; SELECT * FROM stockgate_sales FORCE INDEX (PRIMARY) WHERE sale = {key} FOR UPDATE"
     ));
     rival
 }
@@ -79,7 +79,7 @@ fn a_sale_that_is_locked_holds_up_no_other() {
     let database = Mysql::default();
     let (node, mut shop) = (database.ledger(Guard::default()), database.root());
     ask_all(&node, "put a=1");
-    let rivals = ["s10", "s20"].map(|sale| lock_row(&database, "stockgate_sales", sale));
+    let rivals = ["s10", "s20"].map(|sale| lock_row(&database, sale));
     thread::scope(|scope| {
         let asking = scope.spawn(|| ask_all(&node, "buy 1 x a"));
         for (mut rival, locked) in rivals.into_iter().zip([2, 1]) {
@@ -96,7 +96,7 @@ fn a_locked_row_of_a_sales_terms_is_not_taken_for_a_missing_one() {
     let database = Mysql::default();
     let (node, mut shop) = (&database.ledger(Guard::default()), database.root());
     ask_all(node, "put a=1 cooldown=5");
-    let mut rival = lock_row(&database, "stockgate_cooldowns", "s20");
+    let mut rival = lock_row(&database, "s20");
     let has_cooldown = |name: String| async move {
         let decision = try_commit(&**node, &name, commands(&["buy 1 x a"])).await.unwrap();
         decision.facts.sale.unwrap().rules.cooldown.is_some()
@@ -109,7 +109,7 @@ fn a_locked_row_of_a_sales_terms_is_not_taken_for_a_missing_one() {
     });
 }
 
-/// It may be of thousands of holds, for each sale.
+/// One expiry may change thousands of holds in each sale.
 #[test]
 fn expiry_shares_no_commit() {
     let database = Mysql::default();
@@ -146,7 +146,7 @@ fn a_cut_around_a_shared_commit_changes_no_answer_and_stores_each_batch_once() {
         let (database, proxy) = Mysql::default().proxied();
         let node = database.ledger(Guard::default());
         ask_all(&node, "put a=9");
-        let trap = proxy.trap("last_seq = CASE");
+        let trap = proxy.trap("THEN 1 WHEN"); // the new `last_seq` of two sales
         thread::scope(|scope| {
             let asking = scope.spawn(|| ask_all(&node, "buy 1 x a"));
             let commit = trap.wait();
