@@ -1,4 +1,4 @@
-//! The losers' path: answers the orders that change nothing from one read, with no lock or commit.
+//! Screening answers the orders that change nothing from one read, with no lock or commit.
 //!
 //! 1. The local copy of the sale predicts whether an order will lose. The prediction is made when
 //!    the order arrives, and again when its batch is taken, since the sale may have sold out.

@@ -9,6 +9,7 @@ use crate::domain::{Basket, BuyerId, Item, Order, Sale, Sku, Status, Units};
 
 const MAX_PROBLEMS: usize = 100;
 
+#[derive(Default)]
 pub struct Auditor {
     sale: Sale,
     /// At an order's number less 1: the status in its latest event, until the order itself is seen.
@@ -25,16 +26,7 @@ pub struct Auditor {
 
 impl Auditor {
     pub fn new(sale: Sale) -> Self {
-        Self {
-            sale,
-            event_statuses: Vec::new(),
-            last_seq: 0,
-            held: HashMap::default(),
-            sold: HashMap::default(),
-            buyer: None,
-            buyer_has: Basket::default(),
-            problems: Vec::new(),
-        }
+        Self { sale, ..Self::default() }
     }
 
     pub fn report(&mut self, problem: String) {

@@ -1,7 +1,7 @@
 //! What the ledger remembers of webhooks: a cursor for each sale, and the events that have failed.
 //!
-//! The events themselves are the outbox, so selling writes nothing for it. An event is owed to the
-//! shop while it is past the cursor or among the failures.
+//! The events themselves are the outbox, so selling writes nothing for it. An event is pending
+//! while it is past the cursor or among the failures.
 
 use std::ops::RangeInclusive;
 
@@ -12,16 +12,16 @@ use jiff::Timestamp;
 use super::{Range, Result};
 use crate::domain::{Event, SaleId};
 
-/// Stands for one sale. A later sale of the same name has another.
+/// Stands for one sale. A later sale of the same name has another key.
 pub type FeedKey = i64;
 
 #[async_trait]
 pub trait Outbox: Send + Sync {
-    /// `None` while another node has it. It fails while the ledger takes no write, since a sender
+    /// `None` while another node has the lease. Fails while the ledger takes no write, since a sender
     /// that can record nothing would post the same events for ever.
     async fn acquire_sender_lease(&self) -> Result<Option<Box<dyn SenderLease + '_>>>;
 
-    /// With a page of the failures, in order of `seq`.
+    /// The status comes with a page of the failures, in order of `seq`.
     async fn status(&self, sale: &SaleId, range: Range) -> Result<Option<WebhookStatus>>;
 
     /// Makes these failures due now, with their tries forgotten.
@@ -31,19 +31,19 @@ pub trait Outbox: Send + Sync {
     async fn discard(&self, feed: FeedKey, seqs: RangeInclusive<i64>) -> Result<()>;
 }
 
-/// One node's right to send. It is over at its first error, or after a few seconds without a call.
+/// One node's right to send. The lease ends at its first error, or after a few seconds without a call.
 #[async_trait]
 pub trait SenderLease: Send {
-    /// With the `most_due` failures that have been due the longest.
+    /// Also returns the `most_due` failures that have been due the longest.
     async fn pending(&mut self, most_due: u16) -> Result<PendingWebhooks>;
 
     async fn events(&mut self, feed: FeedKey, range: Range) -> Result<Vec<Event>>;
 
-    /// All or nothing.
-    async fn record(&mut self, news: HashMap<FeedKey, Progress>) -> Result<()>;
+    /// Stores all of the progress, or none of it.
+    async fn record(&mut self, progress: HashMap<FeedKey, Progress>) -> Result<()>;
 }
 
-/// Every event that it tells of is on disk.
+/// Every event that this names is on disk.
 pub struct PendingWebhooks {
     pub now: Timestamp,
     /// The sales that have events past their cursor.
@@ -64,7 +64,7 @@ impl Feed {
     /// The cursor of a sale that sends no webhooks. No `seq` ever gets past it.
     pub const MUTED: i64 = 1 << 53;
 
-    /// The events past the cursor.
+    /// The number of events past the cursor.
     pub fn waiting(&self) -> i64 {
         self.cursor.map_or(0, |cursor| (self.last_seq - cursor).max(0))
     }
@@ -75,7 +75,7 @@ pub struct Failure {
     pub seq: i64,
     pub tries: u32,
     pub since: Timestamp,
-    /// `None` once it is given up.
+    /// `None` once the event is given up.
     pub retry_at: Option<Timestamp>,
     /// Up to [`Failure::MAX_ERROR_CHARS`].
     pub error: String,
@@ -85,16 +85,16 @@ impl Failure {
     pub const MAX_ERROR_CHARS: usize = 200;
 }
 
-/// What a sender has done in one sale. A discard that came meanwhile stands.
-#[derive(Debug, Default)]
+/// What a sender has done in one sale. It never undoes a discard that came meanwhile.
+#[derive(Debug, Clone, Default)]
 pub struct Progress {
-    /// The stored one never moves back.
+    /// The stored cursor never moves back.
     pub cursor: i64,
-    /// Of first tries. Only those past the stored cursor are stored.
+    /// The first tries that failed. Only those past the stored cursor are stored.
     pub failed: Vec<Failure>,
     /// Each replaces the stored failure, if that is still there.
     pub failed_again: Vec<Failure>,
-    /// Failures that are now delivered.
+    /// The `seq` of each failure that is now delivered.
     pub delivered: Vec<i64>,
 }
 

@@ -1,4 +1,4 @@
-//! Where tickets wait for the ledger: in a table of its own, or anywhere else behind [`Queue`].
+//! Where tickets wait to be decided: in one of the ledger's tables, or anywhere else behind [`Queue`].
 //!
 //! A ticket stays in its queue until its decision is on disk, and a worker always takes the front.
 //! So a worker that dies or stalls can neither lose a ticket nor change their order.
@@ -12,56 +12,56 @@ use jiff::Timestamp;
 use super::{Result, tickets::StoredTicket};
 use crate::domain::{OrderId, OrderRequest, Queued, SaleId, Ticket};
 
-/// The most that one turn takes.
 pub const TICKETS_PER_LEASE: usize = 1024;
 
-/// Each sale has a line of its own.
+/// Keeps each sale's tickets apart, in the order of their arrival.
 #[async_trait]
 pub trait Queue: Send + Sync {
     /// Returns once the tickets are stored. `None` if the queue knows that there is no such sale.
     async fn push(&self, sale: &SaleId, arrivals: Arrivals) -> Result<Option<QueueState>>;
 
-    /// With the tickets of these orders.
+    /// Returns the queue's state, with the tickets of these orders.
     async fn find(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<QueueState>;
 
     async fn backlog(&self, sale: &SaleId) -> Result<Backlog>;
 
+    /// Reads the tickets at the front, unless another worker has their lease.
     async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn QueueLease + '_>>>;
 
     async fn sales_with_tickets(&self) -> Result<Vec<SaleId>>;
 
-    /// Then the transaction that decides a ticket removes it.
+    /// Whether the transaction that decides a ticket also removes it.
     fn is_in_ledger(&self) -> bool;
 }
 
 #[derive(Clone)]
 pub struct Arrivals {
-    /// No two have one id. An id that is in line keeps its ticket.
+    /// Each order has another id. An id that is already queued keeps its ticket.
     pub orders: Vec<Arc<OrderRequest>>,
-    /// A time that the ledger has told. A clock that lags must not put them before the sale's start.
+    /// A time from the ledger's clock, so that a slower clock cannot date orders before the start.
     pub not_before: Timestamp,
-    /// Those that would make the line longer get no ticket.
+    /// An order that would make the queue longer than this gets no ticket.
     pub max_backlog: u32,
 }
 
 #[derive(Debug, Default)]
 pub struct QueueState {
-    /// The number at its front. If it is empty, that of the next ticket.
+    /// The number of the first ticket. If the queue is empty, the number of the next one.
     pub head: i64,
     pub length: i64,
     pub places: HashMap<OrderId, Queued>,
 }
 
 impl QueueState {
-    pub fn new(head: i64, length: i64, entries: impl IntoIterator<Item = StoredTicket>) -> Self {
-        let mut line = Self { head, length, places: HashMap::default() };
-        for ticket in entries.into_iter().filter_map(|entry| entry.read().ok()) {
-            line.note(ticket, false);
+    pub fn new(head: i64, length: i64, tickets: impl IntoIterator<Item = StoredTicket>) -> Self {
+        let mut state = Self { head, length, places: HashMap::default() };
+        for ticket in tickets.into_iter().filter_map(|stored| stored.read().ok()) {
+            state.note(ticket, false);
         }
-        line
+        state
     }
 
-    /// Puts the orders that have no place at the back, while there is room. Gives their tickets.
+    /// Puts the orders that have no place at the back, while there is room. Returns their tickets.
     pub fn admit(&mut self, arrivals: &Arrivals, now: Timestamp) -> Vec<Ticket> {
         let (mut issued, arrived_at) = (Vec::new(), now.max(arrivals.not_before));
         for order in &arrivals.orders {
@@ -99,25 +99,25 @@ impl Backlog {
 
 pub enum Front<T> {
     Empty,
-    /// It is another worker's turn. No ticket before `head` is left.
+    /// Another worker has the lease. No ticket before `head` is left.
     Busy {
         head: i64,
     },
-    /// At least one, which stay in line, and the turn.
+    /// At least one ticket, and the lease. The tickets stay in the queue.
     Taken(Vec<StoredTicket>, T),
 }
 
-/// Keeps other workers away, for a few seconds at most. That saves work, and safety needs none of it.
+/// Keeps other workers away for a few seconds at most. It saves work, and safety does not need it.
 #[async_trait]
 pub trait QueueLease: Send {
-    async fn release(self: Box<Self>, ending: LeaseOutcome<'_>) -> Result<()>;
+    async fn release(self: Box<Self>, outcome: LeaseOutcome<'_>) -> Result<()>;
 }
 
 #[derive(Clone, Copy)]
 pub enum LeaseOutcome<'a> {
-    /// The first of those that were taken. Their decisions are on disk.
+    /// The decisions of these tickets, the first of those that were taken, are on disk.
     Decided(&'a [Ticket]),
-    /// The very first. It is to be set aside.
+    /// The very first ticket cannot be read, and is to be set aside.
     Unreadable(&'a StoredTicket),
     Undecided,
 }

@@ -1,6 +1,11 @@
 //! The docs are true.
 
-use std::{fs, path::Path, process::Command};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::LazyLock,
+};
 
 use crate::{layers::sources, support::server::Server};
 
@@ -43,19 +48,38 @@ fn the_walkthrough_prints_what_it_says() {
     }
 }
 
+#[track_caller]
+fn assert_tests_exist(list: &str) {
+    static CODE: LazyLock<Vec<(PathBuf, String)>> =
+        LazyLock::new(|| [sources(Path::new("tests")), sources(Path::new("src"))].concat());
+    for test in list.split(',').map(|name| name.trim().trim_matches('`')) {
+        assert!(CODE.iter().any(|(_, code)| code.contains(&format!("fn {test}("))), "no {test}");
+    }
+}
+
 #[test]
 fn every_promise_names_tests_that_exist() {
     let page = fs::read_to_string("docs/guarantees.md").unwrap();
-    let code = [sources(Path::new("tests")), sources(Path::new("src"))].concat();
     let promises: Vec<_> = page.split("\n### ").skip(1).collect();
     assert!(!promises.is_empty());
     for promise in promises {
-        let tests = promise.lines().find_map(|line| line.strip_prefix("Tests: ")).expect(promise);
-        for test in tests.split(',').map(|name| name.trim().trim_matches('`')) {
-            assert!(
-                code.iter().any(|(_, code)| code.contains(&format!("fn {test}("))),
-                "no {test}"
-            );
-        }
+        assert_tests_exist(
+            promise.lines().find_map(|line| line.strip_prefix("Tests: ")).expect(promise),
+        );
+    }
+}
+
+#[test]
+fn the_architecture_page_names_tests_and_files_that_exist() {
+    let page = fs::read_to_string("docs/architecture.md").unwrap();
+    let invariants = page.split("\n\n").find(|part| part.starts_with("| Invariant |")).unwrap();
+    for row in invariants.lines().skip(2) {
+        assert_tests_exist(row.rsplit('|').nth(1).unwrap());
+    }
+    let files = [sources(Path::new("tests")), sources(Path::new("src"))].concat();
+    for name in
+        page.split('`').filter(|word| Path::new(word).extension().is_some_and(|kind| kind == "rs"))
+    {
+        assert!(files.iter().any(|(path, _)| path.ends_with(name)), "no {name}");
     }
 }

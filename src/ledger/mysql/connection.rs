@@ -10,7 +10,7 @@ use super::{errors, literals::fill, script::Script};
 use crate::ledger::{
     fault::{Fault, FaultKind, Result},
     loaded::SaleRow,
-    tables::{Column, Columns, Dialect, Row, Sql, Value},
+    tables::{Args, Column, Columns, Dialect, Read, Row, Rows, Sql},
 };
 
 /// Longer than a wait for a lock, and short enough to try a new connection within one request.
@@ -56,10 +56,7 @@ impl Connection {
     }
 
     /// Like [`Self::flush`], and passes each row of each query to `read`.
-    pub(super) async fn send(
-        &mut self,
-        mut read: impl FnMut(&mut Row<'_>) -> Result<()>,
-    ) -> Result<u64> {
+    pub(super) async fn send(&mut self, mut read: impl Read<()>) -> Result<u64> {
         let (script, mut matched) = (std::mem::take(&mut self.script), Vec::new());
         for packet in script.packets(self.is_galera) {
             self.is_reusable = false;
@@ -83,7 +80,7 @@ impl Connection {
         &mut self,
         packet: &str,
         matched: &mut Vec<u64>,
-        mut read: impl FnMut(&mut Row<'_>) -> Result<()>,
+        mut read: impl Read<()>,
     ) -> Result<()> {
         let (conn, limit) =
             (self.conn.as_mut().expect("it is there until the drop"), self.reply_timeout);
@@ -134,42 +131,24 @@ impl Sql for Connection {
         has_delete_limit: true,
     };
 
-    fn execute(&mut self, statement: &str, values: &[Value<'_>]) -> Result<()> {
-        self.script.add(fill(statement, values));
+    fn execute(&mut self, sql: &str, args: Args) -> Result<()> {
+        self.script.add(fill(sql, args));
         Ok(())
     }
 
-    fn insert<'a>(
-        &mut self,
-        head: &str,
-        rows: impl Iterator<Item = impl IntoIterator<Item = Value<'a>>>,
-        tail: &str,
-    ) -> Result<()> {
+    fn insert<'a>(&mut self, head: &str, rows: impl Rows<'a>, tail: &str) -> Result<()> {
         self.script.add_insert(head, rows, tail);
         Ok(())
     }
 
-    async fn for_each(
-        &mut self,
-        select: &str,
-        values: &[Value<'_>],
-        read: impl FnMut(&mut Row<'_>) -> Result<()>,
-    ) -> Result<()> {
-        self.script.add(fill(select, values));
+    async fn for_each(&mut self, sql: &str, args: Args<'_>, read: impl Read<()>) -> Result<()> {
+        self.script.add(fill(sql, args));
         self.send(read).await.map(drop)
     }
 
-    async fn all_in<T>(
-        &mut self,
-        select: &str,
-        values: &[Value<'_>],
-        list: &[Value<'_>],
-        read: impl Fn(&mut Row<'_>) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        self.script.add_in(&fill(select, values), list, "");
-        let mut found = Vec::new();
-        self.send(|row| read(row).map(|value| found.push(value))).await?;
-        Ok(found)
+    async fn for_each_in(&mut self, sql: &str, list: Args<'_>, read: impl Read<()>) -> Result<()> {
+        self.script.add_in(sql, list, "");
+        self.send(read).await.map(drop)
     }
 
     fn will_report(&mut self, row: SaleRow) {

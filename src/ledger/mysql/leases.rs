@@ -37,13 +37,14 @@ impl Connection {
         let (name, holder) = (&lease.name, format!("x'{}'", lease.holder.simple()));
         // A lease that ends too far ahead was made before the clock was set back. The second
         // assignment sees the result of the first.
-        self.add_write_alone(format!(
+        let upsert = format!(
             "INSERT INTO stockgate_leases VALUES ('{name}', {holder}, {END}) ON DUPLICATE KEY UPDATE
              holder = IF(expires_at BETWEEN UTC_TIMESTAMP(6) AND {END} + INTERVAL 3 SECOND, holder, {holder}),
              expires_at = IF(holder = {holder}, {END}, expires_at)"
-        ));
+        );
+        self.add_writes([upsert]);
         let select = format!("SELECT 1 FROM stockgate_leases WHERE {}", lease.is_held());
-        Ok(self.optional(&select, &[], |_| Ok(())).await?.is_some())
+        Ok(!self.all(&select, &[], |_| Ok(())).await?.is_empty())
     }
 
     /// Makes the open write fail as a conflict if another node has taken the lease.
@@ -53,7 +54,7 @@ impl Connection {
         self.script.must_match(1, |script| script.add(update));
     }
 
-    pub async fn release_lease(&mut self, lease: &Lease) -> Result<()> {
+    pub async fn release_lease(&mut self, lease: Lease) -> Result<()> {
         self.write_alone(format!("DELETE FROM stockgate_leases WHERE {}", lease.is_held()))
             .await
             .map(drop)

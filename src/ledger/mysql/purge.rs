@@ -23,7 +23,7 @@ impl Connection {
             }
         }
         let deleted = "SELECT sale FROM stockgate_sales WHERE id IS NULL LIMIT 1";
-        let Some(key) = self.optional(deleted, &[], |row| row.int()).await? else {
+        let Some(key) = self.all(deleted, &[], |row| row.int()).await?.pop() else {
             return Ok(false);
         };
         let tables = [("stockgate_buyers", "id"), ("stockgate_sales", "sale")];

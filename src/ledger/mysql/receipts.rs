@@ -51,7 +51,7 @@ impl Connection {
             "SELECT 1 FROM stockgate_receipts WHERE issued_at = CAST(? AS DATETIME(6)) AND token = x'{}'",
             receipt.void_mark().token.simple()
         );
-        Ok(self.optional(&select, &[receipt.issued_at.into()], |_| Ok(())).await?.is_some())
+        Ok(!self.all(&select, &[receipt.issued_at.into()], |_| Ok(())).await?.is_empty())
     }
 
     /// Puts all commits so far on disk. InnoDB has one log, so any commit of our own does that.

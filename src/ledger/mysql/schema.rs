@@ -70,7 +70,7 @@ impl Pool {
             migrated = self.run_migrations(&mut db) => migrated,
             never = renew => never,
         };
-        let _or_it_expires = db.release_lease(&lease).await;
+        let _or_it_expires = db.release_lease(lease).await;
         migrated
     }
 
@@ -82,20 +82,17 @@ impl Pool {
                 "INSERT INTO stockgate_formats VALUES ({format}) ON DUPLICATE KEY UPDATE format = format"
             );
             for step in steps.trim_end().split_terminator(";\n\n").chain([&*done]) {
+                let Err(fault) = db.run_step(step).await else { continue };
                 // A node that has outlived its lease may find that another one has finished.
-                if let Err(fault) = db.run_step(step).await
-                    && !async { self.connection().await?.format().await }
-                        .await
-                        .is_ok_and(|found| found >= format)
-                {
-                    return Err(Fault::permanent(format!(
-                        "cannot migrate its tables to format {format}: {fault}"
-                    )));
+                if db.format().await.is_ok_and(|found| found >= format) {
+                    break;
                 }
+                let cause = format!("cannot migrate its tables to format {format}: {fault}");
+                return Err(Fault::permanent(cause));
             }
             tracing::info!("migrated the tables to format {format}");
         }
-        let _or_they_stay_empty = db.write_alone(DROP_UNUSED).await;
+        let _or_they_stay_empty = db.write_alone(DROP_UNUSED.into()).await;
         Ok(())
     }
 }
@@ -168,7 +165,8 @@ impl Connection {
     async fn run_step(&mut self, step: &str) -> Result<()> {
         let mut throttle = LogThrottle::default();
         loop {
-            match self.write_alone(step.trim_end_matches(';')).await {
+            self.add_writes(step.trim_end_matches(';').split(";\n"));
+            match self.flush().await {
                 Ok(1..) if step.contains(" LIMIT ") => {}
                 Err(Fault { code: Some(code), .. })
                     if step.contains("ALTER TABLE") && ALREADY_ALTERED.contains(&code) =>

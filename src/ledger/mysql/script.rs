@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::literals::{append, append_list};
 use crate::ledger::{
     fault::{Fault, FaultKind, Result},
-    tables::Value,
+    tables::{Rows, Value},
 };
 
 /// Below the 1,000 at which MariaDB turns an `IN` list into a temporary table.
@@ -56,12 +56,7 @@ impl Script {
     }
 
     /// Adds `{head} VALUES (…),(…) {tail}`.
-    pub fn add_insert<'a>(
-        &mut self,
-        head: &str,
-        mut rows: impl Iterator<Item = impl IntoIterator<Item = Value<'a>>>,
-        tail: &str,
-    ) {
+    pub fn add_insert<'a>(&mut self, head: &str, mut rows: impl Rows<'a>, tail: &str) {
         while let Some(first) = rows.next() {
             let (mut text, mut more) =
                 (format!("{head} VALUES "), rows.by_ref().take(LIST_ENTRIES - 1));

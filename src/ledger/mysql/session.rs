@@ -63,8 +63,10 @@ impl Connection {
 
     /// Fails on a read-only server or for a missing privilege, and costs no sync.
     pub async fn check_ready(&mut self) -> Result<()> {
-        self.add_write_alone("UPDATE stockgate_sales SET row_version = row_version WHERE FALSE");
-        self.script.add("DELETE FROM stockgate_receipts WHERE FALSE");
+        self.add_writes([
+            "UPDATE stockgate_sales SET row_version = row_version WHERE FALSE",
+            "DELETE FROM stockgate_receipts WHERE FALSE",
+        ]);
         self.flush().await.map(drop)
     }
 }

@@ -51,14 +51,15 @@ impl Connection {
     }
 
     /// Runs a statement that commits by itself. Returns how many rows it matched.
-    pub(super) async fn write_alone(&mut self, statement: impl Into<String>) -> Result<u64> {
-        self.add_write_alone(statement);
+    pub(super) async fn write_alone(&mut self, statement: String) -> Result<u64> {
+        self.add_writes([statement]);
         self.flush().await
     }
 
-    pub(super) fn add_write_alone(&mut self, statement: impl Into<String>) {
+    /// Adds statements that each commit by themselves.
+    pub(super) fn add_writes(&mut self, statements: impl IntoIterator<Item: Into<String>>) {
         self.script.add(CHECK_WRITABLE);
-        self.script.add(statement);
+        statements.into_iter().for_each(|statement| self.script.add(statement));
         self.script.add(CHECK_WRITABLE);
     }
 }

@@ -49,12 +49,16 @@ pub(super) enum Scope {
     Write,
 }
 
+/// Queries that can be tried again on another connection.
 pub(super) trait Queries<T>:
-    FnOnce(&mut Connection) -> BoxFuture<'_, Result<T>> + Send + 'static
+    FnOnce(&mut Connection) -> BoxFuture<'_, Result<T>> + Clone + Send + Sync + 'static
 {
 }
 
-impl<T, F: FnOnce(&mut Connection) -> BoxFuture<'_, Result<T>> + Send + 'static> Queries<T> for F {}
+impl<T, F: FnOnce(&mut Connection) -> BoxFuture<'_, Result<T>> + Clone + Send + Sync + 'static>
+    Queries<T> for F
+{
+}
 
 impl Core {
     pub fn new(pool: Pool, guard: Guard) -> Self {

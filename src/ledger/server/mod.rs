@@ -25,6 +25,7 @@ mod retries;
 mod sharing;
 
 use std::{
+    future::ready,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -43,8 +44,8 @@ use uuid::Uuid;
 
 use self::core::{Core, Queries, Scope};
 use super::{
-    Batch, Ledger, LedgerError, OrderFilter, Page, REQUEST_TIMEOUT, Range, Result,
-    mysql::{Address, Lease, Lock, Pool},
+    Batch, Ledger, LedgerError, OrderFilter, Page, REQUEST_TIMEOUT, Range, Result, fault,
+    mysql::{Address, Connection, Lease, Lock, Pool},
     outbox::Outbox,
     overview::Overview,
     queue::Queue,
@@ -108,18 +109,9 @@ impl ServerLedger {
         &self,
         limit: &ConnectionLimit,
         scope: Scope,
-        queries: impl Queries<T> + Clone + Sync,
+        queries: impl Queries<T>,
     ) -> Result<T> {
-        self.run_until(Instant::now() + REQUEST_TIMEOUT, limit, scope, queries).await
-    }
-
-    async fn run_until<T: Send + 'static>(
-        &self,
-        deadline: Instant,
-        limit: &ConnectionLimit,
-        scope: Scope,
-        queries: impl Queries<T> + Clone + Sync,
-    ) -> Result<T> {
+        let deadline = Instant::now() + REQUEST_TIMEOUT;
         let (core, permit) = (self.core.clone(), limit.acquire(deadline).await?);
         let log = limit.log.clone();
         let work = self.thread.run(async move {
@@ -132,8 +124,17 @@ impl ServerLedger {
         work.await.map_err(|_| LedgerError::closed())?
     }
 
-    async fn list<T: Send + 'static>(&self, queries: impl Queries<T> + Clone + Sync) -> Result<T> {
+    async fn list<T: Send + 'static>(&self, queries: impl Queries<T>) -> Result<T> {
         self.run(&self.core.lists, Scope::Snapshot, queries).await
+    }
+
+    /// Commits statements that read nothing.
+    async fn write(
+        &self,
+        limit: &ConnectionLimit,
+        add: impl FnOnce(&mut Connection) -> fault::Result<()> + Clone + Send + Sync + 'static,
+    ) -> Result<()> {
+        self.run(limit, Scope::Write, |db| ready(add(db)).boxed()).await
     }
 }
 
@@ -202,10 +203,8 @@ impl Ledger for ServerLedger {
     }
 
     async fn check_ready(&self) -> Result<()> {
-        let deadline = Instant::now() + READY_TIMEOUT;
-        let check = self.run_until(deadline, &self.core.ready_checks, Scope::Statements, |db| {
-            db.check_ready().boxed()
-        });
+        let limit = &self.core.ready_checks;
+        let check = self.run(limit, Scope::Statements, |db| db.check_ready().boxed());
         timeout(READY_TIMEOUT, check).await.unwrap_or(Err(LedgerError::TooSlow))
     }
 
@@ -213,7 +212,7 @@ impl Ledger for ServerLedger {
         self.core.commits.close().await;
         let (core, lease) = (self.core.clone(), self.sender_lease.clone());
         let close = self.thread.run(async move {
-            let release = async { core.pool.connection().await?.release_lease(&lease).await };
+            let release = async { core.pool.connection().await?.release_lease(lease).await };
             let _or_it_expires = timeout(READY_TIMEOUT, release).await;
             core.pool.close().await;
         });

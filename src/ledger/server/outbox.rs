@@ -44,17 +44,11 @@ impl Outbox for ServerLedger {
     }
 
     async fn retry(&self, feed: FeedKey, seqs: RangeInclusive<i64>) -> Result<()> {
-        self.run(&self.core.lists, Scope::Write, move |db| {
-            async move { webhooks::retry(db, feed, &seqs) }.boxed()
-        })
-        .await
+        self.write(&self.core.lists, move |db| webhooks::retry(db, feed, &seqs)).await
     }
 
     async fn discard(&self, feed: FeedKey, seqs: RangeInclusive<i64>) -> Result<()> {
-        self.run(&self.core.lists, Scope::Write, move |db| {
-            async move { webhooks::discard(db, feed, &seqs) }.boxed()
-        })
-        .await
+        self.write(&self.core.lists, move |db| webhooks::discard(db, feed, &seqs)).await
     }
 }
 

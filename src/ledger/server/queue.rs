@@ -7,12 +7,12 @@ use async_trait::async_trait;
 use futures_util::FutureExt;
 use uuid::Uuid;
 
-use super::{Queries, Scope, ServerLedger};
+use super::{Scope, ServerLedger};
 use crate::{
     domain::{OrderId, SaleId},
     ledger::{
-        Result,
-        mysql::Lease,
+        Result, fault,
+        mysql::{Connection, Lease},
         queue::{Arrivals, Backlog, Front, LeaseOutcome, Queue, QueueLease, QueueState},
         tables::tickets,
         tickets::StoredTicket,
@@ -45,29 +45,12 @@ impl Queue for ServerLedger {
     }
 
     async fn take(&self, sale: &SaleId) -> Result<Front<Box<dyn QueueLease + '_>>> {
-        let (sale, holder) = (sale.clone(), Uuid::new_v4());
-        let front = self.for_worker(Scope::Statements, move |db| {
-            Box::pin(async move {
-                let Some(ends) = tickets::waiting(db, sale).await? else { return Ok(Front::Empty) };
-                let lease = Lease { name: format!("queue {} {}", ends.key, ends.head), holder };
-                if !db.acquire_lease(&lease).await? {
-                    return Ok(Front::Busy { head: ends.head });
-                }
-                Ok(Front::Taken(tickets::front(db, ends).await?, (ends, lease)))
-            })
-        });
+        let (sale, holder, limit) = (sale.clone(), Uuid::new_v4(), &self.core.queue_leases);
+        let front = self.run(limit, Scope::Statements, move |db| take(db, sale, holder).boxed());
         Ok(match front.await? {
-            Front::Taken(tickets, (ends, _)) if tickets.is_empty() => {
-                self.for_worker(Scope::Write, move |db| {
-                    async move { tickets::skip_missing(db, ends) }.boxed()
-                })
-                .await?;
-                Front::Empty
+            Front::Taken(tickets, (key, lease)) => {
+                Front::Taken(tickets, Box::new(HeldQueueLease { ledger: self, key, lease }))
             }
-            Front::Taken(tickets, (ends, lease)) => Front::Taken(
-                tickets,
-                Box::new(HeldQueueLease { ledger: self, key: ends.key, lease }),
-            ),
             Front::Busy { head } => Front::Busy { head },
             Front::Empty => Front::Empty,
         })
@@ -82,14 +65,23 @@ impl Queue for ServerLedger {
     }
 }
 
-impl ServerLedger {
-    async fn for_worker<T: Send + 'static>(
-        &self,
-        scope: Scope,
-        queries: impl Queries<T> + Clone + Sync,
-    ) -> Result<T> {
-        self.run(&self.core.queue_leases, scope, queries).await
+async fn take(
+    db: &mut Connection,
+    sale: SaleId,
+    holder: Uuid,
+) -> fault::Result<Front<(i64, Lease)>> {
+    let Some(ends) = tickets::waiting(db, sale).await? else { return Ok(Front::Empty) };
+    let lease = Lease { name: format!("queue {} {}", ends.key, ends.head), holder };
+    if !db.acquire_lease(&lease).await? {
+        return Ok(Front::Busy { head: ends.head });
     }
+    let front = tickets::front(db, ends).await?;
+    if front.is_empty() {
+        db.begin_write();
+        tickets::skip_missing(db, ends)?;
+        return db.commit().await.map(|()| Front::Empty);
+    }
+    Ok(Front::Taken(front, (ends.key, lease)))
 }
 
 struct HeldQueueLease<'a> {
@@ -102,21 +94,14 @@ struct HeldQueueLease<'a> {
 impl QueueLease for HeldQueueLease<'_> {
     async fn release(self: Box<Self>, outcome: LeaseOutcome<'_>) -> Result<()> {
         let Self { ledger, key, lease } = *self;
+        let limit = &ledger.core.queue_leases;
         match outcome {
             LeaseOutcome::Decided(_) => Ok(()),
             LeaseOutcome::Unreadable(&StoredTicket { number, .. }) => {
-                ledger
-                    .for_worker(Scope::Write, move |db| {
-                        async move { tickets::set_aside(db, key, number) }.boxed()
-                    })
-                    .await
+                ledger.write(limit, move |db| tickets::set_aside(db, key, number)).await
             }
             LeaseOutcome::Undecided => {
-                ledger
-                    .for_worker(Scope::Statements, |db| {
-                        async move { db.release_lease(&lease).await }.boxed()
-                    })
-                    .await
+                ledger.run(limit, Scope::Statements, |db| db.release_lease(lease).boxed()).await
             }
         }
     }

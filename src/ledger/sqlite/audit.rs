@@ -39,7 +39,7 @@ pub(super) async fn audit(mut db: &Connection, sale: &SaleId) -> Result<Option<V
         };
         count(&first);
         let values = (key, number, first.buyer.as_str());
-        read_rows(&mut later_orders, values, |row| row.order().map(|order| count(&order))).map(drop)
+        read_rows(&mut later_orders, values, |row| row.order().map(|order| count(&order)))
     })?;
 
     let count = "SELECT count(*) FROM stockgate_orders WHERE sale = ?";

@@ -1,4 +1,4 @@
-//! Finds an order or a buyer by its id, through an index that is written behind.
+//! Finds an order or a buyer by its id, through an index that is written later.
 //!
 //! Shops' ids are random, so an ordinary index costs a page write or two for every order. Here new
 //! entries wait in memory and reach `stockgate_names` in sorted sweeps, many to a page. A crash
@@ -11,11 +11,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rusqlite::{CachedStatement, Connection, Result};
+use rusqlite::{Connection, Result};
 use siphasher::sip::SipHasher13;
+use smallvec::SmallVec;
 
 use super::bloom_filter::BloomFilter;
-use crate::ledger::fault;
 
 /// A sweep starts at this many waiting entries, which bounds memory and the work at start.
 const SWEEP_AT: usize = 1 << 17;
@@ -106,10 +106,17 @@ impl IdIndex {
         Ok(index)
     }
 
-    pub fn finder<'a>(&'a self, db: &'a Connection, sale: i64) -> Result<Finder<'a>> {
+    /// The numbers of the orders that may have this id, or that may be this buyer's first.
+    pub fn candidates(&self, db: &Connection, sale: i64, id: Id<'_>) -> Result<SmallVec<[i64; 2]>> {
+        let first @ IndexEntry { fingerprint, .. } = self.fingerprints.entry(sale, id, 0);
+        if !self.filter.may_have(sale, fingerprint) && !self.unfiltered.contains(&sale) {
+            return Ok(SmallVec::new());
+        }
+        let waiting = self.waiting.range(first..IndexEntry { number: i64::MAX, ..first });
         let select = "SELECT number FROM stockgate_names WHERE sale = ? AND fingerprint = ?";
-        let filter = (!self.unfiltered.contains(&sale)).then_some(&self.filter);
-        Ok(Finder { ids: self, sale, filter, written: db.prepare_cached(select)? })
+        let mut select = db.prepare_cached(select)?;
+        let written = select.query_map((sale, fingerprint), |row| row.get(0))?;
+        waiting.map(|entry| Ok(entry.number)).chain(written).collect()
     }
 
     /// Adds the order's id, and its buyer's if this is the buyer's first order.
@@ -186,38 +193,6 @@ impl IdIndex {
         match next {
             Some(next) => sweep.next = next,
             None => (self.sweep, self.waiting_since) = (None, Instant::now()),
-        }
-        Ok(())
-    }
-}
-
-/// Looks up the ids of one sale.
-pub(super) struct Finder<'a> {
-    ids: &'a IdIndex,
-    sale: i64,
-    filter: Option<&'a BloomFilter>,
-    written: CachedStatement<'a>,
-}
-
-impl Finder<'_> {
-    /// Calls `read` with each order number that may belong to `id`, until it returns true.
-    pub fn find(
-        &mut self,
-        id: Id<'_>,
-        mut read: impl FnMut(i64) -> fault::Result<bool>,
-    ) -> fault::Result<()> {
-        let first = self.ids.fingerprints.entry(self.sale, id, 0);
-        if self.filter.is_some_and(|filter| !filter.may_have(self.sale, first.fingerprint)) {
-            return Ok(());
-        }
-        let key = (first.sale, first.fingerprint);
-        let waiting = (self.ids.waiting.range(first..))
-            .take_while(|entry| (entry.sale, entry.fingerprint) == key)
-            .map(|entry| Ok(entry.number));
-        for number in waiting.chain(self.written.query_map(key, |row| row.get(0))?) {
-            if read(number?)? {
-                break;
-            }
         }
         Ok(())
     }

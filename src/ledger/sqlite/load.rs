@@ -1,7 +1,5 @@
 //! Reads the rows that a batch needs. Orders and buyers are found through the index of ids.
 
-use std::sync::LazyLock;
-
 use rusqlite::Connection;
 
 use super::{
@@ -10,7 +8,7 @@ use super::{
     sql::{at_once, read_rows},
 };
 use crate::{
-    domain::{Needs, OrderRequest, SaleId},
+    domain::{BuyerId, Needs, OrderId, OrderRequest, SaleId},
     ledger::{
         fault::Result,
         loaded::Loaded,
@@ -45,7 +43,17 @@ pub(super) fn load(
     let Some((row, sale)) = found? else { return Ok(loaded) };
     (loaded.row, loaded.facts.sale) = (Some(row), Some(sale));
     look_up(db, ids, row.key, needs, &mut loaded)?;
-    look_up(db, ids, row.key, &loaded.further_needs(needs), &mut loaded)?;
+    let further = loaded.further_needs(needs);
+    if further != Needs::default() {
+        look_up(db, ids, row.key, &further, &mut loaded)?;
+    }
+    for id in further.counted_buyers {
+        let most = OrderRequest::MAX_BY_TOKEN;
+        let count = format!("SELECT 1 + count(*) FROM (SELECT 1 {LATER_ORDERS} LIMIT {most})");
+        let args = (row.key, loaded.first_orders[&id]);
+        let count: u16 = db.prepare_cached(&count)?.query_one(args, |row| row.get(0))?;
+        loaded.facts.order_counts.insert(id, count.into());
+    }
     Ok(loaded)
 }
 
@@ -56,52 +64,35 @@ fn look_up(
     needs: &Needs,
     loaded: &mut Loaded,
 ) -> Result<()> {
-    static SELECTS: LazyLock<[String; 5]> = LazyLock::new(|| {
-        let (order, most_due, most_counted) =
-            (&*ORDER, Needs::MAX_DUE_HOLDS, OrderRequest::MAX_BY_TOKEN);
-        [
-            format!(
-                "SELECT {order} FROM stockgate_orders o WHERE sale = ? AND number = ? AND id = ?"
-            ),
-            format!(
-                "SELECT {order} FROM stockgate_orders o INDEXED BY stockgate_holds
-                 WHERE sale = ? AND status = 'held' AND expires_at <= ?
-                 ORDER BY expires_at, number LIMIT {most_due}"
-            ),
-            format!("SELECT {BUYER} {BUYERS} AND o.number = ? AND o.buyer = ?"),
-            format!("SELECT 1 + count(*) FROM (SELECT 1 {LATER_ORDERS} LIMIT {most_counted})"),
-            format!("SELECT {ITEM} FROM stockgate_items WHERE sale = ? AND sku = ?"),
-        ]
-    });
-    let [order, due_holds, buyer, order_count, item] = &*SELECTS;
-
-    let mut finder = ids.finder(db, key)?;
-    let mut select = db.prepare_cached(order)?;
-    for id in &needs.orders {
-        let read = |number| {
-            read_rows(&mut select, (key, number, id.as_str()), |row| loaded.add_order(row))
-        };
-        finder.find(Id::Order(id.as_str()), read)?;
+    let orders = format!("SELECT {} FROM stockgate_orders o", *ORDER);
+    let mut select =
+        db.prepare_cached(&format!("{orders} WHERE sale = ? AND number = ? AND id = ?"))?;
+    for id in needs.orders.iter().map(OrderId::as_str) {
+        for number in ids.candidates(db, key, Id::Order(id))? {
+            read_rows(&mut select, (key, number, id), |row| loaded.add_order(row))?;
+        }
     }
     if needs.due_holds {
-        let values = (key, loaded.facts.now.as_microsecond());
-        read_rows(&mut *db.prepare_cached(due_holds)?, values, |row| loaded.add_order(row))?;
+        select = db.prepare_cached(&format!(
+            "{orders} INDEXED BY stockgate_holds WHERE sale = ? AND status = 'held' AND expires_at <= ?
+             ORDER BY expires_at, number LIMIT {}",
+            Needs::MAX_DUE_HOLDS
+        ))?;
+        let now = loaded.facts.now.as_microsecond();
+        read_rows(&mut select, (key, now), |row| loaded.add_order(row))?;
     }
-    let mut select = db.prepare_cached(buyer)?;
-    for id in &needs.buyers {
-        let read = |number| {
-            read_rows(&mut select, (key, number, id.as_str()), |row| loaded.add_buyer(row))
-        };
-        finder.find(Id::Buyer(id.as_str()), read)?;
+    select =
+        db.prepare_cached(&format!("SELECT {BUYER} {BUYERS} AND o.number = ? AND o.buyer = ?"))?;
+    for id in needs.buyers.iter().map(BuyerId::as_str) {
+        for number in ids.candidates(db, key, Id::Buyer(id))? {
+            read_rows(&mut select, (key, number, id), |row| loaded.add_buyer(row))?;
+        }
     }
-    // A buyer who is found only now is counted among the further needs.
-    for id in needs.counted_buyers.difference(&needs.buyers) {
-        let values = (key, loaded.first_orders[id]);
-        let count: u16 = db.prepare_cached(order_count)?.query_one(values, |row| row.get(0))?;
-        loaded.facts.order_counts.insert(id.clone(), count.into());
-    }
+    select = db.prepare_cached(&format!(
+        "SELECT {ITEM} FROM stockgate_items WHERE sale = ? AND sku = ?"
+    ))?;
     for sku in needs.skus.iter().filter(|_| !needs.every_item) {
-        read_rows(&mut *db.prepare_cached(item)?, (key, sku.as_str()), |row| loaded.add_item(row))?;
+        read_rows(&mut select, (key, sku.as_str()), |row| loaded.add_item(row))?;
     }
     Ok(())
 }

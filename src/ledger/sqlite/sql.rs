@@ -9,7 +9,7 @@ use rusqlite::{
 use super::now;
 use crate::ledger::{
     fault::{Fault, Result},
-    tables::{Column, Columns, Dialect, Row, Sql, Value},
+    tables::{Args, Column, Columns, Dialect, Read, Row, Rows, Sql, Value},
 };
 
 /// The queries of `tables` are async for the sake of servers. On SQLite they never wait.
@@ -17,18 +17,16 @@ pub(super) fn at_once<T>(queries: impl Future<Output = T>) -> T {
     queries.now_or_never().expect("no call to SQLite waits")
 }
 
-/// Returns whether the query gave a row.
 pub(super) fn read_rows(
-    select: &mut Statement<'_>,
-    values: impl Params,
-    mut read: impl FnMut(&mut Row<'_>) -> Result<()>,
-) -> Result<bool> {
-    let (mut rows, mut has_rows) = (select.query(values)?, false);
+    select: &mut Statement,
+    args: impl Params,
+    mut read: impl Read<()>,
+) -> Result<()> {
+    let mut rows = select.query(args)?;
     while let Some(row) = rows.next()? {
         read(&mut Row::new(row))?;
-        has_rows = true;
     }
-    Ok(has_rows)
+    Ok(())
 }
 
 impl Sql for &Connection {
@@ -44,17 +42,12 @@ impl Sql for &Connection {
         has_delete_limit: false,
     };
 
-    fn execute(&mut self, statement: &str, values: &[Value<'_>]) -> Result<()> {
-        self.prepare_cached(statement)?.execute(params_from_iter(values))?;
+    fn execute(&mut self, sql: &str, args: Args) -> Result<()> {
+        self.prepare_cached(sql)?.execute(params_from_iter(args))?;
         Ok(())
     }
 
-    fn insert<'a>(
-        &mut self,
-        head: &str,
-        rows: impl Iterator<Item = impl IntoIterator<Item = Value<'a>>>,
-        tail: &str,
-    ) -> Result<()> {
+    fn insert<'a>(&mut self, head: &str, rows: impl Rows<'a>, tail: &str) -> Result<()> {
         let mut rows = rows.map(Vec::from_iter).peekable();
         let Some(first) = rows.peek() else { return Ok(()) };
         let marks = vec!["?"; first.len()].join(",");
@@ -65,28 +58,18 @@ impl Sql for &Connection {
         Ok(())
     }
 
-    async fn for_each(
-        &mut self,
-        select: &str,
-        values: &[Value<'_>],
-        read: impl FnMut(&mut Row<'_>) -> Result<()>,
-    ) -> Result<()> {
-        read_rows(&mut *self.prepare_cached(select)?, params_from_iter(values), read).map(drop)
+    async fn for_each(&mut self, sql: &str, args: Args<'_>, read: impl Read<()>) -> Result<()> {
+        read_rows(&mut *self.prepare_cached(sql)?, params_from_iter(args), read)
     }
 
-    async fn all_in<T>(
+    async fn for_each_in(
         &mut self,
-        select: &str,
-        values: &[Value<'_>],
-        list: &[Value<'_>],
-        read: impl Fn(&mut Row<'_>) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let (mut select, mut found) = (self.prepare_cached(&format!("{select} = ?"))?, Vec::new());
-        for listed in list {
-            let values = params_from_iter(values.iter().chain([listed]));
-            read_rows(&mut select, values, |row| read(row).map(|value| found.push(value)))?;
-        }
-        Ok(found)
+        sql: &str,
+        list: Args<'_>,
+        mut read: impl Read<()>,
+    ) -> Result<()> {
+        let mut select = self.prepare_cached(&format!("{sql} = ?"))?;
+        list.iter().try_for_each(|value| read_rows(&mut select, [value], &mut read))
     }
 }
 

@@ -15,7 +15,10 @@ pub mod write;
 pub use row::{Column, Columns, Row};
 pub use value::Value;
 
-use super::{fault::Result, loaded::SaleRow};
+use super::{
+    fault::{Fault, Result},
+    loaded::SaleRow,
+};
 
 /// The tables that every database purges of a deleted sale, each with the last column of its primary key.
 pub const SALE_TABLES: [(&str, &str); 9] = [
@@ -47,71 +50,52 @@ pub struct Dialect {
     pub has_delete_limit: bool,
 }
 
-/// One connection. Each `?` in a statement stands for the next of its `values`.
-///
-/// A server's connection holds writes back, and sends them with the next query or the commit.
+/// The values for the `?`s of a statement, in their order.
+pub type Args<'a> = &'a [Value<'a>];
+
+/// Takes what it needs from a row.
+pub trait Read<T>: FnMut(&mut Row<'_>) -> Result<T> {}
+impl<T, F: FnMut(&mut Row<'_>) -> Result<T>> Read<T> for F {}
+
+/// The rows of an INSERT.
+pub trait Rows<'a>: Iterator<Item: IntoIterator<Item = Value<'a>>> {}
+impl<'a, I: Iterator<Item: IntoIterator<Item = Value<'a>>>> Rows<'a> for I {}
+
+/// One connection. A server's connection holds writes back, and sends them with the next query or
+/// with the commit.
 pub trait Sql {
     const DIALECT: Dialect;
 
-    fn execute(&mut self, statement: &str, values: &[Value<'_>]) -> Result<()>;
+    fn execute(&mut self, sql: &str, args: Args) -> Result<()>;
 
     /// `head` is an INSERT up to its `VALUES`, and `tail` is what follows the rows.
-    fn insert<'a>(
-        &mut self,
-        head: &str,
-        rows: impl Iterator<Item = impl IntoIterator<Item = Value<'a>>>,
-        tail: &str,
-    ) -> Result<()>;
+    fn insert<'a>(&mut self, head: &str, rows: impl Rows<'a>, tail: &str) -> Result<()>;
 
     /// Passes on each row as it arrives, so a result need not fit in memory.
-    async fn for_each(
-        &mut self,
-        select: &str,
-        values: &[Value<'_>],
-        read: impl FnMut(&mut Row<'_>) -> Result<()>,
-    ) -> Result<()>;
+    async fn for_each(&mut self, sql: &str, args: Args<'_>, read: impl Read<()>) -> Result<()>;
 
-    /// `select` ends in the name of a column, which must have one of the values in `list`.
-    async fn all_in<T>(
-        &mut self,
-        select: &str,
-        values: &[Value<'_>],
-        list: &[Value<'_>],
-        read: impl Fn(&mut Row<'_>) -> Result<T>,
-    ) -> Result<Vec<T>>;
+    /// `sql` ends in the name of a column, which must have one of the values in `list`.
+    async fn for_each_in(&mut self, sql: &str, list: Args<'_>, read: impl Read<()>) -> Result<()>;
 
     /// Notes that orders which were read at this version will be reported to someone. A server
-    /// shows a commit before it is on disk, so the end of the read must make sure that it is.
+    /// shows a commit before it is on disk, so the end of the read must make sure that it is there.
     fn will_report(&mut self, _: SaleRow) {}
 
-    async fn all<T>(
-        &mut self,
-        select: &str,
-        values: &[Value<'_>],
-        read: impl Fn(&mut Row<'_>) -> Result<T>,
-    ) -> Result<Vec<T>> {
+    async fn all<T>(&mut self, sql: &str, args: Args<'_>, read: impl Read<T>) -> Result<Vec<T>> {
         let mut found = Vec::new();
-        self.for_each(select, values, |row| read(row).map(|value| found.push(value))).await?;
-        Ok(found)
+        self.for_each(sql, args, push_to(&mut found, read)).await.map(|()| found)
     }
 
-    /// For a query that gives one row at most.
-    async fn optional<T>(
-        &mut self,
-        select: &str,
-        values: &[Value<'_>],
-        read: impl Fn(&mut Row<'_>) -> Result<T>,
-    ) -> Result<Option<T>> {
-        Ok(self.all(select, values, read).await?.pop())
+    async fn all_in<T>(&mut self, sql: &str, list: Args<'_>, read: impl Read<T>) -> Result<Vec<T>> {
+        let mut found = Vec::new();
+        self.for_each_in(sql, list, push_to(&mut found, read)).await.map(|()| found)
     }
 
-    async fn one<T>(
-        &mut self,
-        select: &str,
-        values: &[Value<'_>],
-        read: impl Fn(&mut Row<'_>) -> Result<T>,
-    ) -> Result<T> {
-        let found = self.optional(select, values, read).await?;
-        found.ok_or_else(|| super::fault::Fault::damaged("a row is missing"))
+    async fn one<T>(&mut self, sql: &str, args: Args<'_>, read: impl Read<T>) -> Result<T> {
+        self.all(sql, args, read).await?.pop().ok_or_else(|| Fault::damaged("a row is missing"))
     }
+}
+
+fn push_to<T>(found: &mut Vec<T>, mut read: impl Read<T>) -> impl Read<()> {
+    move |row: &mut Row<'_>| read(row).map(|value| found.push(value))
 }

@@ -13,7 +13,7 @@ use crate::{
 /// The sale comes without its items.
 pub async fn find<S: Sql>(db: &mut S, id: &SaleId) -> Result<Option<(SaleRow, Sale)>> {
     let select = format!("SELECT {} FROM stockgate_sales s WHERE id = ?", keyed_sale::<S>());
-    db.optional(&select, &[id.into()], |row| row.sale()).await
+    db.all(&select, &[id.into()], |row| row.sale()).await.map(|mut found| found.pop())
 }
 
 pub async fn find_with_items(db: &mut impl Sql, id: &SaleId) -> Result<Option<(SaleRow, Sale)>> {

@@ -40,7 +40,7 @@ async fn ends(db: &mut impl Sql, sale: &SaleId) -> Result<Option<Ends>> {
         let (key, removed, issued) = (row.int()?, row.int()?, row.int()?);
         Ok(Ends { key, head: removed + 1, length: issued - removed, now: row.time()? })
     };
-    db.optional(&select, &[Value::Now, sale.into()], read).await
+    db.all(&select, &[Value::Now, sale.into()], read).await.map(|mut found| found.pop())
 }
 
 /// `None` if the sale has no tickets.
@@ -84,9 +84,9 @@ pub async fn find(db: &mut impl Sql, sale: SaleId, ids: Vec<OrderId>) -> Result<
 }
 
 async fn state<S: Sql>(db: &mut S, ends: Ends, ids: &[Value<'_>]) -> Result<QueueState> {
-    let select = format!("{TICKETS} {} WHERE sale = ? AND id", S::DIALECT.by_ticket_id);
+    let select = format!("{TICKETS} {} WHERE sale = {} AND id", S::DIALECT.by_ticket_id, ends.key);
     let ids = if ends.length > 0 { ids } else { &[] };
-    let tickets = db.all_in(&select, &[ends.key.into()], ids, stored_ticket).await?;
+    let tickets = db.all_in(&select, ids, stored_ticket).await?;
     Ok(QueueState::new(ends.head, ends.length, tickets))
 }
 
@@ -94,7 +94,7 @@ pub async fn backlog(db: &mut impl Sql, sale: SaleId) -> Result<Backlog> {
     let Some(ends) = waiting(db, sale).await? else { return Ok(Backlog::default()) };
     let select = "SELECT arrived_at FROM stockgate_tickets WHERE sale = ? AND number = ?";
     let arrived_at =
-        db.optional(select, &[ends.key.into(), ends.head.into()], |row| row.int()).await?;
+        db.all(select, &[ends.key.into(), ends.head.into()], |row| row.int()).await?.pop();
     Ok(Backlog::new(ends.length, arrived_at, ends.now.as_microsecond()))
 }
 

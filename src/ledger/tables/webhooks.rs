@@ -47,7 +47,7 @@ pub async fn status<S: Sql>(
     range: Range,
 ) -> Result<Option<WebhookStatus>> {
     let select = format!("SELECT {FEED} FROM stockgate_sales s {CURSOR} WHERE s.id = ?");
-    let Some(feed) = db.optional(&select, &[(&sale).into()], feed).await? else { return Ok(None) };
+    let Some(feed) = db.all(&select, &[(&sale).into()], feed).await?.pop() else { return Ok(None) };
     let (key, by_primary_key) = (feed.key, S::DIALECT.by_primary_key);
     let select = format!(
         "SELECT {FAILURE_COUNTS}, min(seq), max(seq)
@@ -109,12 +109,12 @@ async fn failures<S: Sql>(
 pub async fn record(db: &mut impl Sql, progress: HashMap<FeedKey, Progress>) -> Result<()> {
     let keys: Vec<_> = progress.keys().map(|&key| key.into()).collect();
     let select = "SELECT sale FROM stockgate_sales WHERE id IS NOT NULL AND sale";
-    for key in db.all_in(select, &[], &keys, |row| row.int()).await? {
+    for key in db.all_in(select, &keys, |row| row.int()).await? {
         lock_cursor(db, key)?;
     }
     let select = "SELECT sale, seq FROM stockgate_webhook_cursors
         JOIN stockgate_sales USING (sale) WHERE id IS NOT NULL AND sale";
-    for (key, cursor) in db.all_in(select, &[], &keys, |row| Ok((row.int()?, row.int()?))).await? {
+    for (key, cursor) in db.all_in(select, &keys, |row| Ok((row.int()?, row.int()?))).await? {
         record_one(db, key, cursor, &progress[&key])?;
     }
     Ok(())
