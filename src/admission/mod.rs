@@ -1,7 +1,7 @@
 //! The steps before the engine: the rate limits, the cooldown, the gate and the queue.
 //!
-//! None of these steps accepts or refuses an order. They tell it to wait, or pick the cheaper way
-//! to ask the ledger. `order_flow` takes one order through them.
+//! None of these steps says whether an order gets its units. They tell it to wait, or pick the
+//! cheaper way to ask the ledger. `order_flow` takes one order through them.
 
 pub mod gate;
 pub mod limit;
@@ -36,7 +36,7 @@ pub struct Settings {
     pub queue: Option<queue::Settings>,
 }
 
-/// A failure that says nothing about the outcome. The caller should send the same command again.
+/// Why a command has no answer yet: a limit, or a [`Busy`] engine. The caller should send it again.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum NotNow {
     #[error("this node is taking orders as fast as it may")]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Changes, Event, Facts, Order, Status, Units};
+use super::{Changes, Count, Event, Facts, Order, Status, Units};
 
 pub(super) struct Books {
     pub facts: Facts,
@@ -23,11 +23,17 @@ impl Books {
         for (sku, units) in order.lines.iter() {
             // An order with no units may name an item that has since been taken off sale.
             let Some(item) = sale.items.get_mut(sku) else { continue };
-            let counted_as = |status| {
-                let share = |now| if now == Some(status) { units } else { Units::ZERO };
+            let change_of = |count| {
+                let share = |status: Option<Status>| {
+                    if status.and_then(Status::counted_in) == Some(count) {
+                        units
+                    } else {
+                        Units::ZERO
+                    }
+                };
                 share(Some(order.status)) - share(before)
             };
-            let (held, sold) = (counted_as(Status::Held), counted_as(Status::Confirmed));
+            let (held, sold) = (change_of(Count::Held), change_of(Count::Sold));
             item.held += held;
             item.sold += sold;
             holdings.add(sku, held + sold);

@@ -12,8 +12,7 @@ use super::{
 
 /// The part of a sale that a batch can touch.
 ///
-/// A ledger reads the orders first and passes each to [`Needs::add_order`], which may name more
-/// buyers and items.
+/// A ledger also reads the buyer and the items of each order that it finds.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Needs {
     /// An id may repeat: that is rare, and costs less than hashing every id.
@@ -58,21 +57,13 @@ impl Needs {
         Self { every_item: true, ..Self::default() }
     }
 
-    pub fn add_order(&mut self, order: &Order) {
-        self.add(&order.buyer, &order.lines);
-    }
-
     fn add_request(&mut self, request: &OrderRequest) {
         self.orders.push(request.id.clone());
-        self.add(&request.buyer, &request.lines);
+        self.buyers.insert(request.buyer.clone());
+        self.skus.extend(request.lines.iter().map(|(sku, _)| sku.clone()));
         if request.is_by_token {
             self.counted_buyers.insert(request.buyer.clone());
         }
-    }
-
-    fn add(&mut self, buyer: &BuyerId, lines: &Basket) {
-        self.buyers.insert(buyer.clone());
-        self.skus.extend(lines.iter().map(|(sku, _)| sku.clone()));
     }
 }
 

@@ -23,7 +23,7 @@ pub use facts::{Changes, Decision, Facts, Needs};
 use jiff::Timestamp;
 pub use metadata::Metadata;
 pub use names::{BuyerId, MAX_NAME_CHARS, MAX_SALE_ID_CHARS, OrderId, SaleId, Sku};
-pub use order::{Event, Order, Status};
+pub use order::{Count, Event, Order, Status};
 pub use patch::{Change, OfferPatch, Patch, RulesPatch};
 pub use refusal::Refusal;
 pub use sale::{Cooldown, Item, Levels, Pause, Revision, Sale, SaleReport, SaleState};

@@ -46,6 +46,13 @@ pub enum Status {
     Rejected,
 }
 
+/// The two counts that take units from an item's stock.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Count {
+    Held,
+    Sold,
+}
+
 impl Status {
     pub const ALL: [Self; 5] =
         [Self::Held, Self::Confirmed, Self::Cancelled, Self::Expired, Self::Rejected];
@@ -65,8 +72,17 @@ impl Status {
         format!("order.{}", self.as_str())
     }
 
+    /// Which of its items' counts includes an order with this status, if any does.
+    pub fn counted_in(self) -> Option<Count> {
+        match self {
+            Self::Held => Some(Count::Held),
+            Self::Confirmed => Some(Count::Sold),
+            Self::Cancelled | Self::Expired | Self::Rejected => None,
+        }
+    }
+
     pub fn has_units(self) -> bool {
-        matches!(self, Self::Held | Self::Confirmed)
+        self.counted_in().is_some()
     }
 
     /// Whether an order may take this status after `before`, which is `None` for a new one.

@@ -142,8 +142,8 @@ fn check_new_order(facts: &Facts, request: &OrderRequest, state: SaleState) -> R
 /// With no hold a browser could have units unpaid, and with no limit it could have them all.
 fn check_token_terms(facts: &Facts, request: &OrderRequest) -> Result<(), Refusal> {
     let rules = &facts.sale()?.rules;
-    let is_guarded = rules.hold.is_some() && rules.limit_per_buyer.is_some();
-    if request.is_by_token && !is_guarded { Err(Refusal::NotForTokens) } else { Ok(()) }
+    let allows_tokens = rules.hold.is_some() && rules.limit_per_buyer.is_some();
+    if request.is_by_token && !allows_tokens { Err(Refusal::NotForTokens) } else { Ok(()) }
 }
 
 /// Limits a token's orders, or a buyer could keep a hold for ever by cancelling and ordering again.

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::{
     Shared,
-    inbox::{Caller, Inbox},
+    inbox::{Inbox, Waiter},
     local_copy::LocalCopy,
     screening::screen_batch,
 };
@@ -52,9 +52,9 @@ pub(super) async fn run(engine: Arc<Shared>, task: SaleTask<Inbox>) {
 }
 
 /// Drops the commands that are past their deadline. Their callers have been told to try again.
-fn drop_overdue(batch: &mut Vec<(Command, Caller)>) {
+fn drop_overdue(batch: &mut Vec<(Command, Waiter)>) {
     let now = Instant::now();
-    batch.retain(|(_, caller)| caller.deadline > now);
+    batch.retain(|(_, waiter)| waiter.deadline > now);
 }
 
 struct Committer<'a> {
@@ -72,11 +72,11 @@ impl Committer<'_> {
         self.ledger.commit(batch).await.inspect_err(|_| METRICS.commit_failures.inc())
     }
 
-    async fn commit(&mut self, mut batch: Vec<(Command, Caller)>) {
+    async fn commit(&mut self, mut batch: Vec<(Command, Waiter)>) {
         loop {
             drop_overdue(&mut batch);
-            let (commands, callers): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
-            let Some(earliest) = callers.iter().map(|caller| caller.deadline).min() else { return };
+            let (commands, waiters): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+            let Some(earliest) = waiters.iter().map(|waiter| waiter.deadline).min() else { return };
 
             let (sale, commands) = (self.sale.clone(), Arc::new(commands));
             let attempt = Batch { sale, commands: commands.clone(), deadline: earliest.into_std() };
@@ -84,19 +84,19 @@ impl Committer<'_> {
                 Ok(decision) => {
                     self.commits_fail = false;
                     self.copy.lock().refresh(&decision.facts);
-                    for (caller, answer) in callers.into_iter().zip(decision.answers) {
-                        caller.answer(Ok(answer));
+                    for (waiter, answer) in waiters.into_iter().zip(decision.answers) {
+                        waiter.answer(Ok(answer));
                     }
                     return;
                 }
                 // Only the oldest command has run out of time, so the others are tried again.
                 Err(LedgerError::TooSlow) if earliest <= Instant::now() => {
-                    batch = Arc::unwrap_or_clone(commands).into_iter().zip(callers).collect();
+                    batch = Arc::unwrap_or_clone(commands).into_iter().zip(waiters).collect();
                 }
                 Err(error) => {
                     self.commits_fail = true;
-                    for caller in callers {
-                        caller.answer(Err(error.clone()));
+                    for waiter in waiters {
+                        waiter.answer(Err(error.clone()));
                     }
                     return;
                 }

@@ -17,7 +17,7 @@ const BATCH_COMMANDS: usize = 1024;
 const MAX_WAIT: Duration = Duration::from_secs(2);
 
 /// The caller who waits for a command's answer.
-pub(super) struct Caller {
+pub(super) struct Waiter {
     pub reply: Reply,
     pub deadline: Instant,
 }
@@ -28,7 +28,7 @@ pub(super) enum Reply {
     Screened(oneshot::Sender<Result<Option<Answer>, LedgerError>>),
 }
 
-impl Caller {
+impl Waiter {
     pub fn answer(self, answer: Result<Answer, LedgerError>) {
         let _has_given_up = match self.reply {
             Reply::Decided(reply) => reply.send(answer).is_err(),
@@ -51,8 +51,8 @@ impl Caller {
 #[derive(Default)]
 pub(super) struct Inbox {
     /// Every command but an order. These go first, so that a crowd cannot shut out a payment.
-    urgent: VecDeque<(Command, Caller)>,
-    orders: VecDeque<(Command, Caller)>,
+    urgent: VecDeque<(Command, Waiter)>,
+    orders: VecDeque<(Command, Waiter)>,
     /// How long the last two batches took. One slow batch alone may be only a short stall.
     batch_times: [Duration; 2],
     /// The copy has its own lock, so that the task does not hold the lock of all sales to use it.
@@ -66,7 +66,7 @@ impl TaskState for Inbox {
 }
 
 impl Inbox {
-    pub fn push(&mut self, command: Command, caller: Caller) -> Result<(), Busy> {
+    pub fn push(&mut self, command: Command, waiter: Waiter) -> Result<(), Busy> {
         let commands = match command {
             Command::Place(_) if self.is_too_long_a_wait() => return Err(Busy::Overloaded),
             Command::Place(_) => &mut self.orders,
@@ -75,11 +75,11 @@ impl Inbox {
         if commands.len() >= MAX_WAITING {
             return Err(Busy::Overloaded);
         }
-        commands.push_back((command, caller));
+        commands.push_back((command, waiter));
         Ok(())
     }
 
-    pub fn take_batch(&mut self) -> Vec<(Command, Caller)> {
+    pub fn take_batch(&mut self) -> Vec<(Command, Waiter)> {
         let from_urgent = self.urgent.len().min(BATCH_COMMANDS);
         let from_orders = self.orders.len().min(BATCH_COMMANDS - from_urgent);
         self.urgent.drain(..from_urgent).chain(self.orders.drain(..from_orders)).collect()

@@ -15,7 +15,7 @@ mod screening;
 
 use std::sync::Arc;
 
-use inbox::{Caller, Inbox, Reply};
+use inbox::{Inbox, Reply, Waiter};
 use jiff::Timestamp;
 use local_copy::LocalCopy;
 use tokio::{
@@ -27,7 +27,7 @@ use crate::{
     batcher::{Busy, SaleTasks},
     domain::{Answer, Command, Cooldown, Needs, SaleId, SaleState},
     ledger::{Ledger, LedgerError, REQUEST_TIMEOUT, queue::Queue},
-    plumbing::{StallGuard, TaskGroup},
+    plumbing::{StallBreaker, TaskGroup},
 };
 
 #[derive(Clone)]
@@ -39,7 +39,7 @@ struct Shared {
     inboxes: SaleTasks<Inbox>,
     /// Limits how many sales have a batch under way. The other sales' batches grow meanwhile.
     batch_permits: Semaphore,
-    screening_stall: StallGuard,
+    screening_stall: StallBreaker,
     tasks: TaskGroup,
 }
 
@@ -49,13 +49,13 @@ impl Engine {
         let tasks = TaskGroup::default();
         let inboxes = SaleTasks::new(&tasks);
         let batch_permits =
-            Semaphore::new(ledger.sales_at_once().unwrap_or(Semaphore::MAX_PERMITS));
+            Semaphore::new(ledger.max_concurrent_sales().unwrap_or(Semaphore::MAX_PERMITS));
         let engine = Self(Arc::new(Shared {
             ledger,
             queue,
             inboxes,
             batch_permits,
-            screening_stall: StallGuard::default(),
+            screening_stall: StallBreaker::default(),
             tasks,
         }));
         engine.0.tasks.spawn(expiry::run(engine.clone()));
@@ -116,8 +116,8 @@ impl Engine {
         reply: fn(oneshot::Sender<Result<T, LedgerError>>) -> Reply,
     ) -> impl Future<Output = Result<T, Busy>> + use<T> {
         let (sender, answer) = oneshot::channel();
-        let caller = Caller { reply: reply(sender), deadline };
-        let push = |inbox: &mut Inbox| inbox.push(command, caller);
+        let waiter = Waiter { reply: reply(sender), deadline };
+        let push = |inbox: &mut Inbox| inbox.push(command, waiter);
         let accepted =
             self.0.inboxes.update(sale, push, |task| committer::run(self.0.clone(), task));
         async move {

@@ -16,7 +16,7 @@ use tokio::time::Instant;
 
 use super::{
     Engine, Shared,
-    inbox::{Caller, Reply},
+    inbox::{Reply, Waiter},
     local_copy::LocalCopy,
 };
 use crate::{
@@ -86,8 +86,9 @@ impl Engine {
         if prediction == Prediction::Loses {
             return Either::Left(self.screen(sale, order.clone(), deadline));
         }
-        // A ticket would store a mistyped SKU as a rejected order, would count a resend against the
-        // cooldown, and would be dropped with no answer if its token may not order.
+        // Three kinds of order are screened before they get a ticket. The queue would store a
+        // mistyped SKU as a rejected order, count a resend against the cooldown, and drop a token's
+        // forbidden order with no answer.
         let ticket_may_mislead =
             prediction == Prediction::UnseenItem || has_cooldown || order.is_by_token;
         let is_worth_a_read =
@@ -132,9 +133,9 @@ pub(super) async fn screen_batch(
     engine: &Shared,
     sale: &SaleId,
     copy: &Mutex<LocalCopy>,
-    batch: Vec<(Command, Caller)>,
+    batch: Vec<(Command, Waiter)>,
     commits_fail: bool,
-) -> Vec<(Command, Caller)> {
+) -> Vec<(Command, Waiter)> {
     let chosen = choose(&batch, &copy.lock(), commits_fail);
     if !chosen.contains(&true) {
         return batch;
@@ -150,7 +151,7 @@ pub(super) async fn screen_batch(
     }
 
     let mut remaining = Vec::new();
-    for ((command, caller), is_chosen) in batch.into_iter().zip(chosen) {
+    for ((command, waiter), is_chosen) in batch.into_iter().zip(chosen) {
         let answer = match &snapshot {
             _ if !is_chosen => None,
             Ok(facts) if queued.awaits_decision(&command, facts) => None,
@@ -158,8 +159,8 @@ pub(super) async fn screen_batch(
             Err(error) => Some(Err(error.clone())),
         };
         match answer {
-            Some(answer) => caller.answer(answer),
-            None => remaining.extend(caller.after_screening().map(|caller| (command, caller))),
+            Some(answer) => waiter.answer(answer),
+            None => remaining.extend(waiter.after_screening().map(|waiter| (command, waiter))),
         }
     }
     remaining
@@ -167,10 +168,10 @@ pub(super) async fn screen_batch(
 
 /// Says for each command whether to screen it. While commits fail, every command is screened, so
 /// that resends and losers still get their answers.
-fn choose(batch: &[(Command, Caller)], copy: &LocalCopy, commits_fail: bool) -> Vec<bool> {
-    let is_chosen = |(command, caller): &(Command, Caller)| {
+fn choose(batch: &[(Command, Waiter)], copy: &LocalCopy, commits_fail: bool) -> Vec<bool> {
+    let is_chosen = |(command, waiter): &(Command, Waiter)| {
         commits_fail
-            || caller.wants_only_screening()
+            || waiter.wants_only_screening()
             || matches!(command, Command::Place(order) if Prediction::of(order, copy).may_lose())
     };
     batch.iter().map(is_chosen).collect()

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Api, Reply,
-    answers::{Count, SECONDS_KEPT},
+    answer_counts::{Count, SECONDS_KEPT},
     auth::Admin,
     fields::Whole,
     path::SalePath,

@@ -1,7 +1,7 @@
 //! The HTTP API: its routes, and the server that carries them.
 
 mod activity;
-mod answers;
+mod answer_counts;
 mod auth;
 mod body;
 mod connection;
@@ -29,7 +29,7 @@ mod webhooks;
 
 use std::sync::Arc;
 
-pub use answers::Answers;
+pub use answer_counts::Answers;
 pub use auth::Keys;
 use axum::response::Response;
 pub use cors::Origin;

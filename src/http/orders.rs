@@ -13,7 +13,7 @@ use uuid::{Uuid, fmt::Hyphenated};
 
 use super::{
     Api, Problem, Reply,
-    answers::outcome_of,
+    answer_counts::outcome_of,
     auth::{Caller, Shop},
     body::{Json, NoFields},
     fields::{List, Notes, Quantity, Text, Whole},

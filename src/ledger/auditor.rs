@@ -5,14 +5,14 @@
 
 use foldhash::HashMap;
 
-use crate::domain::{Basket, BuyerId, Item, Order, Sale, Sku, Status, Units};
+use crate::domain::{Basket, BuyerId, Count, Item, Order, Sale, Sku, Status, Units};
 
 const MAX_PROBLEMS: usize = 100;
 
 #[derive(Default)]
 pub struct Auditor {
     sale: Sale,
-    /// At an order's number less 1: the status in its latest event, until the order itself is seen.
+    /// The status in each order's latest event, until the order is seen. Indexed by `number - 1`.
     event_statuses: Vec<Option<Status>>,
     last_seq: i64,
     held: HashMap<Sku, Units>,
@@ -57,10 +57,10 @@ impl Auditor {
             let (id, status, by_events) = (&order.id, order.status.as_str(), name(by_events));
             self.report(format!("order `{id}` is {status}, but its events say {by_events}"));
         }
-        let counts = match order.status {
-            Status::Held => &mut self.held,
-            Status::Confirmed => &mut self.sold,
-            _ => return,
+        let counts = match order.status.counted_in() {
+            Some(Count::Held) => &mut self.held,
+            Some(Count::Sold) => &mut self.sold,
+            None => return,
         };
         for (sku, units) in order.lines.iter() {
             *counts.entry(sku.clone()).or_default() += units;

@@ -13,7 +13,7 @@ use crate::domain::{Basket, BuyerId, Facts, Needs, Status};
 /// A sale's row in `stockgate_sales`, as of one write.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct SaleRow {
-    /// Stands for the sale in every table. A later sale of the same name has another key.
+    /// Identifies the sale in every table. A later sale of the same name has a different key.
     pub key: i64,
     /// On a server, every write to the sale raises this. On SQLite it is always 0.
     pub version: i64,

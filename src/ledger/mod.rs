@@ -78,7 +78,7 @@ pub trait Ledger: Send + Sync {
 
     /// How many sales should have a batch under way, if all sales wait for each other anyway. The
     /// batches of the other sales grow meanwhile.
-    fn sales_at_once(&self) -> Option<usize> {
+    fn max_concurrent_sales(&self) -> Option<usize> {
         None
     }
 

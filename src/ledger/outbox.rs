@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use super::{Range, Result};
 use crate::domain::{Event, SaleId};
 
-/// Stands for one sale. A later sale of the same name has another key.
+/// Identifies one sale. A later sale of the same name has a different key.
 pub type FeedKey = i64;
 
 #[async_trait]

@@ -36,7 +36,7 @@ pub trait Queue: Send + Sync {
 
 #[derive(Clone)]
 pub struct Arrivals {
-    /// Each order has another id. An id that is already queued keeps its ticket.
+    /// No two orders have the same id. An id that is already queued keeps its ticket.
     pub orders: Vec<Arc<OrderRequest>>,
     /// A time from the ledger's clock, so that a slower clock cannot date orders before the start.
     pub not_before: Timestamp,

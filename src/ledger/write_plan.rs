@@ -122,7 +122,7 @@ impl<'a> WritePlan<'a> {
             let first_order = match new_buyers.get(buyer) {
                 Some(first) if implied_holdings(first.status, &first.lines) == holdings => None,
                 Some(first) => Some(first.number),
-                // Even if their first order shows the change: a lock-free rival notices only this row.
+                // A stored buyer always gets a row, since the conditional guard finds conflicts by it.
                 None => stored_first_order(buyer),
             };
             self.buyers.extend(first_order.map(|number| (buyer, number, holdings)));

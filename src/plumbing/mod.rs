@@ -5,7 +5,7 @@ mod io_thread;
 mod log_throttle;
 mod outbound;
 mod server_url;
-mod stall_guard;
+mod stall_breaker;
 mod task_group;
 mod version;
 
@@ -14,6 +14,6 @@ pub use io_thread::IoThread;
 pub use log_throttle::LogThrottle;
 pub use outbound::{cause_of, http_client_for, tls_connector, web_url};
 pub use server_url::{ServerUrl, certificate_advice, read_authority};
-pub use stall_guard::StallGuard;
+pub use stall_breaker::StallBreaker;
 pub use task_group::TaskGroup;
 pub use version::version_numbers;

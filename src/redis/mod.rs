@@ -58,14 +58,14 @@ impl Redis {
         async { reply.await.unwrap_or(Err(Down)) }
     }
 
-    /// Starts an optimistic transaction at once. `decide` turns the replies to `read` into writes
+    /// Starts an optimistic transaction at once. `plan_writes` turns the replies to `read` into writes
     /// and a result. The result is `None` if `watched` changed before the writes.
     pub fn transact<R, T, F>(
         &self,
         tag: &Tag,
         watched: &str,
         read: &Pipeline,
-        decide: F,
+        plan_writes: F,
     ) -> impl Future<Output = Result<Option<T>, Down>> + use<R, T, F>
     where
         R: FromRedisValue + Send + 'static,
@@ -80,7 +80,7 @@ impl Redis {
         }
         let reply = self.thread.run(async move {
             let transaction = async move |dedicated: &mut connection::Connection| {
-                let (mut writes, result) = decide(dedicated.query(&begin).await?);
+                let (mut writes, result) = plan_writes(dedicated.query(&begin).await?);
                 let only_read = writes.is_empty();
                 // A Cluster finds the shard by a key, so EXISTS supplies one even when there is
                 // nothing to write.

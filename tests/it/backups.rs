@@ -85,9 +85,10 @@ fn replay(folder: &Path, start: impl Fn(&str) -> Server) {
     assert_eq!(sale.order_ids("status=confirmed"), ["early", "slow", "later", "late/1"]);
     sale.buy("again", "买家 later").refused(409, "limit_exceeded");
 
-    let stranger = json!({"id": 7, "buyer": 7, "items": [{"sku": "a"}], "status": "confirmed"});
+    let unknown_order =
+        json!({"id": 7, "buyer": 7, "items": [{"sku": "a"}], "status": "confirmed"});
     for (records, cause) in [
-        (stranger.to_string(), "confirmed sold_out {\"id\":7"),
+        (unknown_order.to_string(), "confirmed sold_out {\"id\":7"),
         (r#"{"id": 7, "status": "paid"}"#.into(), "a known status"),
         (
             r#"{"id": 1834567890123456789, "status": "held"}"#.into(),

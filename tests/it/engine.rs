@@ -84,7 +84,7 @@ async fn a_sale_that_waits_for_its_turn_lets_its_batch_grow() {
     };
     let times = first.await.into_iter().map(made_at).zip(second.await.into_iter().map(made_at));
     let together = times.filter(|(first, second)| first == second).count();
-    assert_eq!(Some(40 - together), engine.ledger().sales_at_once());
+    assert_eq!(Some(40 - together), engine.ledger().max_concurrent_sales());
 }
 
 #[tokio::test]

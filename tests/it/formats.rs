@@ -40,7 +40,7 @@ fn a_cooldown_a_rejected_order_and_a_ticket_open_as_they_were_stored() {
         let resend =
             json!({"id": "loser", "buyer": "loser", "items": [{"sku": "a b", "quantity": 1}]});
         assert_eq!(
-            sale.send("POST", "/orders", &resend.to_string()).refused(409, "sold_out")["sku"],
+            sale.send("POST", "/orders", resend.to_string()).refused(409, "sold_out")["sku"],
             "a b"
         );
     }

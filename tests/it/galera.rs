@@ -2,10 +2,12 @@
 
 use std::{sync::LazyLock, thread};
 
+use jiff::Timestamp;
 use serde_json::json;
-use stockgate::ledger::server::Guard;
+use stockgate::ledger::{queue::Arrivals, server::Guard};
 
 use crate::support::{
+    commands::request,
     crowd,
     daemon::Daemon,
     galera::start_cluster,
@@ -117,4 +119,27 @@ fn only_one_galera_member_grants_the_sender_lease() {
     let nodes = on_each_member().map(|database| database.ledger(Guard::default()));
     let leases = crowd(2, |n| wait_for(nodes[n].outbox().acquire_sender_lease()).unwrap());
     assert_eq!(leases.iter().flatten().count(), 1);
+}
+
+/// Galera gets each statement alone, so a sale can be made between two statements of a push.
+#[test]
+fn a_push_that_began_before_its_sale_puts_no_ticket_behind_the_head() {
+    let [database, _] = on_each_member();
+    let (slow_database, proxy) = database.proxied();
+    let (slow, quick) =
+        (slow_database.ledger(Guard::default()), database.node_with("STOCKGATE_QUEUE=sql"));
+    let (queue, trap) = (slow.queue(), proxy.trap("coalesce(t.issued, 0)"));
+    let orders = vec![request("late x a")];
+    let arrivals = Arrivals { orders, not_before: Timestamp::UNIX_EPOCH, max_backlog: 9 };
+    thread::scope(|scope| {
+        let pushing = scope.spawn(|| wait_for(queue.push(&"drop".parse().unwrap(), arrivals)));
+        let read_of_ends = trap.wait();
+        let (sale, trap) = (quick.sale(&stock(9)), proxy.trap("INSERT INTO stockgate_tickets"));
+        read_of_ends.pass();
+        let insert = trap.wait();
+        sale.buy("first", "y").expect(201);
+        insert.pass();
+        assert!(pushing.join().unwrap().is_err());
+    });
+    assert_eq!(database.root().count("stockgate_tickets"), 0);
 }

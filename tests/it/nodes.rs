@@ -61,9 +61,9 @@ fn the_holds_of_a_dead_node_expire() {
 
 #[test]
 fn a_node_that_freezes_with_the_lock_fails_no_other_nodes_buyer() {
-    let patient =
+    let long_timeouts =
         ["--loose-idle-transaction-timeout=600", "--loose-idle-write-transaction-timeout=600"];
-    let daemon = Daemon::start(&patient);
+    let daemon = Daemon::start(&long_timeouts);
     crowd(Guard::ALL.len(), |n| {
         let database = Mysql::on(&daemon);
         let (slow_proxy, proxy) = database.proxied();

@@ -17,7 +17,7 @@ pub enum Stage {
     Void = 0,
     Begun = 1,
     /// The order won or got a ticket. If its id comes again, that is a resend.
-    Won = 2,
+    Stored = 2,
     /// The order was refused. If its id comes again, that is a new attempt.
     Refused = 3,
 }
@@ -25,7 +25,7 @@ pub enum Stage {
 impl Stage {
     pub(crate) fn after(answer: &Answer) -> Self {
         match answer {
-            Ok(Outcome::NewOrder(_) | Outcome::Queued(Queued { is_new: true, .. })) => Self::Won,
+            Ok(Outcome::NewOrder(_) | Outcome::Queued(Queued { is_new: true, .. })) => Self::Stored,
             Err(
                 Refusal::Ended
                 | Refusal::LimitExceeded { .. }
@@ -37,14 +37,13 @@ impl Stage {
         }
     }
 
-    /// Like [`Self::after`], for an order that is not a resend. A ticket that lost counts as `Won`,
-    /// because the ledger stores its id as it stores a winner's.
+    /// Like [`Self::after`], for an order that is not a resend. A ticket that lost is stored too.
     pub(crate) fn after_attempt(answer: &Answer) -> Self {
         match answer {
             Err(Refusal::Stored(cause))
                 if Self::after(&Err(Refusal::clone(cause))) == Self::Refused =>
             {
-                Self::Won
+                Self::Stored
             }
             _ => Self::after(answer),
         }

@@ -95,22 +95,22 @@ impl<'a> OrderFlow<'a> {
             }
         }
         let answer = match &self.parts.gate {
-            Some(gate) => self.decide_through_gate(gate).await,
-            None => self.decide().await,
+            Some(gate) => self.submit_through_gate(gate).await,
+            None => self.submit().await,
         };
         self.end_attempt(answer).await
     }
 
-    async fn decide_through_gate(&self, gate: &Gate) -> Result<Answer, NotNow> {
+    async fn submit_through_gate(&self, gate: &Gate) -> Result<Answer, NotNow> {
         let mut first_stopped = None;
         loop {
             let give_up = first_stopped.unwrap_or_else(Instant::now) + gate.timeout();
             match timeout_at(give_up, gate.take(self.sale, &self.order)).await {
-                Ok(GateAnswer::Bypassed) => return self.decide().await,
-                Ok(GateAnswer::Passed(pass)) => return self.decide_with_pass(pass).await,
+                Ok(GateAnswer::Bypassed) => return self.submit().await,
+                Ok(GateAnswer::Passed(pass)) => return self.submit_with_pass(pass).await,
                 Ok(GateAnswer::AlreadyPassed) | Err(_) => match self.screen_briefly().await? {
                     Some(answer) => return Ok(answer),
-                    None => return self.decide().await,
+                    None => return self.submit().await,
                 },
                 Ok(GateAnswer::Stopped) => {}
             }
@@ -121,15 +121,15 @@ impl<'a> OrderFlow<'a> {
             // and the whole crowd would bypass the gate.
             let give_up = *first_stopped.get_or_insert_with(Instant::now) + gate.timeout();
             if Instant::now() >= give_up {
-                return self.decide().await;
+                return self.submit().await;
             }
             // The ledger has units. Either other orders have passes for them, or the gate is wrong.
-            let _or_too_late = timeout_at(give_up, gate.recheck(self.sale, &self.order)).await;
+            let _timed_out = timeout_at(give_up, gate.recheck(self.sale, &self.order)).await;
         }
     }
 
-    async fn decide_with_pass(&self, pass: Pass) -> Result<Answer, NotNow> {
-        let answer = self.decide().await;
+    async fn submit_with_pass(&self, pass: Pass) -> Result<Answer, NotNow> {
+        let answer = self.submit().await;
         match (&answer, &self.parts.intake) {
             (Ok(Ok(Outcome::Queued(queued))), Some(intake)) => {
                 self.keep_until_decided(pass, intake, &queued.ticket);
@@ -167,9 +167,9 @@ impl<'a> OrderFlow<'a> {
         Ok(self.parts.engine.screen_briefly(self.sale, &self.order, self.deadline).await?)
     }
 
-    async fn decide(&self) -> Result<Answer, NotNow> {
+    async fn submit(&self) -> Result<Answer, NotNow> {
         if let Some(intake) = &self.parts.intake {
-            return Box::pin(self.decide_through_queue(intake)).await;
+            return Box::pin(self.submit_through_queue(intake)).await;
         }
         let command = Command::Place(self.order.clone());
         Ok(self.parts.engine.submit_by(self.sale, command, self.deadline).await?)

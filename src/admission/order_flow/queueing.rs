@@ -28,7 +28,7 @@ enum TicketStatus {
 }
 
 impl OrderFlow<'_> {
-    pub(super) async fn decide_through_queue(&self, intake: &Intake) -> Result<Answer, NotNow> {
+    pub(super) async fn submit_through_queue(&self, intake: &Intake) -> Result<Answer, NotNow> {
         let mut is_first_try = true;
         loop {
             // Only the first try needs an open sale. On a later try, the order was queued while the

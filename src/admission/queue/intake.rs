@@ -12,7 +12,7 @@ use crate::{
     domain::{Answer, OrderRequest, Queued, SaleId, SaleState, Ticket},
     engine::Engine,
     ledger::{REQUEST_TIMEOUT, queue::Arrivals},
-    plumbing::{StallGuard, TaskGroup},
+    plumbing::{StallBreaker, TaskGroup},
 };
 
 /// How often the intake refreshes the engine's local copy of the sale. A node that only takes
@@ -94,7 +94,8 @@ struct TicketIssuer {
 
 impl TicketIssuer {
     async fn serve(self, task: BatchTask<TicketRequest>) {
-        let (mut next_refresh, stall) = (Instant::now() + REFRESH_INTERVAL, StallGuard::default());
+        let (mut next_refresh, stall) =
+            (Instant::now() + REFRESH_INTERVAL, StallBreaker::default());
         while let Some(mut requests) = task.next_batch(BATCH_LINES, true).await {
             // Another node may have paused or closed the sale. If the ledger does not answer, the
             // orders get tickets, and meet the pause or the close when they are decided.

@@ -16,7 +16,7 @@ use crate::{
     batcher::{BATCH_LINES, BatchTask, Batcher, Busy, Request, reply_by},
     domain::{Answer, Facts, Needs, Order, OrderId, Outcome, Queued, Refusal, SaleId},
     ledger::{self, Ledger, REQUEST_TIMEOUT},
-    plumbing::{StallGuard, TaskGroup},
+    plumbing::{StallBreaker, TaskGroup},
 };
 
 pub(in crate::admission) struct Lookups {
@@ -76,7 +76,7 @@ struct OrderFinder {
 
 impl OrderFinder {
     async fn serve(self, task: BatchTask<Lookup>) {
-        let (stall, mut lingers) = (StallGuard::default(), true);
+        let (stall, mut lingers) = (StallBreaker::default(), true);
         while let Some(mut lookups) = task.next_batch(BATCH_LINES, lingers).await {
             lookups.retain(|lookup| !lookup.found.is_closed());
             if let Some(Ok(facts)) = stall.try_briefly(|| self.facts(&task.sale, &lookups)).await {

@@ -1,4 +1,4 @@
-//! One connection to the server. No call on it waits for ever.
+//! One connection to the server. Outside a migration, no call on it waits for ever.
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 

@@ -44,7 +44,7 @@ impl From<Error> for Fault {
                 return Self::permanent(format_args!("{cause}; {advice}"));
             }
             Error::Server(error) => (kind_of(error.code), Some(error.code)),
-            // A server that is closing a connection sends its reason out of turn.
+            // A server that is closing a connection sends its reason without being asked.
             Error::Io(_)
             | Error::Driver(DriverError::ConnectionClosed | DriverError::PacketOutOfOrder) => {
                 (FaultKind::Disconnected, None)

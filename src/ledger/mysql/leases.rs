@@ -18,7 +18,7 @@ const END: &str = "UTC_TIMESTAMP(6) + INTERVAL 3 SECOND";
 
 #[derive(Clone)]
 pub struct Lease {
-    /// Plain ASCII of our own.
+    /// stockgate chooses this name, so it needs no escaping.
     pub name: String,
     pub holder: Uuid,
 }

@@ -124,7 +124,7 @@ impl SaleRead<'_> {
             Some("c") => drop(self.loaded.facts.order_counts.insert(row.text()?, row.text()?)),
             Some("n") => {
                 let (number, id, buyer) = (row.int()?, row.text()?, row.text()?);
-                // A wrong guess for another sale may have asked for more of this sale's orders.
+                // Ignores rows that were read because another sale's guessed key is this sale's.
                 if self.order_numbers.as_ref().is_some_and(|numbers| numbers.contains(&number)) {
                     self.order_ids.push(OrderIds { number, id, buyer, created_at: row.time()? });
                 }

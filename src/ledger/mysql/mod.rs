@@ -3,7 +3,7 @@
 //! `server` has the protocol, and uses only what this file exports. Each step of that protocol is a
 //! method of [`Connection`], in the file of its subject.
 //!
-//! Statements travel together, as one packet of text. A method that does not return rows only adds
+//! Statements travel together, as one packet of text. A method that is not async only adds
 //! its statements to the connection's script, which goes out with the next query or the commit.
 
 mod address;

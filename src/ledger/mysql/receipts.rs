@@ -54,9 +54,16 @@ impl Connection {
         Ok(!self.all(&select, &[receipt.issued_at.into()], |_| Ok(())).await?.is_empty())
     }
 
-    /// Puts all commits so far on disk. InnoDB has one log, so any commit of our own does that.
+    /// Puts all commits so far on disk. InnoDB has one log, so any write of our own does that.
     pub async fn sync(&mut self) -> Result<()> {
-        let insert = format!("{INSERT} (UTC_TIMESTAMP(6), x'{}')", Uuid::new_v4().simple());
-        self.write_alone(insert).await.map(drop)
+        self.write_alone(any_write()).await.map(drop)
     }
+
+    pub fn sync_at_commit(&mut self) {
+        self.script.add(any_write());
+    }
+}
+
+fn any_write() -> String {
+    format!("{INSERT} (UTC_TIMESTAMP(6), x'{}')", Uuid::new_v4().simple())
 }

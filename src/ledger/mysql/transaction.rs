@@ -29,13 +29,15 @@ impl Connection {
         self.begin_write();
     }
 
+    /// Sends the writes that have been held back, and the COMMIT.
     pub async fn commit(&mut self) -> Result<()> {
         // The server stops at a statement that fails, but not at one that matches too few rows.
         if self.script.has_conditions() {
             self.flush().await?;
         }
         self.script.add("COMMIT");
-        self.check_writable().await
+        self.script.add(CHECK_WRITABLE);
+        self.flush().await.map(drop)
     }
 
     /// Ends a snapshot, or a write that is not to be stored.

@@ -61,9 +61,9 @@ impl Shareable for Commit {
         let _permit = core.commits.acquire(deadline).await.ok()?;
         let db = core.pool.connection().await.ok().filter(|_| Instant::now() < deadline)?;
         match transact(core, db, core.guard, &batches).await {
-            Ok(outcomes) => return Some(core.shared_commits.note_success(outcomes)),
+            Ok(outcomes) => return Some(core.shared_commit_log.note_success(outcomes)),
             Err(fault) if fault.kind == FaultKind::ClusterConflict => cluster::give_way().await,
-            Err(fault) => core.shared_commits.note_failure(&fault, true),
+            Err(fault) => core.shared_commit_log.note_failure(&fault, true),
         }
         None
     }
@@ -93,7 +93,7 @@ async fn commit_with_retries(core: &Core, batch: &Batch) -> ledger::Result<Decis
         if has_given_way {
             cluster::give_way().await;
         } else if fault.is_conflict() && conflicts < 2 * LOCK_FREE_TRIES {
-            // Under the lock only the making of a sale can conflict, unless the tables are damaged.
+            // Under the lock, only two nodes that create one sale conflict, or else damaged tables.
             conflicts += 1;
             METRICS.guard_conflicts.inc();
             if conflicts < LOCK_FREE_TRIES {

@@ -36,8 +36,8 @@ pub(super) struct Core {
     pub ready_checks: ConnectionLimit,
     pub pushes: ConnectionLimit,
     pub queue_leases: ConnectionLimit,
-    pub shared_commits: FailureLog,
-    pub shared_reads: FailureLog,
+    pub shared_commit_log: FailureLog,
+    pub shared_lookup_log: FailureLog,
 }
 
 /// The transaction in which some queries run.
@@ -78,8 +78,8 @@ impl Core {
             ready_checks: ConnectionLimit::new(1, log("readiness checks")),
             pushes: ConnectionLimit::new(4, log("writes to the queue")),
             queue_leases: ConnectionLimit::new(4, log("leases of the queue")),
-            shared_commits: FailureLog::of("commits that sales share"),
-            shared_reads: FailureLog::of("reads that sales share"),
+            shared_commit_log: FailureLog::of("commits that sales share"),
+            shared_lookup_log: FailureLog::of("reads that sales share"),
         }
     }
 

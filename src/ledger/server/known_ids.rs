@@ -66,7 +66,7 @@ impl KnownIds {
         let Some((row, sale)) = loaded.row.zip(loaded.facts.sale.as_ref()) else { return false };
         let mut orders = orders.into_iter();
         // The last known order is gone if the sale was made again, or if the database has lost its
-        // latest commits. No two histories share an order down to its microsecond.
+        // latest commits. The ids and the time of creation show whether it is still the same order.
         if self.last_order.is_some() && orders.next() != self.last_order {
             *self = Self::default();
             return false;

@@ -47,7 +47,7 @@ impl Core {
         let is_crowd = wanted.iter().map(|(_, needs)| needs.orders.len()).sum::<usize>() >= CROWD;
         let (mut reads, mut filters) = (Vec::new(), Vec::new());
         for &(id, needs) in wanted {
-            // Borrowed before the snapshot, since ids that are newer than it would look like another history's.
+            // Borrow before the snapshot. Ids that are newer than it would look like lost commits.
             let known =
                 (is_crowd && !needs.orders.is_empty()).then(|| self.known_ids.borrow(id)).flatten();
             let mut needs = Needs { counted_buyers: <_>::default(), ..needs.clone() };
@@ -108,13 +108,13 @@ impl Core {
 }
 
 /// A read of one sale's facts, from a snapshot that other sales may share.
-pub(super) struct Read {
+pub(super) struct FactsRead {
     pub sale: SaleId,
     pub needs: Needs,
     pub deadline: Instant,
 }
 
-impl Shareable for Read {
+impl Shareable for FactsRead {
     type Outcome = Facts;
 
     fn sale(&self) -> &SaleId {
@@ -134,9 +134,10 @@ impl Shareable for Read {
     async fn together(reads: &[&Self], core: &Core) -> Option<Outcomes<Facts>> {
         let _permit = core.lookups.acquire(reads[0].deadline).await.ok()?;
         let facts = read_facts(core, reads).await;
-        let facts = facts.inspect_err(|fault| core.shared_reads.note_failure(fault, true)).ok()?;
+        let facts =
+            facts.inspect_err(|fault| core.shared_lookup_log.note_failure(fault, true)).ok()?;
         Some(
-            core.shared_reads
+            core.shared_lookup_log
                 .note_success(facts)
                 .into_iter()
                 .map(|facts| Some(Ok(facts)))
@@ -145,7 +146,7 @@ impl Shareable for Read {
     }
 }
 
-async fn read_facts(core: &Core, reads: &[&Read]) -> Result<Vec<Facts>> {
+async fn read_facts(core: &Core, reads: &[&FactsRead]) -> Result<Vec<Facts>> {
     let wanted: Vec<_> = reads.iter().map(|read| (&read.sale, &read.needs)).collect();
     let mut db = core.pool.connection().await?;
     db.begin_snapshot();

@@ -37,7 +37,7 @@ use connection_limit::ConnectionLimit;
 use futures_util::FutureExt;
 pub use guards::Guard;
 use guards::RedisLocks;
-use load::Read;
+use load::FactsRead;
 use sharing::SharedTransactions;
 use tokio::time::timeout;
 use uuid::Uuid;
@@ -59,6 +59,7 @@ use crate::{
 
 /// A load balancer wants to hear soon. This still leaves time to replace a stale connection.
 const READY_TIMEOUT: Duration = Duration::from_secs(1);
+const RELEASE_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Settings {
@@ -76,7 +77,7 @@ pub struct ServerLedger {
     locks: Option<RedisLocks>,
     sender_lease: Lease,
     commits: SharedTransactions<Commit>,
-    lookups: SharedTransactions<Read>,
+    lookups: SharedTransactions<FactsRead>,
 }
 
 impl ServerLedger {
@@ -128,6 +129,13 @@ impl ServerLedger {
         self.run(&self.core.lists, Scope::Snapshot, queries).await
     }
 
+    /// Tries once, and briefly, since a lease soon expires by itself.
+    async fn release(&self, lease: Lease) {
+        let core = self.core.clone();
+        let release = async move { core.pool.connection().await?.release_lease(lease).await };
+        let _or_it_expires = timeout(RELEASE_TIMEOUT, self.thread.run(release)).await;
+    }
+
     /// Commits statements that read nothing.
     async fn write(
         &self,
@@ -149,7 +157,8 @@ impl Ledger for ServerLedger {
     }
 
     async fn facts(&self, sale: &SaleId, needs: Needs) -> Result<Facts> {
-        let read = Read { sale: sale.clone(), needs, deadline: Instant::now() + REQUEST_TIMEOUT };
+        let read =
+            FactsRead { sale: sale.clone(), needs, deadline: Instant::now() + REQUEST_TIMEOUT };
         self.lookups.run(&self.thread, read).await
     }
 
@@ -210,13 +219,9 @@ impl Ledger for ServerLedger {
 
     async fn close(&self) {
         self.core.commits.close().await;
-        let (core, lease) = (self.core.clone(), self.sender_lease.clone());
-        let close = self.thread.run(async move {
-            let release = async { core.pool.connection().await?.release_lease(lease).await };
-            let _or_it_expires = timeout(READY_TIMEOUT, release).await;
-            core.pool.close().await;
-        });
-        let _already_closed = close.await;
+        self.release(self.sender_lease.clone()).await;
+        let core = self.core.clone();
+        let _already_closed = self.thread.run(async move { core.pool.close().await }).await;
         self.thread.stop();
     }
 }

@@ -71,15 +71,20 @@ impl HeldSenderLease<'_> {
         let work = async move {
             fault::Result::<_>::Ok((core.run_in(scope, &mut db, queries).await?, db))
         };
-        let (value, db) =
-            match self.ledger.thread.run(work).await.map_err(|_| LedgerError::closed())? {
-                Err(Fault { kind: FaultKind::RowsChanged, .. }) => {
-                    Err(Fault::permanent("another node has taken over"))
-                }
-                done => done,
-            }?;
-        self.db = Some(db);
-        Ok(value)
+        match self.ledger.thread.run(work).await.map_err(|_| LedgerError::closed())? {
+            Ok((value, db)) => {
+                self.db = Some(db);
+                Ok(value)
+            }
+            Err(Fault { kind: FaultKind::RowsChanged, .. }) => {
+                Err(LedgerError::Failed("another node has taken over".into()))
+            }
+            Err(fault) => {
+                // Another node may not have this fault.
+                self.ledger.release(self.ledger.sender_lease.clone()).await;
+                Err(fault.into())
+            }
+        }
     }
 
     async fn read<T: Send + 'static>(&mut self, queries: impl Queries<T>) -> Result<T> {

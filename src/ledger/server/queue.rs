@@ -23,14 +23,7 @@ use crate::{
 impl Queue for ServerLedger {
     async fn push(&self, sale: &SaleId, arrivals: Arrivals) -> Result<Option<QueueState>> {
         let sale = sale.clone();
-        let pushed = self
-            .run(&self.core.pushes, Scope::Write, |db| tickets::push(db, sale, arrivals).boxed())
-            .await?;
-        // A push that writes nothing syncs nothing, and the tickets that it found may not be on disk yet.
-        if pushed.as_ref().is_some_and(|queue| queue.places.values().all(|place| !place.is_new)) {
-            self.run(&self.core.pushes, Scope::Statements, |db| db.sync().boxed()).await?;
-        }
-        Ok(pushed)
+        self.run(&self.core.pushes, Scope::Write, |db| push(db, sale, arrivals).boxed()).await
     }
 
     async fn find(&self, sale: &SaleId, ids: Vec<OrderId>) -> Result<QueueState> {
@@ -65,6 +58,19 @@ impl Queue for ServerLedger {
     }
 }
 
+async fn push(
+    db: &mut Connection,
+    sale: SaleId,
+    arrivals: Arrivals,
+) -> fault::Result<Option<QueueState>> {
+    let queue = tickets::push(db, sale, arrivals).await?;
+    // A commit that writes nothing syncs nothing, and the tickets that were found may not be on disk.
+    if queue.as_ref().is_some_and(|queue| queue.places.values().all(|place| !place.is_new)) {
+        db.sync_at_commit();
+    }
+    Ok(queue)
+}
+
 async fn take(
     db: &mut Connection,
     sale: SaleId,
@@ -94,15 +100,14 @@ struct HeldQueueLease<'a> {
 impl QueueLease for HeldQueueLease<'_> {
     async fn release(self: Box<Self>, outcome: LeaseOutcome<'_>) -> Result<()> {
         let Self { ledger, key, lease } = *self;
-        let limit = &ledger.core.queue_leases;
         match outcome {
-            LeaseOutcome::Decided(_) => Ok(()),
+            LeaseOutcome::Decided(_) => {}
+            LeaseOutcome::Undecided => ledger.release(lease).await,
             LeaseOutcome::Unreadable(&StoredTicket { number, .. }) => {
-                ledger.write(limit, move |db| tickets::set_aside(db, key, number)).await
-            }
-            LeaseOutcome::Undecided => {
-                ledger.run(limit, Scope::Statements, |db| db.release_lease(lease).boxed()).await
+                let set_aside = move |db: &mut _| tickets::set_aside(db, key, number);
+                ledger.write(&ledger.core.queue_leases, set_aside).await?;
             }
         }
+        Ok(())
     }
 }

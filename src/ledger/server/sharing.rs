@@ -29,7 +29,7 @@ use crate::{
 /// A job of this many orders fills a transaction well enough by itself.
 pub(super) const LARGE_JOB: usize = 64;
 /// While one transaction waits for a sync or a reply, the server works on the other.
-const TRANSACTIONS_AT_ONCE: usize = 2;
+const CONCURRENT_TRANSACTIONS: usize = 2;
 /// A transaction that takes longer may be waiting for a lock, so the next one starts beside it.
 const SLOW_TRANSACTION: Duration = Duration::from_millis(50);
 const MAX_JOBS_PER_TRANSACTION: usize = 256;
@@ -66,14 +66,14 @@ impl<J: Shareable> SharedTransactions<J> {
     pub fn start(thread: &IoThread, core: &Arc<Core>) -> Self {
         let (requests, waiting) = mpsc::unbounded_channel();
         let waiting = Arc::new(Mutex::new(waiting));
-        for _ in 0..TRANSACTIONS_AT_ONCE {
+        for _ in 0..CONCURRENT_TRANSACTIONS {
             let (core, waiting) = (core.clone(), waiting.clone());
             thread.run(async move {
                 let mut group = Vec::new();
                 while waiting.lock().await.recv_many(&mut group, MAX_JOBS_PER_TRANSACTION).await > 0
                 {
                     let work = tokio::spawn(run_group(std::mem::take(&mut group), core.clone()));
-                    let _or_it_goes_on = timeout(SLOW_TRANSACTION, work).await;
+                    let _timed_out = timeout(SLOW_TRANSACTION, work).await;
                 }
             });
         }

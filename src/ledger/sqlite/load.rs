@@ -5,7 +5,7 @@ use rusqlite::Connection;
 use super::{
     id_index::{Id, IdIndex},
     now,
-    sql::{at_once, read_rows},
+    sql::{read_rows, run_now},
 };
 use crate::{
     domain::{BuyerId, Needs, OrderId, OrderRequest, SaleId},
@@ -36,9 +36,9 @@ pub(super) fn load(
     let mut loaded = Loaded::default();
     loaded.facts.now = now();
     let found = if needs.every_item {
-        at_once(sales::find_with_items(&mut db, sale))
+        run_now(sales::find_with_items(&mut db, sale))
     } else {
-        at_once(sales::find(&mut db, sale))
+        run_now(sales::find(&mut db, sale))
     };
     let Some((row, sale)) = found? else { return Ok(loaded) };
     (loaded.row, loaded.facts.sale) = (Some(row), Some(sale));

@@ -85,8 +85,8 @@ impl Ledger for SqliteLedger {
         self.writer.commit(batch).await
     }
 
-    /// A batch costs a page however small it is. With fewer sales, more time would go to syncs.
-    fn sales_at_once(&self) -> Option<usize> {
+    /// A lower limit would mean more syncs, and a higher one smaller batches, which cost a page each.
+    fn max_concurrent_sales(&self) -> Option<usize> {
         Some(16)
     }
 

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
-use super::{errors::FileError, file::LedgerFile, sql::at_once};
+use super::{errors::FileError, file::LedgerFile, sql::run_now};
 use crate::ledger::{LedgerError, Result, fault};
 
 pub(super) struct Readers {
@@ -32,7 +32,7 @@ impl Readers {
         let idle = self.idle.clone();
         let reading = tokio::task::spawn_blocking(move || {
             let mut db = idle.lock().pop().expect("there is a connection for each permit");
-            let found = db.transaction().map(|snapshot| at_once(read(&mut &*snapshot)));
+            let found = db.transaction().map(|snapshot| run_now(read(&mut &*snapshot)));
             idle.lock().push(db);
             drop(permit);
             Ok(found??)

@@ -13,7 +13,7 @@ use crate::ledger::{
 };
 
 /// The queries of `tables` are async for the sake of servers. On SQLite they never wait.
-pub(super) fn at_once<T>(queries: impl Future<Output = T>) -> T {
+pub(super) fn run_now<T>(queries: impl Future<Output = T>) -> T {
     queries.now_or_never().expect("no call to SQLite waits")
 }
 
@@ -47,13 +47,13 @@ impl Sql for &Connection {
         Ok(())
     }
 
-    fn insert<'a>(&mut self, head: &str, rows: impl Rows<'a>, tail: &str) -> Result<()> {
-        let mut rows = rows.map(Vec::from_iter).peekable();
-        let Some(first) = rows.peek() else { return Ok(()) };
+    fn insert<'a>(&mut self, head: &str, mut rows: impl Rows<'a>, tail: &str) -> Result<()> {
+        let Some(first) = rows.next().map(Vec::from_iter) else { return Ok(()) };
         let marks = vec!["?"; first.len()].join(",");
         let mut insert = self.prepare_cached(&format!("{head} VALUES ({marks}) {tail}"))?;
+        insert.execute(params_from_iter(first))?;
         for row in rows {
-            insert.execute(params_from_iter(&row))?;
+            insert.execute(params_from_iter(row))?;
         }
         Ok(())
     }
@@ -68,7 +68,8 @@ impl Sql for &Connection {
         list: Args<'_>,
         mut read: impl Read<()>,
     ) -> Result<()> {
-        let mut select = self.prepare_cached(&format!("{sql} = ?"))?;
+        // Not cached, since `sql` may differ for each sale, and would evict the statements of commits.
+        let mut select = self.prepare(&format!("{sql} = ?"))?;
         list.iter().try_for_each(|value| read_rows(&mut select, [value], &mut read))
     }
 }

@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, params_from_iter};
 
-use super::{id_index::IdIndex, sql::at_once};
+use super::{id_index::IdIndex, sql::run_now};
 use crate::ledger::{
     fault::Result,
     tables::{
@@ -14,14 +14,15 @@ use crate::ledger::{
 };
 
 pub(super) fn store(mut db: &Connection, ids: &mut IdIndex, plan: &WritePlan<'_>) -> Result<()> {
-    let Some(key) = at_once(write::edit_sale(&mut db, plan))? else { return Ok(()) };
+    let Some(key) = run_now(write::edit_sale(&mut db, plan))? else { return Ok(()) };
     let plans = &[(key, plan)];
     let update = "UPDATE stockgate_sales SET last_seq = ? WHERE sale = ?";
     db.prepare_cached(update)?.execute((plan.last_seq, key))?;
     let update =
         "UPDATE stockgate_items SET held = held + ?, sold = sold + ? WHERE sale = ? AND sku = ?";
+    let mut update = db.prepare_cached(update)?;
     for (sku, change) in &plan.counts {
-        db.prepare_cached(update)?.execute((change.held.0, change.sold.0, key, sku.as_str()))?;
+        update.execute((change.held.0, change.sold.0, key, sku.as_str()))?;
     }
 
     write::insert_events(&mut db, plans)?;

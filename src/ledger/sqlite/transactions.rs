@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::{
-    errors::FileError, file::LedgerFile, id_index::IdIndex, load::load, purge, sql::at_once,
+    errors::FileError, file::LedgerFile, id_index::IdIndex, load::load, purge, sql::run_now,
     store::store,
 };
 use crate::{
@@ -102,7 +102,7 @@ impl Transactions {
         &mut self,
         read: impl AsyncFnOnce(&mut &Connection, &IdIndex) -> fault::Result<T>,
     ) -> Result<T> {
-        Ok(at_once(read(&mut &*self.db.transaction()?, &self.ids))?)
+        Ok(run_now(read(&mut &*self.db.transaction()?, &self.ids))?)
     }
 
     /// Runs one transaction that decides nothing. Its success does not show that commits work again.
@@ -112,7 +112,7 @@ impl Transactions {
     ) -> Result<T> {
         let transaction = || {
             let db = self.db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let value = at_once(write(&mut &*db))?;
+            let value = run_now(write(&mut &*db))?;
             self.file.check_in_place()?;
             db.commit()?;
             Ok(value)

@@ -16,8 +16,6 @@ use crate::{
     },
 };
 
-const SALES_AND_ENDS: &str = "stockgate_sales s LEFT JOIN stockgate_tails t ON t.sale = s.sale
-    LEFT JOIN stockgate_heads h ON h.sale = s.sale";
 const TICKETS: &str = "SELECT number, arrived_at, body FROM stockgate_tickets";
 
 /// The two ends of a sale's queue, as they were at `now`.
@@ -32,15 +30,14 @@ pub struct Ends {
 
 /// `None` if there is no such sale.
 async fn ends(db: &mut impl Sql, sale: &SaleId) -> Result<Option<Ends>> {
-    let select = format!(
-        "SELECT s.sale, coalesce(h.removed, 0), coalesce(t.issued, 0), ?
-         FROM {SALES_AND_ENDS} WHERE s.id = ?"
-    );
+    let select = "SELECT s.sale, coalesce(h.removed, 0), coalesce(t.issued, 0), ?
+        FROM stockgate_sales s LEFT JOIN stockgate_tails t ON t.sale = s.sale
+        LEFT JOIN stockgate_heads h ON h.sale = s.sale WHERE s.id = ?";
     let read = |row: &mut Row<'_>| {
         let (key, removed, issued) = (row.int()?, row.int()?, row.int()?);
         Ok(Ends { key, head: removed + 1, length: issued - removed, now: row.time()? })
     };
-    db.all(&select, &[Value::Now, sale.into()], read).await.map(|mut found| found.pop())
+    db.all(select, &[Value::Now, sale.into()], read).await.map(|mut found| found.pop())
 }
 
 /// `None` if the sale has no tickets.
@@ -71,9 +68,13 @@ pub async fn push<S: Sql>(
     });
     db.insert("INSERT INTO stockgate_tickets", rows, "")?;
     if let Some(last) = issued.last() {
-        let raise_tail =
-            format!("INSERT INTO stockgate_tails VALUES (?, ?) {or_update} issued = ?");
-        db.execute(&raise_tail, &[ends.key, last.number, last.number].map(Value::Int))?;
+        // If the sale was made just after the lock was tried, a rival may have moved the tail.
+        // The NULL then fails this push.
+        let raise_tail = format!(
+            "INSERT INTO stockgate_tails VALUES (?, ?) {or_update} issued = CASE issued WHEN ? THEN ? END"
+        );
+        let old_tail = ends.head + ends.length - 1;
+        db.execute(&raise_tail, &[ends.key, last.number, old_tail, last.number].map(Value::Int))?;
     }
     Ok(Some(queue))
 }
@@ -85,8 +86,8 @@ pub async fn find(db: &mut impl Sql, sale: SaleId, ids: Vec<OrderId>) -> Result<
 
 async fn state<S: Sql>(db: &mut S, ends: Ends, ids: &[Value<'_>]) -> Result<QueueState> {
     let select = format!("{TICKETS} {} WHERE sale = {} AND id", S::DIALECT.by_ticket_id, ends.key);
-    let ids = if ends.length > 0 { ids } else { &[] };
-    let tickets = db.all_in(&select, ids, stored_ticket).await?;
+    let may_find = ends.length > 0 && !ids.is_empty();
+    let tickets = if may_find { db.all_in(&select, ids, stored_ticket).await? } else { Vec::new() };
     Ok(QueueState::new(ends.head, ends.length, tickets))
 }
 
@@ -148,10 +149,10 @@ pub fn set_aside(db: &mut impl Sql, key: i64, number: i64) -> Result<()> {
 }
 
 pub async fn sales(db: &mut impl Sql) -> Result<Vec<SaleId>> {
-    let select = format!(
-        "SELECT s.id FROM {SALES_AND_ENDS} WHERE t.issued > coalesce(h.removed, 0) AND s.id IS NOT NULL"
-    );
-    db.all(&select, &[], |row| row.text()).await
+    let select = "SELECT s.id FROM stockgate_tails t LEFT JOIN stockgate_heads h ON h.sale = t.sale
+        CROSS JOIN stockgate_sales s ON s.sale = t.sale
+        WHERE t.issued > coalesce(h.removed, 0) AND s.id IS NOT NULL";
+    db.all(select, &[], |row| row.text()).await
 }
 
 fn stored_ticket(row: &mut Row<'_>) -> Result<StoredTicket> {

@@ -51,18 +51,19 @@ fn replace_items(db: &mut impl Sql, key: i64, sale: &Sale) -> Result<()> {
     db.insert(&format!("INSERT INTO stockgate_items (sale, position, {ITEM})"), rows, "")
 }
 
-/// Each database links an order to its buyer in a `link_column` of its own. `link` gives that
+/// Each database links an order to its buyer in a `buyer_column` of its own. `buyer_value` gives that
 /// column's value from the order and the number of its buyer's first order.
 pub fn insert_orders(
     db: &mut impl Sql,
     plans: &Plans<'_>,
-    link_column: &str,
-    link: fn(&Order, i64) -> i64,
+    buyer_column: &str,
+    buyer_value: fn(&Order, i64) -> i64,
 ) -> Result<()> {
     let rows = across(plans, |plan| &plan.new_orders).map(|(key, &(order, first_order))| {
-        prefixed([key, link(order, first_order)], fixed_values(order)).chain(state_values(order))
+        prefixed([key, buyer_value(order, first_order)], fixed_values(order))
+            .chain(state_values(order))
     });
-    let columns = format!("sale, {link_column}, {ORDER_FIXED}, {ORDER_STATE}");
+    let columns = format!("sale, {buyer_column}, {ORDER_FIXED}, {ORDER_STATE}");
     db.insert(&format!("INSERT INTO stockgate_orders ({columns})"), rows, "")
 }
 

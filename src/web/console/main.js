@@ -11,7 +11,7 @@ import { signInView } from "./sign-in.js";
 
 const TICK_MS = 200;
 
-let visit = new AbortController();
+let leaving = new AbortController();
 /** It stays while only the tab changes. @type {SaleFrame | undefined} */
 let frame;
 
@@ -24,9 +24,9 @@ function route(reason = "") {
   element("menu").hidden = !isSignedIn;
 
   if (!isSale || frame?.id !== id) {
-    visit.abort();
-    visit = new AbortController();
-    frame = isSale ? new SaleFrame(id, visit.signal) : undefined;
+    leaving.abort();
+    leaving = new AbortController();
+    frame = isSale ? new SaleFrame(id, leaving.signal) : undefined;
     element("page").replaceChildren(frame?.node ?? (isSignedIn ? viewOf(section) : signInView(reason, route)));
     scrollTo(0, 0);
     // Move the focus, so that a keyboard or a screen reader goes on from the top of the new view.
@@ -38,7 +38,7 @@ function route(reason = "") {
 
 /** @param {string} section */
 function viewOf(section) {
-  if (section === "") return salesView(visit.signal);
+  if (section === "") return salesView(leaving.signal);
   if (section === "new") return newSaleView();
   return empty("There is no such page", "The address may be mistyped.", h("a", { class: "button", href: "#/" }, "All sales"));
 }

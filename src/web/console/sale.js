@@ -32,8 +32,8 @@ export class SaleFrame {
   constructor(id, signal) {
     this.id = id;
     const watch = (this.watch = new Watch(id, signal));
-    this.visit = new AbortController();
-    signal.addEventListener("abort", () => this.visit.abort());
+    this.leaving = new AbortController();
+    signal.addEventListener("abort", () => this.leaving.abort());
     const alert = (this.alert = alertBox());
     /** @type {Watch["state"]} */
     this.drawnState = undefined;
@@ -81,10 +81,10 @@ export class SaleFrame {
       TABS.findIndex((tab) => tab.path === path),
     );
     const focused = document.activeElement?.id;
-    this.visit.abort();
-    this.visit = new AbortController();
+    this.leaving.abort();
+    this.leaving = new AbortController();
     this.tabs.forEach((tab, at) => tab.setAttribute("aria-current", at === chosen ? "page" : "false"));
-    this.panel.replaceChildren(TABS[chosen].view(this.watch, this.visit.signal, query));
+    this.panel.replaceChildren(TABS[chosen].view(this.watch, this.leaving.signal, query));
     // A search redraws its own form, which loses the focus.
     if (document.activeElement === document.body) (document.getElementById(focused ?? "") ?? this.tabs[chosen]).focus();
   }

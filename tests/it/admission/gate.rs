@@ -20,7 +20,7 @@ use crate::support::{
 
 macro_rules! gate_suite {
     ($module:ident, $method:expr, $shape:expr, $segments:expr) => {
-        gate_suite!($module, Setup { method: $method, shape: $shape, segments: $segments, patience: FOREVER };
+        gate_suite!($module, Setup { method: $method, shape: $shape, segments: $segments, timeout: FOREVER };
             few_more_orders_than_units_reach_the_write_path,
             a_greedy_buyer_deducts_nothing,
             a_resend_deducts_once,
@@ -143,7 +143,7 @@ fn what_comes_back_is_sold_through_the_gate_to_the_next_buyer(setup: Setup) {
 }
 
 fn a_dead_nodes_passes_strand_no_unit(setup: Setup) {
-    let shop = Shop::new(Setup { patience: Settings::DEFAULT_TIMEOUT, ..setup }, "put a=10");
+    let shop = Shop::new(Setup { timeout: Settings::DEFAULT_TIMEOUT, ..setup }, "put a=10");
     shop.ledgers[0].hangs.store(true, SeqCst);
     let doomed: Vec<_> = (0..10).map(|n| shop.ask_meanwhile(0, &new_buyer(n))).collect();
     eventually(|| shop.taken("a") == 10);
@@ -223,7 +223,7 @@ fn the_gate_changes_no_answer(setup: Setup) {
 fn segments_spread_over_the_shards() {
     for segments in [2, 3, 6, 64] {
         let shop = Shop::new(
-            Setup { method: Method::Lua, shape: Shape::Cluster, segments, patience: FOREVER },
+            Setup { method: Method::Lua, shape: Shape::Cluster, segments, timeout: FOREVER },
             "put a=64",
         );
         let keys = shop.redis.keys(&shop.pattern("counts"));

@@ -37,7 +37,7 @@ pub struct Setup {
     pub shape: Shape,
     pub method: gate::Method,
     pub segments: u8,
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 pub struct Shop {
@@ -55,9 +55,9 @@ impl Shop {
             Arc::new(Watched { ledger: database.ledger(Guard::default()), written, hangs })
         });
         let start = |ledger: Arc<Watched>| {
-            let Setup { shape, method, segments, patience } = setup;
+            let Setup { shape, method, segments, timeout } = setup;
             let (redis, segments) = (shape.shared().connect(), NonZero::new(segments).unwrap());
-            let gate = Some(gate::Settings { redis, method, segments, timeout: patience });
+            let gate = Some(gate::Settings { redis, method, segments, timeout });
             let _inside = runtime.enter();
             Admission::start(ledger, Settings { gate, ..Settings::default() })
         };

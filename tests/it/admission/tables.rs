@@ -46,14 +46,14 @@ fn attempt(marks: &[u64], holder: u32, stage: Stage) -> Attempt {
 
 #[test]
 fn only_a_resend_of_an_id_that_was_not_refused_passes_a_cooldown() {
-    use Stage::{Begun, Refused, Void, Won};
+    use Stage::{Begun, Refused, Stored, Void};
     for (history, same_id_waits, other_id_waits) in [
         (&[Begun][..], false, true),
-        (&[Begun, Won], false, true),
+        (&[Begun, Stored], false, true),
         (&[Begun, Refused], true, true),
         (&[Begun, Void], false, false),
-        (&[Begun, Won, Begun, Void], false, true),
-        (&[Begun, Begun, Void, Won], false, true),
+        (&[Begun, Stored, Begun, Void], false, true),
+        (&[Begun, Begun, Void, Stored], false, true),
         (&[Refused, Void], true, true),
     ] {
         for (holder, waits) in [(1, same_id_waits), (2, other_id_waits)] {
@@ -79,7 +79,7 @@ fn only_a_resend_of_an_id_that_was_not_refused_passes_a_cooldown() {
 
 #[test]
 fn the_table_in_redis_answers_as_the_local_one_does() {
-    let stages = select(&[Stage::Begun, Stage::Begun, Stage::Void, Stage::Won, Stage::Refused]);
+    let stages = select(&[Stage::Begun, Stage::Begun, Stage::Void, Stage::Stored, Stage::Refused]);
     // Use too few marks to fill a bucket, because the two tables evict in different orders.
     let one = (btree_set(0..60_u64, 1..4), 0..2_u32, stages)
         .prop_map(|(marks, holder, stage)| attempt(&Vec::from_iter(marks), holder, stage));

@@ -32,10 +32,10 @@ fn each_route_takes_its_roles_and_no_others() {
     ] {
         let admin = sale.under("/v1/sales");
         let basic = admin.with_header("authorization", &format!("Basic {SHOP_KEY}"));
-        for stranger in
+        for wrong_key in
             [admin.without_key(), admin.with_key(&SHOP_KEY[1..]), admin.with_key(""), basic]
         {
-            let reply = stranger.send(method, path, body);
+            let reply = wrong_key.send(method, path, body);
             reply.refused(401, "unauthorized");
             assert_eq!(reply.header("www-authenticate"), "Bearer");
         }

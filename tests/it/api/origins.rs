@@ -29,10 +29,11 @@ fn only_the_allowed_origins_are_let_in_and_they_can_read_errors_too() {
             );
         }
     }
-    for stranger in ["http://shop.example", "https://shop.example.test", "http://localhost", "null"]
+    for other_site in
+        ["http://shop.example", "https://shop.example.test", "http://localhost", "null"]
     {
-        preflight(stranger).refused(403, "forbidden");
-        let read = sale.with_key(&token("me")).with_header("origin", stranger).get("");
+        preflight(other_site).refused(403, "forbidden");
+        let read = sale.with_key(&token("me")).with_header("origin", other_site).get("");
         assert!(!read.headers.contains_key("access-control-allow-origin"));
     }
 }

@@ -144,7 +144,7 @@ fn a_crowd_of_pages_shares_its_reads() {
     // A shared read makes one query for the items, and another for the orders and buyers.
     let (all, of_items) = (count("revision"), count("ORDER BY position"));
     for reads in [of_items, all - of_items] {
-        assert!((1..=most).contains(&(reads as u128)), "{reads} in {most} turns");
+        assert!((1..=most).contains(&(reads as u128)), "{reads} in {most} intervals");
     }
 }
 

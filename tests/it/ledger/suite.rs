@@ -48,7 +48,7 @@ macro_rules! ledger_suite {
         }
 
         #[test]
-        fn stores_exactly_what_decide_decides_for_many_sales_at_once() {
+        fn stores_exactly_what_decide_decides_for_many_max_concurrent_sales() {
             $crate::ledger::suite::stores_exactly_what_decide_decides::<$backend>(12, 4);
         }
     };

@@ -84,7 +84,7 @@ fn a_stream_and_a_long_poll_follow_the_orders_of_every_node(setup: Setup) {
 }
 
 #[test]
-fn a_quiet_stream_outlasts_the_patience_with_clients_and_a_stop_ends_all_waiting() {
+fn a_quiet_stream_outlasts_the_client_timeout_and_a_stop_ends_all_waiting() {
     let mut node = Server::start();
     let sale = node.sale(&stock(9));
     let mut stream = Stream::open(&node, "", "");

@@ -32,7 +32,7 @@ fn the_page_says_what_is_wrong_with_a_link_and_believes_no_forged_one() {
 
 #[test]
 fn a_page_of_an_allowed_origin_can_order_and_another_cannot() {
-    let (shop, stranger) = (Server::start(), Server::start());
+    let (shop, other_site) = (Server::start(), Server::start());
     let node =
         Server::start_after(&format!("export STOCKGATE_ALLOW_ORIGIN=http://{}", shop.api.address));
     let (sale, browser) = (node.sale(&guarded(9)), Browser::start("en"));
@@ -41,7 +41,7 @@ fn a_page_of_an_allowed_origin_can_order_and_another_cannot() {
         "headers": {"Authorization": format!("Bearer {}", token("me")), "Content-Type": "application/json"},
         "body": json!({"items": [{"sku": "a"}]}).to_string(),
     });
-    for (origin, status) in [(&stranger, 0), (&shop, 201)] {
+    for (origin, status) in [(&other_site, 0), (&shop, 201)] {
         browser.open(&format!("http://{}/healthz", origin.api.address));
         let order = format!("fetch('http://{}/v1/sales/drop/orders', {request})", node.api.address);
         assert_eq!(

@@ -26,7 +26,7 @@ for_each_setup!([sqlite, mysql, redis]:
     a_ticket_that_came_in_time_wins_after_the_end,
     a_pause_keeps_the_line_and_gives_no_ticket_on_any_node,
     a_sale_that_ends_in_a_pause_rejects_its_line_and_can_then_be_closed,
-    a_full_line_answers_503_and_loses_nothing,
+    a_full_queue_answers_503_and_loses_nothing,
     a_ticket_is_an_attempt_and_its_resend_is_not,
     a_rejected_ticket_is_an_attempt_and_its_resend_is_not,
 );
@@ -211,7 +211,7 @@ fn a_sale_that_ends_in_a_pause_rejects_its_line_and_can_then_be_closed(setup: Se
     );
 }
 
-fn a_full_line_answers_503_and_loses_nothing(setup: Setup) {
+fn a_full_queue_answers_503_and_loses_nothing(setup: Setup) {
     let variables = format!("{} STOCKGATE_MAX_BACKLOG=5", setup.variables());
     let shop = Shop::open_with(setup.database(), &variables, &stock(9));
     shop.database.block_orders();

@@ -140,11 +140,11 @@ fn a_stale_worker_removes_no_later_ticket(setup: Setup) {
     let fixture = Fixture::new(setup);
     wait_for(async {
         fixture.push(0..3, ANY_TIME).await;
-        let (stale, stale_turn) = fixture.take().await;
+        let (stale, stale_lease) = fixture.take().await;
         let (tickets, lease) = fixture.take().await;
         fixture.decide(&tickets, lease).await;
         let later = tickets_of(fixture.push(2..6, ANY_TIME).await);
-        fixture.decide(&stale, stale_turn).await;
+        fixture.decide(&stale, stale_lease).await;
         assert_eq!(fixture.take().await.0, later);
         assert_eq!(fixture.position_of("2").await, Some(1));
     });
@@ -171,7 +171,7 @@ fn one_worker_has_the_lease_and_a_silent_one_loses_it(setup: Setup) {
         let (tickets, silent) = fixture.take().await;
         let is_busy = async || matches!(fixture.queue.take(&sale("s")).await, Ok(Front::Busy { head }) if head == tickets[0].number);
         assert!(is_busy().await);
-        let (again, _turn) = fixture.take().await;
+        let (again, _lease) = fixture.take().await;
         assert_eq!(again, tickets);
         silent.release(LeaseOutcome::Undecided).await.unwrap();
         assert!(is_busy().await);

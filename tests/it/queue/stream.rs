@@ -87,15 +87,15 @@ fn a_ticket_that_redis_loses_reads_404_and_can_be_sent_again(setup: Setup) {
     let (redis, shop) = shop_with_orders_blocked(setup, 9);
     let sale = shop.sale(0);
     std::thread::scope(|scope| {
-        let patient = scope.spawn(|| sale.buy("patient", "x"));
-        eventually(|| sale.get("/orders/patient").status == 200);
+        let waiting = scope.spawn(|| sale.buy("waiting", "x"));
+        eventually(|| sale.get("/orders/waiting").status == 200);
         respond_async(&sale).buy("lost", "x").expect(202);
         redis.run_everywhere("FLUSHALL");
         sale.get("/orders/lost?wait=30").refused(404, "unknown_order");
         // A lost ticket is put back if its request is still waiting.
-        eventually(|| sale.get("/orders/patient").status == 200);
+        eventually(|| sale.get("/orders/waiting").status == 200);
         shop.database.unblock_orders();
-        assert!([201, 202].contains(&patient.join().unwrap().status));
+        assert!([201, 202].contains(&waiting.join().unwrap().status));
     });
     assert!([200, 201].contains(&sale.buy("lost", "x").status));
     assert_eq!(sale.levels(), [7, 0, 2]);
@@ -105,16 +105,16 @@ fn a_ticket_that_redis_loses_reads_404_and_can_be_sent_again(setup: Setup) {
 fn a_lost_ticket_that_is_waited_for_is_refused_only_in_its_turn(setup: Setup) {
     let (redis, shop) = shop_with_orders_blocked(setup, 9);
     let sale = shop.sale(0);
-    let is_known = || sale.get("/orders/patient").status == 200;
+    let is_known = || sale.get("/orders/waiting").status == 200;
     std::thread::scope(|scope| {
-        let patient = scope.spawn(|| sale.buy("patient", "x"));
+        let waiting = scope.spawn(|| sale.buy("waiting", "x"));
         eventually(is_known);
         retry_on_503(|| sale.post("/pause")).expect(200);
         redis.run_everywhere("FLUSHALL");
-        eventually(|| is_known() || patient.is_finished());
+        eventually(|| is_known() || waiting.is_finished());
         shop.database.unblock_orders();
         retry_on_503(|| sale.post("/resume")).expect(200);
-        let reply = patient.join().unwrap();
+        let reply = waiting.join().unwrap();
         assert!([201, 202].contains(&reply.status), "{reply:?}");
     });
 }

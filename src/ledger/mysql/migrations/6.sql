@@ -3,8 +3,8 @@
 -- The slow step comes first, while nodes of an older format can still sell.
 ALTER TABLE stockgate_orders ADD KEY by_sale_expiry (sale, status, expires_at);
 
--- Older nodes name `version` in every read, write and readiness check of a sale. So the new name stops
--- them all, before they can write to a side table that has been copied.
+-- Older nodes name `version` in every read and change of a sale, and in their readiness check. So the new
+-- name stops all of those, before they can write to a side table that has been copied.
 ALTER TABLE stockgate_sales
     CHANGE version row_version BIGINT NOT NULL DEFAULT 1,
     ADD cooldown_seconds BIGINT,

@@ -5,15 +5,21 @@ use std::{
     time::{Duration, Instant},
 };
 
+use jiff::Timestamp;
 use stockgate::{
     domain::Needs,
-    ledger::{Batch, LedgerError, OrderFilter, REQUEST_TIMEOUT, server::Guard},
+    ledger::{Batch, LedgerError, OrderFilter, REQUEST_TIMEOUT, queue::Arrivals, server::Guard},
 };
 
 use super::{ask, ask_meanwhile, assert_books_add_up};
 use crate::{
     ledger::{EVERYTHING, sale},
-    support::{commands::commands, crowd, eventually, mysql::Mysql, sql::wait_for},
+    support::{
+        commands::{commands, request},
+        crowd, eventually,
+        mysql::Mysql,
+        sql::wait_for,
+    },
 };
 
 #[derive(Debug, Clone, Copy)]
@@ -174,7 +180,7 @@ fn no_order_is_told_of_before_it_is_known_to_be_on_disk() {
 }
 
 #[test]
-fn idle_connections_outlast_the_servers_patience() {
+fn idle_connections_outlast_the_servers_wait_timeout() {
     let database = Mysql::default();
     let (node, mut shop) = (database.ledger(Guard::default()), database.root());
     ask(&node, "put a=99");
@@ -183,4 +189,28 @@ fn idle_connections_outlast_the_servers_patience() {
     assert!((2..=20).contains(&connections.len()), "{connections:?}");
     shop.run("DO SLEEP(4)");
     assert!(database.connections().starts_with(&connections));
+}
+
+fn arrivals(order: &str) -> Arrivals {
+    Arrivals { orders: vec![request(order)], not_before: Timestamp::UNIX_EPOCH, max_backlog: 9 }
+}
+
+/// As after a crash that comes between a ticket's commit and its sync.
+#[test]
+fn a_resend_is_not_told_of_a_ticket_that_is_lost_before_it_is_on_disk() {
+    let (database, proxy) = Mysql::default().proxied();
+    let node = database.ledger(Guard::default());
+    ask(&node, "put a=1");
+    let (queue, id) = (node.queue(), sale("s"));
+    wait_for(queue.push(&id, arrivals("1 x a"))).unwrap();
+    let trap = proxy.trap("INSERT INTO stockgate_receipts");
+    thread::scope(|scope| {
+        let resend = scope.spawn(|| wait_for(queue.push(&id, arrivals("1 x a"))));
+        let sync = trap.wait();
+        database.root().run("DELETE FROM stockgate_tickets");
+        sync.hang_up_on_node();
+        drop(sync);
+        resend.join().unwrap().unwrap();
+    });
+    assert_eq!(database.root().count("stockgate_tickets"), 1);
 }

@@ -54,3 +54,13 @@ fn a_node_that_stops_hands_its_sender_lease_over_at_once() {
     wait_for(sender.close());
     assert!(acquire(&*heir).is_some());
 }
+
+#[test]
+fn a_sender_that_fails_hands_its_lease_over_at_once() {
+    let database = Mysql::default();
+    let [sender, heir] = [(); 2].map(|()| database.ledger(Guard::default()));
+    let mut lease = acquire(&*sender).unwrap();
+    database.root().run("DROP TABLE stockgate_webhook_failures");
+    assert!(wait_for(lease.pending(1)).is_err());
+    assert!(acquire(&*heir).is_some());
+}

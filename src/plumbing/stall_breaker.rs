@@ -10,11 +10,11 @@ const READ_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The server counts as stalled for as long as a read that has timed out is still running.
 #[derive(Default)]
-pub struct StallGuard {
+pub struct StallBreaker {
     overdue: TaskTracker,
 }
 
-impl StallGuard {
+impl StallBreaker {
     /// Returns `None` if the read times out. During a stall, the read is not even started.
     pub async fn try_briefly<F>(&self, start_read: impl FnOnce() -> F) -> Option<F::Output>
     where
