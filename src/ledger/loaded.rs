@@ -1,7 +1,7 @@
 //! Turns rows into [`Facts`], in the same way for every database.
 //!
 //! A loader adds the sale's row, then the rows that a batch's [`Needs`] name, and then the rows that
-//! [`Loaded::further_needs`] names.
+//! `further_needs` names.
 
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 //! MySQL and MariaDB: their SQL text, their errors and the driver.
 //!
 //! `server` has the protocol, and uses only what this file exports. Each step of that protocol is a
-//! method of [`Connection`], in the file of its subject.
+//! method of `Connection`, in the file of its subject.
 //!
 //! Statements travel together, as one packet of text. A method that is not async only adds
 //! its statements to the connection's script, which goes out with the next query or the commit.

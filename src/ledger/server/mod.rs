@@ -81,7 +81,7 @@ pub struct ServerLedger {
 }
 
 impl ServerLedger {
-    /// The limits in [`Core::new`], one for the purge, and one while this node sends webhooks.
+    /// The limits in `Core::new`, one for the purge, and one while this node sends webhooks.
     pub const MAX_CONNECTIONS: u64 = 29;
 
     pub async fn open(settings: Settings) -> anyhow::Result<Self> {
