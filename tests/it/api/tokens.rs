@@ -137,12 +137,11 @@ fn a_crowd_of_pages_shares_its_reads() {
     let most = 1 + started.elapsed().as_millis() / 100;
     let count = |words| {
         database.root().count(&format!(
-            "mysql.general_log WHERE argument LIKE '%id IN (''drop'')%' AND argument LIKE '%{words}%'
-             AND argument NOT LIKE '%general_log%'"
+            "mysql.general_log WHERE argument LIKE '%{words}%' AND argument NOT LIKE '%general_log%'"
         ))
     };
     // A shared read makes one query for the items, and another for the orders and buyers.
-    let (all, of_items) = (count("revision"), count("ORDER BY position"));
+    let (all, of_items) = (count("id IN (''drop'')"), count("ORDER BY position"));
     for reads in [of_items, all - of_items] {
         assert!((1..=most).contains(&(reads as u128)), "{reads} in {most} intervals");
     }

@@ -2,7 +2,7 @@
 
 use std::{env, path::Path};
 
-use super::{daemon::Daemon, eventually, process::free_port};
+use super::{daemon::Daemon, eventually, process::free_port, sql::Session};
 
 /// The second member outvotes the first, so it goes on alone if that one dies.
 pub fn start_cluster() -> [Daemon; 2] {
@@ -35,7 +35,9 @@ pub fn start_cluster() -> [Daemon; 2] {
                 ),
             ],
         );
-        let status = || member.root().try_run("SHOW STATUS LIKE 'wsrep_local_state_comment'");
+        // A member closes its clients' connections while it joins.
+        let status =
+            || Session::root(member.port)?.try_run("SHOW STATUS LIKE 'wsrep_local_state_comment'");
         eventually(|| status().is_ok_and(|rows| rows[0].ends_with("Synced")));
         member
     })
