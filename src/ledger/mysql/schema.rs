@@ -67,24 +67,26 @@ impl Pool {
             }
         };
         let migrated = tokio::select! {
-            migrated = self.run_migrations(&mut db) => migrated,
+            migrated = db.run_migrations() => migrated,
             never = renew => never,
         };
         let _or_it_expires = db.release_lease(lease).await;
         migrated
     }
+}
 
-    async fn run_migrations(&self, db: &mut Connection) -> Result<()> {
-        let current = db.format().await?;
+impl Connection {
+    async fn run_migrations(&mut self) -> Result<()> {
+        let current = self.format().await?;
         for (format, steps) in MIGRATIONS.into_iter().filter(|&(format, _)| format > current) {
             tracing::info!("migrating the tables to format {format}");
             let done = format!(
                 "INSERT INTO stockgate_formats VALUES ({format}) ON DUPLICATE KEY UPDATE format = format"
             );
             for step in steps.trim_end().split_terminator(";\n\n").chain([&*done]) {
-                let Err(fault) = db.run_step(step).await else { continue };
+                let Err(fault) = self.run_step(step).await else { continue };
                 // A node that has outlived its lease may find that another one has finished.
-                if db.format().await.is_ok_and(|found| found >= format) {
+                if self.format().await.is_ok_and(|found| found >= format) {
                     break;
                 }
                 let cause = format!("cannot migrate its tables to format {format}: {fault}");
@@ -92,12 +94,10 @@ impl Pool {
             }
             tracing::info!("migrated the tables to format {format}");
         }
-        let _or_they_stay_empty = db.write_alone(DROP_UNUSED.into()).await;
+        let _or_they_stay_empty = self.write_alone(DROP_UNUSED.into()).await;
         Ok(())
     }
-}
 
-impl Connection {
     /// The database's name is part of the id, so that a copy beside the original is another ledger.
     pub async fn ledger_id(&mut self) -> Result<String> {
         self.one("SELECT CONCAT(token, DATABASE()) FROM stockgate_ledger", &[], |row| row.text())

@@ -12,6 +12,7 @@ mod value;
 pub mod webhooks;
 pub mod write;
 
+use jiff::Timestamp;
 pub use row::{Column, Columns, Row};
 pub use value::Value;
 
@@ -93,6 +94,11 @@ pub trait Sql {
 
     async fn one<T>(&mut self, sql: &str, args: Args<'_>, read: impl Read<T>) -> Result<T> {
         self.all(sql, args, read).await?.pop().ok_or_else(|| Fault::damaged("a row is missing"))
+    }
+
+    /// The time by the ledger's clock.
+    async fn now(&mut self) -> Result<Timestamp> {
+        self.one("SELECT ?", &[Value::Now], |row| row.time()).await
     }
 }
 

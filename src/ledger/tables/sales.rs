@@ -65,7 +65,7 @@ pub async fn with_due_holds<S: Sql>(db: &mut S) -> Result<Vec<SaleId>> {
 }
 
 pub async fn overview<S: Sql>(db: &mut S) -> Result<Overview> {
-    let now = db.one("SELECT ?", &[Value::Now], |row| row.time()).await?;
+    let now = db.now().await?;
     let total = |of| format!("(SELECT sum({of}) FROM stockgate_items i WHERE i.sale = s.sale)");
     let select = format!(
         "SELECT id, {}, {} FROM stockgate_sales s {}

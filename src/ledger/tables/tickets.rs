@@ -28,6 +28,13 @@ pub struct Ends {
     now: Timestamp,
 }
 
+impl Ends {
+    /// The number of the last ticket that was issued.
+    fn tail(self) -> i64 {
+        self.head + self.length - 1
+    }
+}
+
 /// `None` if there is no such sale.
 async fn ends(db: &mut impl Sql, sale: &SaleId) -> Result<Option<Ends>> {
     let select = "SELECT s.sale, coalesce(h.removed, 0), coalesce(t.issued, 0), ?
@@ -73,8 +80,8 @@ pub async fn push<S: Sql>(
         let raise_tail = format!(
             "INSERT INTO stockgate_tails VALUES (?, ?) {or_update} issued = CASE issued WHEN ? THEN ? END"
         );
-        let old_tail = ends.head + ends.length - 1;
-        db.execute(&raise_tail, &[ends.key, last.number, old_tail, last.number].map(Value::Int))?;
+        let values = [ends.key, last.number, ends.tail(), last.number];
+        db.execute(&raise_tail, &values.map(Value::Int))?;
     }
     Ok(Some(queue))
 }
@@ -109,9 +116,8 @@ pub async fn front<S: Sql>(db: &mut S, ends: Ends) -> Result<Vec<StoredTicket>> 
 }
 
 /// For a queue whose `front` was empty, as when someone has deleted its tickets by hand.
-pub fn skip_missing(db: &mut impl Sql, Ends { key, head, length, .. }: Ends) -> Result<()> {
-    let last = head + length - 1;
-    raise_head(db, "VALUES (?, ?)", &[key, last, last].map(Value::Int))
+pub fn skip_missing(db: &mut impl Sql, ends: Ends) -> Result<()> {
+    raise_head(db, "VALUES (?, ?)", &[ends.key, ends.tail(), ends.tail()].map(Value::Int))
 }
 
 pub fn remove<S: Sql>(

@@ -24,7 +24,7 @@ const CURSOR: &str = "LEFT JOIN stockgate_webhook_cursors c ON c.sale = s.sale";
 const FAILURE_COUNTS: &str = "count(retry_at) AS retrying, count(*) - count(retry_at) AS given_up";
 
 pub async fn pending<S: Sql>(db: &mut S, most_due: u16) -> Result<PendingWebhooks> {
-    let now = db.one("SELECT ?", &[Value::Now], |row| row.time()).await?;
+    let now = db.now().await?;
     let Dialect { sale_version, by_primary_key, by_retry_time, .. } = S::DIALECT;
     let select = format!(
         "SELECT {FEED}, {sale_version} FROM stockgate_sales s {by_primary_key} {CURSOR}
