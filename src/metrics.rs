@@ -40,6 +40,9 @@ pub struct Metrics {
     pub commit_seconds: Histogram,
     pub commit_failures: IntCounter,
     pub guard_conflicts: IntCounter,
+    pub rewinds: IntCounter,
+    pub orders_put_back: IntCounter,
+    pub clock_steps: IntCounterVec,
     pub gate_drift: IntCounterVec,
     pub redis_seconds: Histogram,
     pub redis_outages: IntCounter,
@@ -95,6 +98,17 @@ impl Metrics {
             guard_conflicts: counter(
                 "guard_conflicts_total",
                 "Batches decided again, since another node wrote first.",
+            ),
+            rewinds: counter("rewinds_total", "Sales that this node found rewound."),
+            orders_put_back: counter(
+                "orders_put_back_total",
+                "Lost orders and payments that this node stored again from its memory.",
+            ),
+            clock_steps: counters(
+                "ledger_clock_steps_total",
+                "Times that the ledger's clock was set by more than a second.",
+                "direction",
+                &["back", "forward"],
             ),
             gate_drift: counters(
                 "gate_drift_units_total",

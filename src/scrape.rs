@@ -70,6 +70,11 @@ impl Gauges {
     fn sales(&self, overview: &Overview) {
         let units =
             self.family("units", "Of the newest sales that have not ended.", ["sale", "state"]);
+        self.family(
+            "sales_rewound",
+            "Sales that are stopped until their lost orders are restored.",
+            [],
+        )([], overview.rewound_sales);
         let is_open = self.family("sale_open", "Whether the sale takes orders.", ["sale"]);
         for (sale, state, levels) in &overview.sales {
             units([sale.as_str(), "available"], levels.available.0);

@@ -175,11 +175,15 @@ impl Admission {
             Command::Patch { .. } => self.change_sale(sale, command, "patched").await,
             Command::Close { .. } => self.change_sale(sale, command, "closed").await,
             Command::SetPaused(true) => self.change_sale(sale, command, "paused").await,
-            Command::SetPaused(false) => self.change_sale(sale, command, "resumed").await,
-            Command::Delete { .. } => self.change_sale(sale, command, "deleted").await,
-            Command::Redeem { .. } | Command::ExpireHolds => {
-                Ok(self.0.engine.submit(sale, command).await?)
+            Command::SetPaused(false) | Command::ForceResume => {
+                self.change_sale(sale, command, "resumed").await
             }
+            Command::Rewind { .. } => self.change_sale(sale, command, "rewound").await,
+            Command::Delete { .. } => self.change_sale(sale, command, "deleted").await,
+            Command::Redeem { .. }
+            | Command::ExpireHolds
+            | Command::Restore(_)
+            | Command::RestoreTerms(_) => Ok(self.0.engine.submit(sale, command).await?),
         }
     }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::{Changes, Count, Event, Facts, Order, Status, Units};
 
 pub(super) struct Books {
@@ -12,11 +14,17 @@ pub(super) struct Books {
 impl Books {
     /// Enters an order, new or in its next status. Units and allowance follow the status, so they
     /// are taken once and come back once.
-    pub fn record(&mut self, mut order: Order) -> Arc<Order> {
+    pub fn record(&mut self, order: Order) -> Arc<Order> {
+        self.record_at(order, self.facts.now)
+    }
+
+    pub fn record_at(&mut self, mut order: Order, time: Timestamp) -> Arc<Order> {
         let Self { facts, changes } = self;
         let before = facts.orders.get(&order.id).map(|known| known.status);
-        assert!(order.status.may_follow(before), "{before:?} cannot become {:?}", order.status);
         let sale = facts.sale.as_mut().expect("an order has a sale");
+        // A restored order begins in whatever status it had reached.
+        let is_allowed = order.status.may_follow(before) || (sale.is_rewound && before.is_none());
+        assert!(is_allowed, "{before:?} cannot become {:?}", order.status);
 
         let is_new_buyer = !facts.holdings.contains_key(&order.buyer);
         let holdings = facts.holdings.entry(order.buyer.clone()).or_default();
@@ -47,12 +55,12 @@ impl Books {
             *facts.order_counts.entry(order.buyer.clone()).or_default() += 1;
         }
 
-        order.updated_at = facts.now;
+        order.updated_at = time;
         if matches!(order.status, Status::Confirmed | Status::Cancelled) {
             order.expires_at = None;
         }
         let order = Arc::new(order);
-        sale.last_seq += 1;
+        sale.last_seq = sale.next_seq();
         changes.sale = true;
         changes.events.push(Event { seq: sale.last_seq, order: order.clone() });
         facts.orders.insert(order.id.clone(), order.clone());

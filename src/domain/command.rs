@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::{
-    Basket, BuyerId, Metadata, Order, OrderId, Patch, Queued, Refusal, Revision, SaleReport,
-    Ticket, Units,
+    Basket, BuyerId, LostOrder, Metadata, Order, OrderId, Patch, Queued, Refusal, Revision, Sale,
+    SaleReport, Ticket, Units,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -37,6 +39,15 @@ pub enum Command {
         precondition: Precondition,
     },
     SetPaused(bool),
+    /// Resumes the sale even if it is rewound. The operator has restored all that can be.
+    ForceResume,
+    /// Stops a sale that may have lost orders since `whole_at`.
+    Rewind {
+        whole_at: Timestamp,
+    },
+    Restore(Arc<[LostOrder]>),
+    /// Repeats a lost edit, given the sale as that edit left it.
+    RestoreTerms(Arc<Sale>),
     Close {
         has_tickets: bool,
     },
@@ -58,6 +69,9 @@ impl Command {
             Self::Put { .. }
                 | Self::Patch { .. }
                 | Self::SetPaused(_)
+                | Self::ForceResume
+                | Self::Rewind { .. }
+                | Self::RestoreTerms(_)
                 | Self::Close { .. }
                 | Self::Delete { .. }
         )
@@ -119,5 +133,8 @@ pub enum Outcome {
     NewSale(Box<SaleReport>),
     Sale(Box<SaleReport>),
     HoldsExpired(usize),
+    Restored {
+        failed: Vec<(OrderId, Refusal)>,
+    },
     Deleted,
 }

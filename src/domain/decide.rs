@@ -1,6 +1,8 @@
 //! The one function that says yes or no.
 
-use super::{Answer, Changes, Command, Decision, Facts, books::Books, editing, ending, ordering};
+use super::{
+    Answer, Changes, Command, Decision, Facts, books::Books, editing, ending, ordering, restoring,
+};
 
 /// Decides the commands in order, each as if those before it were already stored.
 ///
@@ -31,6 +33,10 @@ fn apply(books: &mut Books, command: &Command) -> Answer {
         Command::Put { terms, precondition } => editing::put(books, terms, precondition),
         Command::Patch { patch, precondition } => editing::patch(books, patch, precondition),
         Command::SetPaused(paused) => editing::set_paused(books, *paused),
+        Command::ForceResume => editing::force_resume(books),
+        Command::Rewind { whole_at } => restoring::rewind(books, *whole_at),
+        Command::Restore(orders) => restoring::restore(books, orders),
+        Command::RestoreTerms(sale) => restoring::restore_terms(books, sale),
         Command::Close { has_tickets } => ending::close(books, *has_tickets),
         Command::Delete { precondition, sold, has_tickets, delivered_through } => {
             ending::delete(books, precondition, *sold, *has_tickets, *delivered_through)

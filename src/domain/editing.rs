@@ -36,7 +36,7 @@ fn check_may_edit(sale: Option<&Sale>, precondition: &Precondition) -> Result<()
     precondition.check(sale.map(|sale| sale.revision))
 }
 
-fn set_terms(Books { facts, changes }: &mut Books, terms: Terms) -> Result<(), Refusal> {
+pub(super) fn set_terms(Books { facts, changes }: &mut Books, terms: Terms) -> Result<(), Refusal> {
     if let Some(sale) = &facts.sale {
         check_stock_covers_orders(sale, &terms)?;
     }
@@ -73,6 +73,9 @@ fn check_stock_covers_orders(sale: &Sale, terms: &Terms) -> Result<(), Refusal> 
 pub(super) fn set_paused(books: &mut Books, paused: bool) -> Answer {
     let Books { facts, changes } = books;
     let sale = facts.sale.as_mut().ok_or(Refusal::UnknownSale)?;
+    if sale.is_rewound && !paused {
+        return Err(Refusal::SaleRewound);
+    }
     if sale.closed_at.is_none() {
         let before = sale.pause;
         sale.pause.stops_orders = paused;
@@ -84,8 +87,14 @@ pub(super) fn set_paused(books: &mut Books, paused: bool) -> Answer {
     facts.report().map(Outcome::Sale)
 }
 
+pub(super) fn force_resume(books: &mut Books) -> Answer {
+    let sale = books.facts.sale.as_mut().ok_or(Refusal::UnknownSale)?;
+    books.changes.sale |= std::mem::take(&mut sale.is_rewound);
+    set_paused(books, false)
+}
+
 fn pass_pause_to_queue(sale: &mut Sale, now: Timestamp) {
-    if sale.state(now) != SaleState::Ended {
+    if sale.state_by_clock(now) != SaleState::Ended {
         sale.pause.stops_queue = sale.pause.stops_orders;
     }
 }

@@ -8,6 +8,9 @@ use super::{
 pub(super) fn close(books: &mut Books, has_tickets: bool) -> Answer {
     let Books { facts, changes } = books;
     let sale = facts.sale.as_mut().ok_or(Refusal::UnknownSale)?;
+    if sale.is_rewound {
+        return Err(Refusal::SaleRewound);
+    }
     if sale.closed_at.is_none() {
         check_nobody_waits(sale, has_tickets)?;
         sale.closed_at = Some(facts.now);

@@ -42,10 +42,18 @@ impl Needs {
                 Command::Confirm { id, .. } | Command::Cancel { id, .. } => {
                     needs.orders.push(id.clone());
                 }
+                Command::Restore(orders) => {
+                    for order in orders.iter() {
+                        needs.add_order(&order.id, &order.buyer, &order.lines);
+                    }
+                }
                 Command::ExpireHolds => needs.due_holds = true,
                 Command::Put { .. }
                 | Command::Patch { .. }
                 | Command::SetPaused(_)
+                | Command::ForceResume
+                | Command::Rewind { .. }
+                | Command::RestoreTerms(_)
                 | Command::Close { .. }
                 | Command::Delete { .. } => needs.every_item = true,
             }
@@ -57,10 +65,14 @@ impl Needs {
         Self { every_item: true, ..Self::default() }
     }
 
+    fn add_order(&mut self, id: &OrderId, buyer: &BuyerId, lines: &Basket) {
+        self.orders.push(id.clone());
+        self.buyers.insert(buyer.clone());
+        self.skus.extend(lines.iter().map(|(sku, _)| sku.clone()));
+    }
+
     fn add_request(&mut self, request: &OrderRequest) {
-        self.orders.push(request.id.clone());
-        self.buyers.insert(request.buyer.clone());
-        self.skus.extend(request.lines.iter().map(|(sku, _)| sku.clone()));
+        self.add_order(&request.id, &request.buyer, &request.lines);
         if request.is_by_token {
             self.counted_buyers.insert(request.buyer.clone());
         }

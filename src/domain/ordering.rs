@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::{
-    Answer, Basket, BuyerId, Facts, Metadata, Order, OrderId, OrderRequest, Outcome, Refusal,
+    Answer, Basket, BuyerId, Facts, Metadata, Order, OrderId, OrderRequest, Outcome, Refusal, Sale,
     SaleState, Span, Status, Ticket, Units, books::Books,
 };
 
@@ -85,7 +85,7 @@ impl Refusal {
 fn winner(facts: &Facts, request: &OrderRequest, created_at: Timestamp) -> Result<Order, Refusal> {
     let (sale, now) = (facts.sale()?, facts.now);
     Ok(Order {
-        number: sale.last_seq + 1,
+        number: sale.next_seq(),
         id: request.id.clone(),
         buyer: request.buyer.clone(),
         lines: request.lines.clone(),
@@ -155,7 +155,7 @@ fn check_token_count(facts: &Facts, request: &OrderRequest) -> Result<(), Refusa
     Ok(())
 }
 
-fn check_skus(facts: &Facts, lines: &Basket) -> Result<(), Refusal> {
+pub(super) fn check_skus(facts: &Facts, lines: &Basket) -> Result<(), Refusal> {
     let items = &facts.sale()?.items;
     match lines.iter().find(|(sku, _)| !items.contains_key(*sku)) {
         Some((sku, _)) => Err(Refusal::UnknownSku(sku.clone())),
@@ -168,34 +168,47 @@ fn check_room(facts: &Facts, buyer: &BuyerId, lines: &Basket) -> Result<(), Refu
     let sale = facts.sale()?;
     let nothing = Basket::default();
     let has = facts.holdings.get(buyer).unwrap_or(&nothing);
-    let wanted = || lines.iter().map(|(sku, units)| (sku, units, &sale.items[sku]));
     let passed = |limit: Option<Units>, total| limit.filter(|&limit| total > limit);
 
     if let Some(limit) = passed(sale.rules.limit_per_buyer, has.total() + lines.total()) {
         return Err(Refusal::LimitExceeded { sku: None, limit });
     }
-    for (sku, units, item) in wanted() {
-        if let Some(limit) = passed(item.offer.limit_per_buyer, has.get(sku) + units) {
+    for (sku, units) in lines.iter() {
+        if let Some(limit) = passed(sale.items[sku].offer.limit_per_buyer, has.get(sku) + units) {
             return Err(Refusal::LimitExceeded { sku: Some(sku.clone()), limit });
         }
     }
+    check_stock(sale, lines)
+}
+
+/// The SKUs are known to exist.
+pub(super) fn check_stock(sale: &Sale, lines: &Basket) -> Result<(), Refusal> {
+    let wanted = lines.iter().map(|(sku, units)| (sku, units, &sale.items[sku]));
     // If several lines lack stock, name one that is gone for good, so that the buyer does not wait
     // in vain.
-    let short = wanted().filter(|(_, units, item)| item.available() < *units);
+    let short = wanted.filter(|(_, units, item)| item.available() < *units);
     match short.min_by_key(|(_, units, item)| item.available() + item.held >= *units) {
         Some((sku, _, item)) => Err(Refusal::SoldOut { sku: sku.clone(), held: item.held }),
         None => Ok(()),
     }
 }
 
+/// In a rewound sale, an unknown order may only be waiting to be restored.
+fn order_to_change(facts: &Facts, id: &OrderId) -> Result<Arc<Order>, Refusal> {
+    let is_rewound = facts.sale()?.is_rewound;
+    facts.order(id).map_err(|unknown| if is_rewound { Refusal::NotRestoredYet } else { unknown })
+}
+
 /// A payment has arrived. Safe to repeat: a payment provider may call twice.
 pub(super) fn confirm(books: &mut Books, id: &OrderId, metadata: &Metadata) -> Answer {
     let facts = &books.facts;
-    let order = facts.order(id)?;
+    let order = order_to_change(facts, id)?;
     let gets_units = match order.status {
         Status::Confirmed | Status::Cancelled => return answer_by_status(order),
         Status::Rejected => return Err(Refusal::OrderRejected),
         Status::Held => true,
+        // It may have been paid in time, or its units may belong to a lost order.
+        Status::Expired if facts.sale()?.is_rewound => return Err(Refusal::NotRestoredYet),
         // The unsold units have gone back to the shop.
         Status::Expired if facts.sale()?.closed_at.is_some() => false,
         Status::Expired => check_skus(facts, &order.lines)
@@ -213,7 +226,7 @@ pub(super) fn confirm(books: &mut Books, id: &OrderId, metadata: &Metadata) -> A
 }
 
 pub(super) fn cancel(books: &mut Books, id: &OrderId, force: bool) -> Answer {
-    let order = books.facts.order(id)?;
+    let order = order_to_change(&books.facts, id)?;
     match order.status {
         Status::Cancelled => Ok(Outcome::Order(order)),
         Status::Rejected => Err(Refusal::OrderRejected),

@@ -85,6 +85,17 @@ pub enum Refusal {
         "the sale's count of sold units is {sold}; to delete it with their orders, add ?sold={sold}"
     )]
     SaleHasOrders { sold: Units },
+
+    #[error(
+        "the sale's ledger has gone back in time; restore its lost orders, and then resume it with ?force=true"
+    )]
+    SaleRewound,
+    #[error("the sale is not rewound, so it takes no restored orders")]
+    NotRewound,
+    #[error(
+        "the sale's ledger has gone back in time, and this order may not be restored yet; send the request again later"
+    )]
+    NotRestoredYet,
 }
 
 fn scope(sku: Option<&Sku>) -> String {
@@ -121,6 +132,9 @@ impl Refusal {
             Self::SaleHasTickets => "sale_has_tickets",
             Self::SaleHasWebhooks => "sale_has_webhooks",
             Self::SaleHasOrders { .. } => "sale_has_orders",
+            Self::SaleRewound => "sale_rewound",
+            Self::NotRewound => "not_rewound",
+            Self::NotRestoredYet => "unavailable",
         }
     }
 }

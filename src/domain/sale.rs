@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Offer, Rules, Sku, Terms, Units};
+use super::{Offer, Rules, SeqJumps, Sku, Terms, Units};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Item {
@@ -64,8 +64,12 @@ pub struct Sale {
     pub pause: Pause,
     /// After the close, no order takes a unit, and the terms are fixed.
     pub closed_at: Option<Timestamp>,
+    /// The ledger has gone back in time, and may lack some of the sale's orders. So it is paused,
+    /// even after its end.
+    pub is_rewound: bool,
     /// The `seq` of its latest event.
     pub last_seq: i64,
+    pub jumps: SeqJumps,
     /// Inside `Facts`, only the items that the batch needs.
     pub items: IndexMap<Sku, Item>,
 }
@@ -73,6 +77,7 @@ pub struct Sale {
 impl Sale {
     pub fn state(&self, now: Timestamp) -> SaleState {
         match self.state_by_clock(now) {
+            _ if self.is_rewound => SaleState::Paused,
             SaleState::Scheduled | SaleState::Open if self.pause.stops_orders => SaleState::Paused,
             state => state,
         }
@@ -87,6 +92,10 @@ impl Sale {
         } else {
             SaleState::Open
         }
+    }
+
+    pub fn next_seq(&self) -> i64 {
+        self.jumps.advance(self.last_seq, 1)
     }
 
     pub fn terms(&self) -> Terms {

@@ -33,6 +33,9 @@ pub(super) struct Activity<'a> {
     time: Time,
     #[schemars(extend("enum" = SaleState::ALL.map(SaleState::as_str)))]
     state: &'a str,
+    /// Only while the sale is stopped because its ledger has gone back in time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rewound: Option<bool>,
     /// This and the next three are sums over the items.
     stock: i64,
     available: i64,
@@ -85,6 +88,7 @@ pub(super) async fn show(
     let activity = Activity {
         time: Time(now),
         state: report.state.as_str(),
+        rewound: report.sale.is_rewound.then_some(true),
         stock: (available + held + sold).0,
         available: available.0,
         held: held.0,

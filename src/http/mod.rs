@@ -16,6 +16,7 @@ mod orders;
 mod path;
 mod problem;
 mod query;
+mod restore;
 mod routes;
 mod sales;
 mod server;

@@ -51,7 +51,7 @@ pub(super) struct OrderBody {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "NewLine")]
-struct LineBody {
+pub(super) struct LineBody {
     sku: Text<Sku>,
     /// 1 if left out.
     quantity: Option<Quantity>,
@@ -76,18 +76,26 @@ impl OrderBody {
         if is_by_token && id.as_str().parse::<Hyphenated>().is_err() {
             return Err(Problem::invalid("id: must be a UUID, with hyphens, under a buyer token"));
         }
-        // An order with such an id could be placed and paid for, but never confirmed.
-        if id.as_str().split('/').any(|part| matches!(part, "." | "..")) {
-            return Err(Problem::invalid(
-                "id: must not be `.` or `..`, alone or next to slashes, since clients and proxies remove those from paths",
-            ));
-        }
-        let lines = (self.items.0.into_iter())
-            .map(|line| (line.sku.0, line.quantity.map_or(Units(1), Whole::units)));
-        let lines = Basket::of_order(lines)
-            .map_err(|cause| Problem::invalid(format_args!("items: {cause}")))?;
+        check_id_fits_a_path(&id).map_err(Problem::invalid)?;
+        let lines = basket_of(self.items).map_err(Problem::invalid)?;
         Ok(OrderRequest { id, buyer, lines, metadata: or_empty(self.metadata), is_by_token })
     }
+}
+
+/// An order with such an id could be placed and paid for, but never confirmed.
+pub(super) fn check_id_fits_a_path(id: &OrderId) -> Result<(), &'static str> {
+    if id.as_str().split('/').any(|part| matches!(part, "." | "..")) {
+        return Err(
+            "id: must not be `.` or `..`, alone or next to slashes, since clients and proxies remove those from paths",
+        );
+    }
+    Ok(())
+}
+
+pub(super) fn basket_of(List(lines): List<LineBody>) -> Result<Basket, String> {
+    let lines =
+        lines.into_iter().map(|line| (line.sku.0, line.quantity.map_or(Units(1), Whole::units)));
+    Basket::of_order(lines).map_err(|cause| format!("items: {cause}"))
 }
 
 pub(super) async fn place(
@@ -114,7 +122,7 @@ fn placing_response(caller: &Caller, sale: &SaleId, answer: Result<Answer, NotNo
     Ok((StatusCode::ACCEPTED, location, answer).into_response())
 }
 
-fn or_empty(notes: Option<Notes>) -> Metadata {
+pub(super) fn or_empty(notes: Option<Notes>) -> Metadata {
     notes.map(|notes| notes.0).unwrap_or_default()
 }
 

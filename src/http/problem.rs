@@ -89,6 +89,7 @@ impl From<Refusal> for Problem {
                 let detail = refusal.to_string().into();
                 return Self { detail, is_rejected: true, ..Refusal::clone(cause).into() };
             }
+            Refusal::NotRestoredYet => return Self::not_now(refusal.code(), refusal.to_string()),
             Refusal::UnknownSale | Refusal::UnknownOrder => StatusCode::NOT_FOUND,
             Refusal::NotForTokens => StatusCode::FORBIDDEN,
             Refusal::TermsChanged => StatusCode::PRECONDITION_FAILED,
@@ -112,6 +113,8 @@ impl From<Refusal> for Problem {
             | Refusal::TermLeftOut { .. }
             | Refusal::SaleClosed
             | Refusal::SaleOpen
+            | Refusal::SaleRewound
+            | Refusal::NotRewound
             | Refusal::SaleHasOrders { .. }
             | Refusal::SaleHasHolds
             | Refusal::SaleHasTickets

@@ -13,13 +13,13 @@ use super::{
     fields::Whole,
     headers::IfMatch,
     path::{NewSalePath, SalePath},
-    query::{Paging, Query},
+    query::{Paging, Query, Switch},
     terms::{PatchBody, TermsBody},
     views::{self, SaleView, Time},
     with_timeout,
 };
 use crate::{
-    domain::{Command, Refusal, Terms},
+    domain::{Command, Needs, Refusal, Terms},
     notify::Interest,
 };
 
@@ -83,13 +83,22 @@ pub(super) async fn pause(
     api.run(&sale, Command::SetPaused(true)).await
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ResumeQuery {
+    /// Resume a rewound sale too. The units of any order that is not restored go on sale again.
+    force: Option<Switch>,
+}
+
 pub(super) async fn resume(
     _: Admin,
     State(api): State<Arc<Api>>,
     SalePath(sale): SalePath,
+    Query(ResumeQuery { force }): Query<ResumeQuery>,
     _: Json<NoFields>,
 ) -> Reply {
-    api.run(&sale, Command::SetPaused(false)).await
+    let is_forced = force == Some(Switch::True);
+    api.run(&sale, if is_forced { Command::ForceResume } else { Command::SetPaused(false) }).await
 }
 
 pub(super) async fn show(
@@ -135,6 +144,9 @@ pub(super) async fn list(
 pub(super) struct Audit {
     ok: bool,
     problems: Vec<String>,
+    /// Only for a rewound sale. Its books may add up and still lack orders.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rewound: Option<bool>,
 }
 
 /// The audit has no timeout, because its time grows with the sale.
@@ -144,5 +156,7 @@ pub(super) async fn audit(
     SalePath(sale): SalePath,
 ) -> Reply {
     let problems = api.ledger.audit(&sale).await?.ok_or(Refusal::UnknownSale)?;
-    Ok(views::json(StatusCode::OK, &Audit { ok: problems.is_empty(), problems }))
+    let facts = with_timeout(api.ledger.facts(&sale, Needs::default())).await?;
+    let rewound = facts.sale.is_some_and(|sale| sale.is_rewound).then_some(true);
+    Ok(views::json(StatusCode::OK, &Audit { ok: problems.is_empty(), problems, rewound }))
 }

@@ -14,6 +14,7 @@ use super::{
     health::{self, Health},
     openapi::Table,
     orders::{self, OrderPage},
+    restore::{self, Restored},
     sales::{self, Audit, SalePage},
     stock_files,
     views::{OrderView, SaleView, example_order},
@@ -61,11 +62,11 @@ fn add_sales(table: &mut Table) {
     (table.route(Method::POST, "/v1/sales/{sale}/resume", sales::resume))
         .named("resumeSale", "Take new orders again")
         .answers::<SaleView<'_>>(200, "The sale")
-        .refuses(409, "`sale_closed`");
+        .refuses(409, "`sale_closed`, or `sale_rewound` without `force`");
     (table.route(Method::POST, "/v1/sales/{sale}/close", sales::close))
         .named("closeSale", "End a sale for good, so that its unsold units can go back to the shop")
         .answers::<SaleView<'_>>(200, "The sale, with `closed_at` and each item's `unsold`")
-        .refuses(409, "`sale_has_holds` or `sale_has_tickets`");
+        .refuses(409, "`sale_has_holds`, `sale_has_tickets` or `sale_rewound`");
     (table.route(Method::GET, "/v1/sales/{sale}/audit", sales::audit))
         .named("auditSale", "Recount the orders against the stock, the buyers and the events")
         .answers::<Audit>(200, "What is wrong, if anything");
@@ -139,6 +140,13 @@ fn add_operating(table: &mut Table) {
         .named("readStockFile", "Read the items in a CSV or xlsx file. Nothing is stored")
         .answers::<StockFile>(200, "Its items")
         .refuses(422, "`bad_stock_file`: `detail` names the rows and the cause");
+    (table.route(Method::POST, "/v1/sales/{sale}/restore", restore::restore))
+        .named("restoreOrders", "Give a rewound sale the orders that it has lost. Safe to repeat")
+        .answers::<Restored<'_>>(200, "All are stored, except those that it lists")
+        .refuses(409, "`not_rewound`");
+    (table.route(Method::POST, "/v1/sales/{sale}/rewind", restore::rewind))
+        .named("rewindSale", "Mark a sale as rewound, after a loss that no node could notice")
+        .answers::<SaleView<'_>>(200, "The sale, which is stopped unless it is closed");
     (table.route(Method::GET, "/v1/sales/{sale}/activity", activity::show))
         .named("getActivity", "Read a sale's totals, its queue, and this node's latest answers")
         .answers::<Activity<'_>>(200, "How it is going");

@@ -40,6 +40,8 @@ macro_rules! with_rules {
             _state: Option<Ignored>,
             #[serde(rename = "closed_at")]
             _closed_at: Option<Ignored>,
+            #[serde(rename = "rewound")]
+            _rewound: Option<Ignored>,
         }
 
         impl $name {
@@ -124,7 +126,7 @@ item_body!(ItemPatchBody as "OfferPatch", #[serde(default)] stock: Change<Stock>
 /// Ignored.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(inline, with = "serde_json::Value")]
-struct Ignored(IgnoredAny);
+pub(super) struct Ignored(IgnoredAny);
 
 impl TermsBody {
     pub fn into_patch(self) -> Result<Patch, Invalid> {

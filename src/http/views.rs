@@ -12,6 +12,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json, value::RawValue};
 
+use super::restore;
 use crate::domain::{
     Basket, Event, Order, Outcome, Queued, Refusal, Sale, SaleId, SaleReport, SaleState, Status,
     Ticket,
@@ -47,6 +48,7 @@ pub(super) fn outcome_with_metadata(sale: &SaleId, outcome: &Outcome, is_shown: 
         Outcome::Queued(queued) => of_order(StatusCode::OK, OrderView::queued(sale, queued)),
         Outcome::NewSale(report) => of_sale(StatusCode::CREATED, report),
         Outcome::Sale(report) => of_sale(StatusCode::OK, report),
+        Outcome::Restored { failed } => restore::response(failed),
         Outcome::Deleted | Outcome::HoldsExpired(_) | Outcome::Redeemed(_) => {
             StatusCode::NO_CONTENT.into_response()
         }
@@ -99,6 +101,9 @@ pub(super) struct SaleView<'a> {
     /// Only once the sale is closed.
     #[serde(skip_serializing_if = "Option::is_none")]
     closed_at: Option<Time>,
+    /// Only while the sale is stopped because its ledger has gone back in time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rewound: Option<bool>,
     items: Vec<ItemView<'a>>,
 }
 
@@ -138,6 +143,7 @@ impl<'a> SaleView<'a> {
             hold_seconds: sale.rules.hold.map(|hold| hold.as_secs()),
             cooldown_seconds: sale.rules.cooldown.map(|cooldown| cooldown.as_secs()),
             closed_at: sale.closed_at.map(Time),
+            rewound: sale.is_rewound.then_some(true),
             items: items.collect(),
         }
     }
@@ -235,7 +241,7 @@ impl<'a> OrderView<'a> {
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Event")]
 pub(super) struct EventView<'a> {
-    /// 1, 2, 3… within a sale, with no gap.
+    /// 1, 2, 3… within a sale, with no gap. After a rewind it jumps to a number of 16 digits.
     seq: i64,
     #[schemars(extend("enum" = Status::ALL.map(Status::event_type)))]
     r#type: String,

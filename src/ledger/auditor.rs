@@ -12,7 +12,7 @@ const MAX_PROBLEMS: usize = 100;
 #[derive(Default)]
 pub struct Auditor {
     sale: Sale,
-    /// The status in each order's latest event, until the order is seen. Indexed by `number - 1`.
+    /// The status in each order's latest event, until the order is seen. Indexed by how many events come before its first.
     event_statuses: Vec<Option<Status>>,
     last_seq: i64,
     held: HashMap<Sku, Units>,
@@ -36,16 +36,21 @@ impl Auditor {
     }
 
     pub fn event(&mut self, seq: i64, order_number: i64, status: Status) {
-        if seq != self.last_seq + 1 {
+        if seq != self.sale.jumps.advance(self.last_seq, 1) {
             self.report(format!("event {seq} follows event {}", self.last_seq));
         }
         self.last_seq = seq;
+        let count = self.sale.jumps.count_through(seq);
         if seq <= self.sale.last_seq {
-            self.event_statuses.resize(usize::try_from(seq).unwrap_or(0), None);
+            self.event_statuses.resize(usize::try_from(count).unwrap_or(0), None);
         }
         let before =
             self.event_status_of(order_number).and_then(|by_events| by_events.replace(status));
-        if !status.may_follow(before) || before.is_none() != (seq == order_number) {
+        // Only after a rewind can an order begin as cancelled or expired, by being restored.
+        let may_be_restored = count < seq && before.is_none();
+        if !(status.may_follow(before) || may_be_restored)
+            || before.is_none() != (seq == order_number)
+        {
             let (before, status) = (name(before), status.as_str());
             self.report(format!("event {seq} takes an order from {before} to {status}"));
         }
@@ -92,8 +97,9 @@ impl Auditor {
             let (found, counted) = (self.last_seq, self.sale.last_seq);
             self.report(format!("the last event is {found}, but the sale has counted {counted}"));
         }
-        for (by_events, seq) in std::mem::take(&mut self.event_statuses).into_iter().zip(1..) {
+        for (by_events, count) in std::mem::take(&mut self.event_statuses).into_iter().zip(1..) {
             if by_events.is_some() {
+                let seq = self.sale.jumps.advance(0, count);
                 self.report(format!("the order of event {seq} is missing, or has no buyer"));
             }
         }
@@ -139,7 +145,8 @@ impl Auditor {
     }
 
     fn event_status_of(&mut self, order_number: i64) -> Option<&mut Option<Status>> {
-        self.event_statuses.get_mut(usize::try_from(order_number).ok()?.checked_sub(1)?)
+        let count = self.sale.jumps.count_through(order_number);
+        self.event_statuses.get_mut(usize::try_from(count).ok()?.checked_sub(1)?)
     }
 }
 

@@ -129,10 +129,11 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// The number of commands, with each ticket counted as one.
+    /// The number of commands, with each ticket or restored order counted as one.
     pub fn weight(&self) -> usize {
         let weight = |command: &Command| match command {
             Command::Redeem { tickets, .. } => tickets.len(),
+            Command::Restore(orders) => orders.len(),
             _ => 1,
         };
         self.commands.iter().map(weight).sum()

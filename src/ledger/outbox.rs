@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 
 use super::{Range, Result};
-use crate::domain::{Event, SaleId};
+use crate::domain::{Event, SaleId, SeqJumps};
 
 /// Identifies one sale. A later sale of the same name has a different key.
 pub type FeedKey = i64;
@@ -37,7 +37,7 @@ pub trait SenderLease: Send {
     /// Also returns the `most_due` failures that have been due the longest.
     async fn pending(&mut self, most_due: u16) -> Result<PendingWebhooks>;
 
-    async fn events(&mut self, feed: FeedKey, range: Range) -> Result<Vec<Event>>;
+    async fn events(&mut self, feed: &Feed, range: Range) -> Result<Vec<Event>>;
 
     /// Stores all of the progress, or none of it.
     async fn record(&mut self, progress: HashMap<FeedKey, Progress>) -> Result<()>;
@@ -58,6 +58,7 @@ pub struct Feed {
     /// `None` until a sender has seen the sale.
     pub cursor: Option<i64>,
     pub last_seq: i64,
+    pub jumps: SeqJumps,
 }
 
 impl Feed {
@@ -66,7 +67,11 @@ impl Feed {
 
     /// The number of events past the cursor.
     pub fn waiting(&self) -> i64 {
-        self.cursor.map_or(0, |cursor| (self.last_seq - cursor).max(0))
+        self.cursor.map_or(0, |cursor| self.count_after(cursor))
+    }
+
+    pub fn count_after(&self, seq: i64) -> i64 {
+        (self.jumps.count_through(self.last_seq) - self.jumps.count_through(seq)).max(0)
     }
 }
 

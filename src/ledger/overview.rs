@@ -5,6 +5,7 @@ use crate::domain::{Levels, SaleId, SaleState};
 pub struct Overview {
     /// The newest sales that have not ended, up to [`Overview::MAX_SALES`].
     pub sales: Vec<(SaleId, SaleState, Levels)>,
+    pub rewound_sales: i64,
     pub webhooks: WebhookCounts,
 }
 

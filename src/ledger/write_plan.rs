@@ -71,6 +71,9 @@ impl<'a> WritePlan<'a> {
             let (held, sold) = (new.held - old.held, new.sold - old.sold);
             Some((sku, CountChange { held, sold, if_available: None }))
         };
+        let is_stopped_alike = |old: &Sale, new: &Sale| {
+            (old.pause, old.is_rewound, &old.jumps) == (new.pause, new.is_rewound, &new.jumps)
+        };
         let counted = changes.skus.iter().filter(|_| !changes.every_item);
         let mut plan = Self {
             id,
@@ -78,8 +81,9 @@ impl<'a> WritePlan<'a> {
             version: kept.and_then(|kept| kept.row).map_or(0, |row| row.version) + 1,
             last_seq: new.map_or(0, |sale| sale.last_seq),
             deletes: changes.deleted,
-            edited: new
-                .filter(|new| changes.every_item || old.is_none_or(|old| old.pause != new.pause)),
+            edited: new.filter(|new| {
+                changes.every_item || old.is_none_or(|old| !is_stopped_alike(old, new))
+            }),
             replaces_items: changes.every_item,
             counts: counted.filter_map(count_change).collect(),
             new_orders: Vec::with_capacity(changes.events.len()),

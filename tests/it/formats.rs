@@ -16,7 +16,7 @@ fn a_closed_and_a_paused_sale_open_as_they_were_stored() {
         (Setup::mysql(), MYSQL_FORMAT_6),
     ] {
         let database = setup.database();
-        database.run(dump.trim_end());
+        database.load(dump);
         let node = database.node("");
         let (closed, paused) = (node.the_sale(), node.api.under("/v1/sales/paused"));
         let items = closed.get("").expect(200)["items"].take();
@@ -31,7 +31,7 @@ fn a_closed_and_a_paused_sale_open_as_they_were_stored() {
 fn a_cooldown_a_rejected_order_and_a_ticket_open_as_they_were_stored() {
     for (setup, dump) in [(Setup::sqlite(), FORMAT_7), (Setup::mysql(), MYSQL_FORMAT_6)] {
         let database = setup.database();
-        database.run(dump.trim_end());
+        database.load(dump);
         let node = database.node("");
         let sale = node.api.under("/v1/sales/queued");
         assert_eq!(sale.get("/orders/waiting").expect(200)["position"], 1);

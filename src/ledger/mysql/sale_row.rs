@@ -39,7 +39,7 @@ impl Connection {
     }
 
     /// Reserves `seq`s for the plan's events, and changes its items' counts. Fails as a conflict if the
-    /// terms or the pause are no longer those of `sale`, or if too few units are available.
+    /// terms, the pause or the rewinds are no longer those of `sale`, or if too few units are available.
     /// Returns the row's new version, and the `seq` before the reserved ones.
     pub async fn raise_version_if_same_terms(
         &mut self,
@@ -51,7 +51,9 @@ impl Connection {
             (plan.last_seq - sale.last_seq, sale.revision.0, pause_number(sale.pause));
         let update = format!(
             "{RAISE}, last_seq = last_seq + {events}
-             WHERE sale = {key} AND id IS NOT NULL AND revision = {revision} AND paused = {paused}"
+             WHERE sale = {key} AND id IS NOT NULL AND revision = {revision} AND paused = {paused}
+             AND NOT rewound AND COALESCE(seq_jumps, '') = '{}'",
+            sale.jumps
         );
         self.script.must_match(1, |script| script.add(update));
         self.update_counts(&[(key, plan)]);

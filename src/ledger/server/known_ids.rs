@@ -72,7 +72,8 @@ impl KnownIds {
             return false;
         }
         orders.for_each(|order| self.add(order));
-        self.known_through = read_through.min(sale.last_seq);
+        // The numbers that the sale has jumped over need no reading.
+        self.known_through = (sale.jumps.advance(read_through, 1) - 1).min(sale.last_seq);
         self.complete_at = (read_through >= sale.last_seq).then_some((row, loaded.facts.now));
         self.complete_at.is_some()
     }

@@ -17,7 +17,7 @@ use crate::{
         LedgerError, Range, Result,
         fault::{self, Fault, FaultKind},
         mysql::{Connection, Lease},
-        outbox::{FeedKey, Outbox, PendingWebhooks, Progress, SenderLease, WebhookStatus},
+        outbox::{Feed, FeedKey, Outbox, PendingWebhooks, Progress, SenderLease, WebhookStatus},
         tables::{events, webhooks},
     },
 };
@@ -101,8 +101,9 @@ impl SenderLease for HeldSenderLease<'_> {
         self.read(move |db| webhooks::pending(db, most_due).boxed()).await
     }
 
-    async fn events(&mut self, feed: FeedKey, range: Range) -> Result<Vec<Event>> {
-        self.read(move |db| events::page(db, feed, range).boxed()).await
+    async fn events(&mut self, feed: &Feed, range: Range) -> Result<Vec<Event>> {
+        let Feed { key, jumps, .. } = feed.clone();
+        self.read(move |db| async move { events::page(db, key, &jumps, range).await }.boxed()).await
     }
 
     async fn record(&mut self, progress: HashMap<FeedKey, Progress>) -> Result<()> {

@@ -1,11 +1,13 @@
-//! Copies a ledger from one snapshot, beside a server that goes on selling.
+//! Copies a ledger from one snapshot, beside a server that goes on selling, and takes such a copy into use.
 
 use std::{fs::File, path::Path};
 
 use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
 use rusqlite::Connection;
 
-use super::{errors::FileError, file, schema};
+use super::{errors::FileError, file, schema, sql::run_now};
+use crate::ledger::tables::rewind::{report_stopped, rewind_all};
 
 /// `copy` appears only once it is whole, checked and on disk, and never replaces a file.
 /// Returns how many sales and orders it has.
@@ -46,4 +48,13 @@ fn write(db: &Connection, copy: &Path) -> Result<(i64, i64)> {
     draft.persist_noclobber(copy)?;
     File::open(folder)?.sync_all()?;
     Ok(counts)
+}
+
+/// Any sale may have had orders since the copy was made.
+pub(super) fn rewind_every_sale(copy: &mut Connection) -> Result<(), FileError> {
+    let transaction = copy.transaction()?;
+    let stopped = run_now(rewind_all(&mut &*transaction, Timestamp::MAX))?;
+    transaction.commit()?;
+    report_stopped(&stopped, "the ledger is a backup");
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use crate::ledger::LedgerError;
+use crate::ledger::{LedgerError, fault::Fault};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum FileError {
@@ -22,6 +22,8 @@ pub(super) enum FileError {
     StrangeLog,
     #[error("its file, or the -wal beside it, was moved or deleted while in use; put it back")]
     Moved,
+    #[error(transparent)]
+    Tables(#[from] Fault),
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error(transparent)]

@@ -10,7 +10,7 @@ use std::{
 
 use rusqlite::{Connection, OpenFlags, config::DbConfig};
 
-use super::{errors::FileError, schema};
+use super::{backup, errors::FileError, schema};
 
 /// How long to wait for a lock that another program holds, such as the `sqlite3` shell.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
@@ -47,8 +47,14 @@ impl LedgerFile {
         let mut db = connect(&path)?;
         // Closing would otherwise fold a log that is not ours into its file.
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
-        schema::version(&db)?;
+        let is_a_copy = schema::version(&db)? > 0 && is_outside_wal_mode(&db)?;
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+
+        // This comes before the change to WAL mode, so that a crash in between does it again.
+        if is_a_copy {
+            schema::migrate(&mut db)?;
+            backup::rewind_every_sale(&mut db)?;
+        }
 
         db.execute_batch(
             "PRAGMA page_size = 8192; -- an order with 1 KiB of metadata needs no overflow page
@@ -88,6 +94,11 @@ impl Drop for LedgerFile {
     fn drop(&mut self) {
         let _released_at_exit_anyway = self.lock.unlock();
     }
+}
+
+/// A ledger that a server has used is in WAL mode for good. A backup or a loaded dump is not.
+fn is_outside_wal_mode(db: &Connection) -> rusqlite::Result<bool> {
+    Ok(db.pragma_query_one::<String>(None, "journal_mode")? != "wal")
 }
 
 fn is_empty(path: &Path) -> bool {

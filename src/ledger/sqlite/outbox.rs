@@ -10,7 +10,7 @@ use crate::{
     domain::{Event, SaleId},
     ledger::{
         Ledger, Range, Result,
-        outbox::{FeedKey, Outbox, PendingWebhooks, Progress, SenderLease, WebhookStatus},
+        outbox::{Feed, FeedKey, Outbox, PendingWebhooks, Progress, SenderLease, WebhookStatus},
         tables::{events, webhooks},
     },
 };
@@ -42,8 +42,9 @@ impl SenderLease for &SqliteLedger {
         self.polls.read(async move |db| webhooks::pending(db, most_due).await).await
     }
 
-    async fn events(&mut self, feed: FeedKey, range: Range) -> Result<Vec<Event>> {
-        self.polls.read(async move |db| events::page(db, feed, range).await).await
+    async fn events(&mut self, feed: &Feed, range: Range) -> Result<Vec<Event>> {
+        let Feed { key, jumps, .. } = feed.clone();
+        self.polls.read(async move |db| events::page(db, key, &jumps, range).await).await
     }
 
     async fn record(&mut self, progress: HashMap<FeedKey, Progress>) -> Result<()> {

@@ -8,7 +8,7 @@ use super::errors::FileError;
 const APPLICATION_ID: i64 = 0x5374_6B47;
 
 /// Each migration takes the tables from the format before it to its own. A released one never changes.
-const MIGRATIONS: [(i64, &str); 7] = [
+const MIGRATIONS: [(i64, &str); 8] = [
     (1, include_str!("migrations/1.sql")),
     (2, include_str!("migrations/2.sql")),
     (3, include_str!("migrations/3.sql")),
@@ -16,6 +16,7 @@ const MIGRATIONS: [(i64, &str); 7] = [
     (5, include_str!("migrations/5.sql")),
     (6, include_str!("migrations/6.sql")),
     (7, include_str!("migrations/7.sql")),
+    (8, include_str!("migrations/8.sql")),
 ];
 const LATEST: i64 = MIGRATIONS[MIGRATIONS.len() - 1].0;
 

@@ -9,8 +9,8 @@ use serde::Serializer;
 use super::{Row, Sql, Value, row::required};
 use crate::{
     domain::{
-        Basket, BuyerId, Invalid, Item, Offer, Order, Pause, Refusal, Revision, Rules, Sale, Sku,
-        Units,
+        Basket, BuyerId, Invalid, Item, Offer, Order, Pause, Refusal, Revision, Rules, Sale,
+        SeqJumps, Sku, Units,
     },
     ledger::{
         fault::{Fault, Result},
@@ -25,16 +25,16 @@ pub fn each(columns: &str, rewrite: impl Fn(&str) -> String) -> String {
 
 /// The times are microseconds since 1970, since the API takes years that a DATETIME does not.
 pub const SALE: &str = "starts_at, ends_at, limit_per_buyer, hold_seconds, cooldown_seconds, \
-    created_at, revision, cooldown_since, paused, closed_at, last_seq";
+    created_at, revision, cooldown_since, paused, closed_at, last_seq, rewound, seq_jumps";
 
 /// What [`Row::sale`] reads, of `stockgate_sales s`.
 pub fn keyed_sale<S: Sql>() -> String {
     format!("s.sale, {}, {SALE}", S::DIALECT.sale_version)
 }
 
-pub fn sale_values(sale: &Sale) -> [Value<'static>; 11] {
+pub fn sale_values<'a>(sale: &Sale) -> impl Iterator<Item = Value<'a>> + use<'a> {
     let rules = sale.rules;
-    [
+    let numbers = [
         rules.starts_at.map(Timestamp::as_microsecond),
         rules.ends_at.map(Timestamp::as_microsecond),
         rules.limit_per_buyer.map(|limit| limit.0),
@@ -46,8 +46,9 @@ pub fn sale_values(sale: &Sale) -> [Value<'static>; 11] {
         Some(pause_number(sale.pause)),
         sale.closed_at.map(Timestamp::as_microsecond),
         Some(sale.last_seq),
-    ]
-    .map(Value::from)
+        Some(sale.is_rewound.into()),
+    ];
+    numbers.into_iter().map(Value::from).chain([sale.jumps.to_string().into()])
 }
 
 impl Row<'_> {
@@ -68,9 +69,15 @@ impl Row<'_> {
             pause: pause_of(self.int()?)?,
             closed_at: self.microseconds()?,
             last_seq: self.int()?,
+            is_rewound: self.int()? != 0,
+            jumps: self.jumps()?,
             ..Sale::default()
         };
         Ok((row, sale))
+    }
+
+    pub fn jumps(&mut self) -> Result<SeqJumps> {
+        self.optional_str()?.unwrap_or_default().parse().map_err(Fault::damaged)
     }
 
     fn microseconds(&mut self) -> Result<Option<Timestamp>> {

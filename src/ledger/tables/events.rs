@@ -9,7 +9,7 @@ use super::{
     sales,
 };
 use crate::{
-    domain::{Event, SaleId},
+    domain::{Event, SaleId, SeqJumps},
     ledger::{Range, auditor::Auditor, fault::Result},
 };
 
@@ -17,28 +17,34 @@ const EVENTS_PER_AUDIT_PAGE: u16 = 4096;
 
 /// `None` if there is no such sale.
 pub async fn list(db: &mut impl Sql, sale: SaleId, range: Range) -> Result<Option<Vec<Event>>> {
-    let Some((row, _)) = sales::find(db, &sale).await? else { return Ok(None) };
-    let events = page(db, row.key, range).await?;
+    let Some((row, sale)) = sales::find(db, &sale).await? else { return Ok(None) };
+    let events = page(db, row.key, &sale.jumps, range).await?;
     if !events.is_empty() {
         db.will_report(row);
     }
     Ok(Some(events))
 }
 
-pub async fn page<S: Sql>(db: &mut S, key: i64, range: Range) -> Result<Vec<Event>> {
+pub async fn page<S: Sql>(
+    db: &mut S,
+    key: i64,
+    jumps: &SeqJumps,
+    range: Range,
+) -> Result<Vec<Event>> {
     let Dialect { by_primary_key, join, .. } = S::DIALECT;
     let stored = format!(
         "{} FROM stockgate_events e {by_primary_key} {join} stockgate_orders o {by_primary_key}
          ON o.sale = e.sale AND o.number = e.order_number",
         order_with(|column| format!("e.{column}"))
     );
-    let orders = read_both(db, key, range, [&ORDER, &stored], |row| row.order()).await?;
+    let orders = read_both(db, key, jumps, range, [&ORDER, &stored], |row| row.order()).await?;
     Ok(orders.into_iter().map(|(seq, order)| Event { seq, order: Arc::new(order) }).collect())
 }
 
 /// Begins the audit of a sale, with its items and all its events.
 pub async fn begin_audit<S: Sql>(db: &mut S, id: &SaleId) -> Result<Option<(i64, Auditor)>> {
     let Some((row, sale)) = sales::find_with_items(db, id).await? else { return Ok(None) };
+    let jumps = sale.jumps.clone();
     let (mut auditor, mut range) =
         (Auditor::new(sale), Range { after: 0, limit: EVENTS_PER_AUDIT_PAGE });
     // With no join, so that an event whose order is missing is seen too.
@@ -46,7 +52,8 @@ pub async fn begin_audit<S: Sql>(db: &mut S, id: &SaleId) -> Result<Option<(i64,
         format!("e.order_number, e.status FROM stockgate_events e {}", S::DIALECT.by_primary_key);
     loop {
         let read = |row: &mut Row<'_>| Ok((row.int()?, row.text()?));
-        let page = read_both(db, row.key, range, ["o.number, o.status", &stored], read).await?;
+        let page =
+            read_both(db, row.key, &jumps, range, ["o.number, o.status", &stored], read).await?;
         let Some(&(last, _)) = page.last() else { return Ok(Some((row.key, auditor))) };
         range.after = last;
         for (seq, (order_number, status)) in page {
@@ -59,6 +66,7 @@ pub async fn begin_audit<S: Sql>(db: &mut S, id: &SaleId) -> Result<Option<(i64,
 async fn read_both<S: Sql, T>(
     db: &mut S,
     key: i64,
+    jumps: &SeqJumps,
     range: Range,
     [of_order, of_event]: [&str; 2],
     read: fn(&mut Row<'_>) -> Result<T>,
@@ -70,7 +78,7 @@ async fn read_both<S: Sql, T>(
          WHERE o.sale = ? AND o.number > ? AND o.number <= ? AND e.seq IS NULL
          UNION ALL SELECT e.seq, {of_event} WHERE e.sale = ? AND e.seq > ? AND e.seq <= ?"
     );
-    let (after, last) = (range.after, range.after.saturating_add(range.limit.into()));
+    let (after, last) = (range.after, jumps.advance(range.after, range.limit.into()));
     let values = [key, after, last, key, after, last].map(Into::into);
     let mut found = db.all(&select, &values, |row| Ok((row.int()?, read(row)?))).await?;
     // Sorted here, since a server would sort in a temporary table on disk.

@@ -5,6 +5,7 @@
 
 pub mod columns;
 pub mod events;
+pub mod rewind;
 mod row;
 pub mod sales;
 pub mod tickets;

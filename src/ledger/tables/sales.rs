@@ -82,5 +82,7 @@ pub async fn overview<S: Sql>(db: &mut S) -> Result<Overview> {
         Ok((id, sale.state(now), Levels { available: units()?, held: units()?, sold: units()? }))
     };
     let sales = db.all(&select, &[now.as_microsecond().into()], read).await?;
-    Ok(Overview { sales, webhooks: webhooks::counts(db).await? })
+    let select = "SELECT count(*) FROM stockgate_sales WHERE id IS NOT NULL AND rewound <> 0";
+    let rewound_sales = db.one(select, &[], |row| row.int()).await?;
+    Ok(Overview { sales, rewound_sales, webhooks: webhooks::counts(db).await? })
 }

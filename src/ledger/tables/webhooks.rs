@@ -18,24 +18,29 @@ use crate::{
 };
 
 /// What [`feed`] reads, of `stockgate_sales s` joined to [`CURSOR`].
-const FEED: &str = "s.sale, s.id, c.seq, s.last_seq";
+const FEED: &str = "s.sale, s.id, c.seq, s.last_seq, s.seq_jumps";
 const CURSOR: &str = "LEFT JOIN stockgate_webhook_cursors c ON c.sale = s.sale";
 /// How many failures will be tried again, and how many are given up.
 const FAILURE_COUNTS: &str = "count(retry_at) AS retrying, count(*) - count(retry_at) AS given_up";
 
+const HAS_BACKLOG: &str = "s.id IS NOT NULL AND s.last_seq > coalesce(c.seq, 0)";
+
+/// A rewound sale's events wait. A hold whose payment was lost expires, and that event could make the
+/// shop overwrite the very record from which the payment is to be restored.
 pub async fn pending<S: Sql>(db: &mut S, most_due: u16) -> Result<PendingWebhooks> {
     let now = db.now().await?;
     let Dialect { sale_version, by_primary_key, by_retry_time, .. } = S::DIALECT;
     let select = format!(
         "SELECT {FEED}, {sale_version} FROM stockgate_sales s {by_primary_key} {CURSOR}
-         WHERE s.id IS NOT NULL AND s.last_seq > coalesce(c.seq, 0)"
+         WHERE {HAS_BACKLOG} AND s.rewound = 0"
     );
     let mut backlogs = Vec::new();
     for (feed, version) in db.all(&select, &[], |row| Ok((feed(row)?, row.int()?))).await? {
         db.will_report(SaleRow { key: feed.key, version });
         backlogs.push(feed);
     }
-    let condition = format!("f.retry_at <= ? ORDER BY f.retry_at LIMIT {most_due}");
+    let condition =
+        format!("s.rewound = 0 AND f.retry_at <= ? ORDER BY f.retry_at LIMIT {most_due}");
     let due = failures(db, by_retry_time, &condition, &[Value::Now]).await?;
     Ok(PendingWebhooks { now, backlogs, due })
 }
@@ -65,18 +70,20 @@ pub async fn status<S: Sql>(
 }
 
 pub(super) async fn counts(db: &mut impl Sql) -> Result<WebhookCounts> {
-    let select = format!(
-        "SELECT * FROM
-         (SELECT coalesce(sum(CASE WHEN c.seq < s.last_seq THEN s.last_seq - c.seq END), 0) AS waiting,
-                 coalesce(sum(CASE WHEN c.seq IS NULL THEN s.last_seq END), 0) AS unseen
-          FROM stockgate_sales s {CURSOR} WHERE s.id IS NOT NULL) feeds,
-         (SELECT {FAILURE_COUNTS} FROM stockgate_webhook_failures) failures"
-    );
-    let read = |row: &mut Row<'_>| {
-        let (waiting, unseen) = (row.int()?, row.int()?);
-        Ok(WebhookCounts { waiting, unseen, retrying: row.int()?, given_up: row.int()? })
+    let select = format!("SELECT {FAILURE_COUNTS} FROM stockgate_webhook_failures");
+    let (retrying, given_up) = db.one(&select, &[], |row| Ok((row.int()?, row.int()?))).await?;
+    let mut counts = WebhookCounts { waiting: 0, unseen: 0, retrying, given_up };
+    let count = |row: &mut Row<'_>| {
+        let feed = feed(row)?;
+        match feed.cursor {
+            Some(cursor) => counts.waiting += feed.count_after(cursor),
+            None => counts.unseen += feed.count_after(0),
+        }
+        Ok(())
     };
-    db.one(&select, &[], read).await
+    let select = format!("SELECT {FEED} FROM stockgate_sales s {CURSOR} WHERE {HAS_BACKLOG}");
+    db.for_each(&select, &[], count).await?;
+    Ok(counts)
 }
 
 /// Each failure comes with its event. An event that has no row is an order that has never changed.
@@ -181,5 +188,6 @@ fn feed(row: &mut Row<'_>) -> Result<Feed> {
         sale: row.text()?,
         cursor: row.optional_int()?,
         last_seq: row.int()?,
+        jumps: row.jumps()?,
     })
 }

@@ -25,16 +25,13 @@ pub async fn edit_sale(db: &mut impl Sql, plan: &WritePlan<'_>) -> Result<Option
         db.execute("UPDATE stockgate_sales SET id = NULL WHERE sale = ?", &[deleted.into()])?;
     }
     let Some(sale) = plan.edited else { return Ok(key) };
-    let values = sale_values(sale).into_iter();
     let key = if let Some(key) = key {
-        let columns = each(SALE, |column| format!("{column} = ?"));
-        let update = format!("UPDATE stockgate_sales SET {columns} WHERE sale = ?");
-        db.execute(&update, &values.chain([key.into()]).collect::<Vec<_>>())?;
+        update_sale(db, key, sale)?;
         key
     } else {
         // If two nodes make one sale, its unique name stops the second.
         let insert = format!("INSERT INTO stockgate_sales ({SALE}, id)");
-        db.insert(&insert, std::iter::once(values.chain([plan.id.into()])), "")?;
+        db.insert(&insert, std::iter::once(sale_values(sale).chain([plan.id.into()])), "")?;
         let select = "SELECT sale FROM stockgate_sales WHERE id = ?";
         db.one(select, &[plan.id.into()], |row| row.int()).await?
     };
@@ -42,6 +39,12 @@ pub async fn edit_sale(db: &mut impl Sql, plan: &WritePlan<'_>) -> Result<Option
         replace_items(db, key, sale)?;
     }
     Ok(Some(key))
+}
+
+pub(super) fn update_sale(db: &mut impl Sql, key: i64, sale: &Sale) -> Result<()> {
+    let columns = each(SALE, |column| format!("{column} = ?"));
+    let update = format!("UPDATE stockgate_sales SET {columns} WHERE sale = ?");
+    db.execute(&update, &sale_values(sale).chain([key.into()]).collect::<Vec<_>>())
 }
 
 fn replace_items(db: &mut impl Sql, key: i64, sale: &Sale) -> Result<()> {

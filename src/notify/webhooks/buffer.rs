@@ -175,7 +175,7 @@ mod tests {
     use crate::domain::{Basket, Metadata, Order, Status};
 
     fn feed(key: FeedKey) -> Feed {
-        Feed { key, sale: "s".parse().unwrap(), cursor: None, last_seq: 99 }
+        Feed { key, sale: "s".parse().unwrap(), cursor: None, last_seq: 99, jumps: <_>::default() }
     }
 
     fn event(seq: i64) -> Event {

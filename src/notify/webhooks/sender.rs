@@ -159,7 +159,7 @@ impl<'a> Session<'a> {
                 continue;
             }
             reads_left -= 1;
-            let mut events = self.lease.events(feed.key, Range { after, limit }).await?;
+            let mut events = self.lease.events(feed, Range { after, limit }).await?;
             // Later events may not be on disk yet.
             events.retain(|event| event.seq <= feed.last_seq);
             self.has_unread |= events.len() == usize::from(limit);

@@ -50,7 +50,7 @@ impl Undelivered<'_> {
     /// Makes every failure due now, and returns how many there are.
     pub async fn retry(&self, sale: &SaleId) -> Result<Option<i64>> {
         let Some(status) = self.counts(sale).await? else { return Ok(None) };
-        for seqs in status.failed_seqs.into_iter().flat_map(steps) {
+        for seqs in status.failed_seqs.into_iter().flat_map(|seqs| steps(&status.feed, seqs)) {
             self.outbox.retry(status.feed.key, seqs).await?;
         }
         Ok(Some(status.retrying + status.given_up))
@@ -62,7 +62,7 @@ impl Undelivered<'_> {
         self.outbox.discard(feed.key, feed.last_seq..=feed.last_seq).await?;
         let failed = self.counts(sale).await?.and_then(|status| status.failed_seqs);
         let so_far = failed.map(|seqs| *seqs.start()..=feed.last_seq.min(*seqs.end()));
-        for seqs in so_far.into_iter().flat_map(steps) {
+        for seqs in so_far.into_iter().flat_map(|seqs| steps(&feed, seqs)) {
             self.outbox.discard(feed.key, seqs).await?;
         }
         Ok(Some(()))
@@ -80,8 +80,10 @@ impl Undelivered<'_> {
     }
 }
 
-fn steps(seqs: RangeInclusive<i64>) -> impl Iterator<Item = RangeInclusive<i64>> {
-    let last = *seqs.end();
-    seqs.step_by(FAILURES_PER_STEP.into())
-        .map(move |start| start..=last.min(start + i64::from(FAILURES_PER_STEP) - 1))
+fn steps(feed: &Feed, seqs: RangeInclusive<i64>) -> impl Iterator<Item = RangeInclusive<i64>> {
+    let (first, last) = seqs.into_inner();
+    let next = |seq| feed.jumps.advance(seq, FAILURES_PER_STEP.into());
+    std::iter::successors(Some(first), move |&start| Some(next(start)))
+        .take_while(move |&start| start <= last)
+        .map(move |start| start..=last.min(next(start) - 1))
 }

@@ -24,7 +24,7 @@ ledger_suite!(Sqlite);
 
 fn format_1() -> Sqlite {
     let file = Sqlite::default();
-    file.tamper(include_str!("../../fixtures/format-1.sql"));
+    file.load(include_str!("../../fixtures/format-1.sql"));
     file
 }
 
@@ -122,7 +122,7 @@ async fn a_ledger_of_format_1_opens_whole() {
 #[tokio::test]
 async fn a_ledger_of_format_2_opens_whole() {
     let file = Sqlite::default();
-    file.tamper(include_str!("../../fixtures/format-2.sql"));
+    file.load(include_str!("../../fixtures/format-2.sql"));
     assert_holds_format_2(&*file.open()).await;
 }
 
@@ -130,7 +130,7 @@ async fn a_ledger_of_format_2_opens_whole() {
 #[tokio::test]
 async fn a_ledger_of_format_5_opens_whole() {
     let file = Sqlite::default();
-    file.tamper(include_str!("../../fixtures/format-5.sql"));
+    file.load(include_str!("../../fixtures/format-5.sql"));
     let ledger = file.open();
     assert_books_add_up(&*ledger, "s").await;
     let events = ledger.events(&sale("s"), EVERYTHING).await.unwrap().unwrap();

@@ -88,7 +88,7 @@ fn a_ledger_of_format_4_goes_on_where_it_was(setup: Setup) {
         include_str!("../../fixtures/format-4.sql"),
         include_str!("../../fixtures/mysql-format-4.sql"),
     ];
-    database.run(dumps[usize::from(setup.has_mysql)].trim_end());
+    database.load(dumps[usize::from(setup.has_mysql)]);
     database.run("UPDATE stockgate_webhook_failures SET retry_at = NULL");
     let node = database.node(&receiver.variable());
     let sale = node.the_sale();

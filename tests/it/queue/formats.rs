@@ -23,7 +23,7 @@ fn ledgers_of_format_3_open_whole() {
         (Setup::mysql(), include_str!("../../fixtures/mysql-format-3.sql")),
     ] {
         let database = setup.database();
-        database.run(dump.trim_end());
+        database.load(dump);
         let node = database.node("");
         assert_holds_format_3(&node.the_sale());
         assert_eq!(node.the_sale().order_ids(""), ["winner", "loser", "订单"]);
@@ -33,7 +33,7 @@ fn ledgers_of_format_3_open_whole() {
 #[test]
 fn a_stream_of_format_3_is_drained() {
     let (database, redis) = (Setup::sqlite().database(), Servers::start(Shape::Single));
-    database.run(include_str!("../../fixtures/format-3.sql"));
+    database.load(include_str!("../../fixtures/format-3.sql"));
     let commands = include_str!("../../fixtures/redis-format-3.txt").lines();
     commands.filter(|line| !line.starts_with('#')).for_each(|line| redis.run_everywhere(line));
     let node = database.node(&format!("STOCKGATE_REDIS={}", redis.url()));

@@ -143,6 +143,10 @@ pub fn summary(answer: &Answer) -> String {
         Ok(Outcome::NewSale(report)) => format!("new {}", report.state.as_str()),
         Ok(Outcome::Sale(report)) => report.state.as_str().into(),
         Ok(Outcome::HoldsExpired(count)) => format!("{count} expired"),
+        Ok(Outcome::Restored { failed }) => {
+            let failed = failed.iter().map(|(id, refusal)| format!(", {id} {}", refusal.code()));
+            format!("restored{}", failed.collect::<String>())
+        }
         Ok(Outcome::Deleted) => "deleted".into(),
         Err(Refusal::SoldOut { sku, held }) => format!("sold_out {sku} held={held}"),
         Err(Refusal::SaleHasOrders { sold }) => format!("sale_has_orders {sold}"),

@@ -94,6 +94,14 @@ impl Database {
         }
     }
 
+    /// Loads a fixture.
+    pub fn load(&self, dump: &str) {
+        match self {
+            Self::Sqlite(file) => file.load(dump),
+            Self::Mysql(_) => self.run(dump.trim_end()),
+        }
+    }
+
     pub fn count(&self, rows: &str) -> usize {
         match self {
             Self::Sqlite(file) => {

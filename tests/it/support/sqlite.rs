@@ -27,6 +27,11 @@ impl Sqlite {
     pub fn connect(&self) -> Connection {
         Connection::open(self.path()).unwrap()
     }
+
+    /// Makes the file as a server left it. Outside WAL mode it would count as a backup.
+    pub fn load(&self, dump: &str) {
+        self.tamper(&format!("PRAGMA journal_mode = WAL; {dump}"));
+    }
 }
 
 impl Backend for Sqlite {

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::{Decided, decide_from_snapshot, optimistic};
 use crate::{
-    domain::{Command, Decision, Event, Facts, Refusal, Sku, Units, decide},
+    domain::{Command, Decision, Event, Facts, Refusal, Sale, Sku, Units, decide},
     ledger::{
         Batch, fault::Result, loaded::SaleRow, mysql::Connection, server::Core,
         write_plan::WritePlan,
@@ -18,7 +18,7 @@ pub(super) async fn run(core: &Core, db: &mut Connection, batch: &Batch) -> Resu
     let stored = before
         .row
         .zip(before.facts.sale.as_ref())
-        .filter(|_| !needs_exact_counts(batch, &decision));
+        .filter(|(_, sale)| has_plain_numbers(sale) && !needs_exact_counts(batch, &decision));
     let (Some((SaleRow { key, .. }, sale)), false) = (stored, decision.changes.is_empty()) else {
         return optimistic::write_if_unchanged(db, &batch.sale, &before, decision).await;
     };
@@ -40,6 +40,11 @@ pub(super) async fn run(core: &Core, db: &mut Connection, batch: &Batch) -> Resu
     }
     db.store(&[WritePlan { version, counts: Vec::new(), ..plan }]).await?;
     Ok(Decided { decision, row: Some(SaleRow { key, version }) })
+}
+
+/// Whether events can be numbered by adding to `last_seq`, and no order is being restored.
+fn has_plain_numbers(sale: &Sale) -> bool {
+    !sale.is_rewound && sale.next_seq() == sale.last_seq + 1
 }
 
 /// Whether the decision could be wrong if another node has sold or freed any unit meanwhile.

@@ -1,0 +1,31 @@
+//! Stops every sale at once, when nobody can tell which of them have lost orders.
+
+use jiff::Timestamp;
+
+use super::{Sql, columns::keyed_sale, write::update_sale};
+use crate::{domain::SaleId, ledger::fault::Result, metrics::METRICS};
+
+/// The caller has locked the sales' rows. Returns the sales that are stopped.
+pub async fn rewind_all<S: Sql>(db: &mut S, whole_at: Timestamp) -> Result<Vec<SaleId>> {
+    let (now, mut stopped) = (db.now().await?, Vec::new());
+    let select =
+        format!("SELECT id, {} FROM stockgate_sales s WHERE id IS NOT NULL", keyed_sale::<S>());
+    for (id, (row, mut sale)) in db.all(&select, &[], |row| Ok((row.text()?, row.sale()?))).await? {
+        sale.rewind(now, whole_at);
+        update_sale(db, row.key, &sale)?;
+        stopped.extend(sale.is_rewound.then_some(id));
+    }
+    Ok(stopped)
+}
+
+/// Call this once the stop is on disk.
+pub fn report_stopped(sales: &[SaleId], cause: &str) {
+    for sale in sales {
+        METRICS.rewinds.inc();
+        tracing::error!(
+            %sale,
+            "the sale is rewound and stopped: {cause}; restore its lost orders with \
+             `stockgate sale restore`, and then resume it with --force"
+        );
+    }
+}
