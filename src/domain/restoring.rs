@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::{
     Answer, Basket, BuyerId, Facts, Invalid, Metadata, Order, OrderId, Outcome, Refusal, Sale,
-    Status, books::Books, editing, ordering,
+    Status, Terms, books::Books, editing, ordering,
 };
 
 /// An order as someone outside the ledger remembers it.
@@ -78,7 +78,7 @@ pub(super) fn restore_terms(books: &mut Books, lost: &Sale) -> Answer {
         Some(sale) if is_later(sale) => {}
         Some(sale) if sale.created_at != lost.created_at => return Err(Refusal::TermsChanged),
         _ => {
-            editing::set_terms(books, lost.terms())?;
+            editing::set_terms(books, terms_to_restore(lost))?;
             let sale = books.facts.sale.as_mut().expect("it has just got its terms");
             // The old revision lets another node restore an edit that came after this one.
             (sale.created_at, sale.revision) = (lost.created_at, lost.revision);
@@ -86,6 +86,17 @@ pub(super) fn restore_terms(books: &mut Books, lost: &Sale) -> Answer {
         }
     }
     books.facts.report().map(Outcome::Sale)
+}
+
+/// A lost close becomes the sale's end, so that no resume sells the units that went back to the shop.
+fn terms_to_restore(lost: &Sale) -> Terms {
+    let mut terms = lost.terms();
+    if let Some(closed_at) = lost.closed_at {
+        let end = terms.rules.ends_at.map_or(closed_at, |end| end.min(closed_at));
+        terms.rules.starts_at.take_if(|start| *start >= end);
+        terms.rules.ends_at = Some(end);
+    }
+    terms
 }
 
 pub(super) fn restore(books: &mut Books, orders: &[LostOrder]) -> Answer {

@@ -7,6 +7,7 @@
 //!
 //! Each read and commit refreshes the sale's `local_copy`. `expiry` submits commands of its own.
 
+mod clock_steps;
 mod committer;
 mod expiry;
 mod inbox;
@@ -44,7 +45,7 @@ struct Shared {
 }
 
 impl Engine {
-    /// Starts the engine and the expiry of holds. `queue` is where this node's orders get tickets.
+    /// Starts the engine with the expiry of holds and the watch on the clock. `queue` is where this node's orders get tickets.
     pub fn start(ledger: Arc<dyn Ledger>, queue: Option<Arc<dyn Queue>>) -> Self {
         let tasks = TaskGroup::default();
         let inboxes = SaleTasks::new(&tasks);
@@ -59,6 +60,7 @@ impl Engine {
             tasks,
         }));
         engine.0.tasks.spawn(expiry::run(engine.clone()));
+        engine.0.tasks.spawn(clock_steps::run(engine.0.ledger.clone()));
         engine
     }
 

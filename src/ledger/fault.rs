@@ -22,6 +22,8 @@ pub enum FaultKind {
     /// A cluster aborted the transaction, since another member wrote the same rows first.
     ClusterConflict,
     ReadOnly,
+    /// The node has yet to check that this server has lost nothing.
+    Unchecked,
     Disconnected,
     NoAnswer,
     /// A deadlock, a lock timeout, a server that is shutting down, or the like.

@@ -32,6 +32,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 pub use location::Location;
 use outbox::Outbox;
 use overview::Overview;
@@ -100,6 +101,9 @@ pub trait Ledger: Send + Sync {
 
     /// Lists events in order of `seq`, which is also the cursor.
     async fn events(&self, sale: &SaleId, range: Range) -> Result<Option<Vec<Event>>>;
+
+    /// The time by the ledger's clock.
+    async fn now(&self) -> Result<Timestamp>;
 
     async fn overview(&self) -> Result<Overview>;
 

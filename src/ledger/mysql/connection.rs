@@ -6,7 +6,7 @@ use mysql_async::{Conn, consts::StatusFlags, prelude::Queryable};
 use parking_lot::Mutex;
 use tokio::{task::coop, time::timeout};
 
-use super::{errors, literals::fill, script::Script};
+use super::{Fence, errors, literals::fill, script::Script};
 use crate::ledger::{
     fault::{Fault, FaultKind, Result},
     loaded::SaleRow,
@@ -34,6 +34,8 @@ pub struct Connection {
     pub(super) reply_timeout: Duration,
     /// What [`Sql::will_report`] has noted.
     pub reported: Vec<SaleRow>,
+    /// What each transaction checks first. Only a node's start and its check go without one.
+    pub fence: Option<Arc<Fence>>,
 }
 
 impl Connection {
@@ -47,6 +49,7 @@ impl Connection {
             is_reusable: true,
             reply_timeout,
             reported,
+            fence: None,
         }
     }
 
@@ -58,16 +61,28 @@ impl Connection {
     /// Like [`Self::flush`], and passes each row of each query to `read`.
     pub(super) async fn send(&mut self, mut read: impl Read<()>) -> Result<u64> {
         let (script, mut matched) = (std::mem::take(&mut self.script), Vec::new());
+        let mut has_broken_fence = false;
+        if script.fence.is_some() {
+            self.check_fence()?;
+        }
         for packet in script.packets(self.is_galera) {
             self.is_reusable = false;
-            if let Err(fault) = self.exchange(&packet, &mut matched, &mut read).await {
+            let read_or_fence = |statement, row: &mut Row<'_>| {
+                has_broken_fence |= script.fence == Some(statement);
+                if has_broken_fence { Ok(()) } else { read(row) }
+            };
+            let sent = self.exchange(&packet, &mut matched, read_or_fence).await;
+            if has_broken_fence {
+                return Err(self.break_fence().await);
+            }
+            if let Err(fault) = sent {
                 if matches!(
                     fault.kind,
                     FaultKind::Disconnected | FaultKind::NoAnswer | FaultKind::ReadOnly
                 ) {
                     // What broke this connection has likely broken them all. And after a switch of
                     // primary, only a new connection finds the server that has the latest orders.
-                    self.idle.lock().clear();
+                    self.close_idle();
                 }
                 return Err(if self.is_galera { errors::on_galera(fault) } else { fault });
             }
@@ -76,11 +91,16 @@ impl Connection {
         Ok(matched.iter().sum())
     }
 
+    pub(super) fn close_idle(&self) {
+        self.idle.lock().clear();
+    }
+
+    /// Passes each row to `read`, with the number of its statement.
     async fn exchange(
         &mut self,
         packet: &str,
         matched: &mut Vec<u64>,
-        mut read: impl Read<()>,
+        mut read: impl FnMut(usize, &mut Row<'_>) -> Result<()>,
     ) -> Result<()> {
         let (conn, limit) =
             (self.conn.as_mut().expect("it is there until the drop"), self.reply_timeout);
@@ -89,7 +109,7 @@ impl Connection {
         while results.columns().is_some() {
             matched.push(results.affected_rows());
             while let Some(row) = within(limit, results.next()).await? {
-                read(&mut Row::new(&row))?;
+                read(matched.len() - 1, &mut Row::new(&row))?;
                 // A long result must not hold up the commits that share this thread.
                 coop::consume_budget().await;
             }
@@ -104,7 +124,7 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        if self.is_reusable {
+        if self.is_reusable && self.check_fence().is_ok() {
             self.idle.lock().extend(self.conn.take().map(|conn| (conn, self.is_galera)));
         }
     }

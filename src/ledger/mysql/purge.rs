@@ -9,7 +9,7 @@ use crate::ledger::{
 const ROWS_PER_STEP: u64 = 1000;
 
 const OLD_ROWS: [&str; 2] = [
-    // No node asks for a receipt for nearly so long.
+    // `receipts_purged_before` relies on this age and this order.
     "stockgate_receipts WHERE issued_at < UTC_TIMESTAMP(6) - INTERVAL 5 MINUTE ORDER BY issued_at",
     "stockgate_leases WHERE expires_at < UTC_TIMESTAMP(6) - INTERVAL 10 SECOND ORDER BY name",
 ];

@@ -1,19 +1,20 @@
 //! The rows of `stockgate_receipts`. `server::durability` says what they are for.
 
+use foldhash::HashSet;
 use jiff::Timestamp;
 use uuid::Uuid;
 
-use super::Connection;
+use super::{Connection, Fence};
 use crate::ledger::{
     fault::{FaultKind, Result},
-    tables::{Sql, Value},
+    tables::{Row, Sql, Value},
 };
 
 const INSERT: &str = "INSERT INTO stockgate_receipts VALUES";
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Receipt {
-    issued_at: Timestamp,
+    pub issued_at: Timestamp,
     token: Uuid,
 }
 
@@ -55,15 +56,41 @@ impl Connection {
     }
 
     /// Puts all commits so far on disk. InnoDB has one log, so any write of our own does that.
-    pub async fn sync(&mut self) -> Result<()> {
-        self.write_alone(any_write()).await.map(drop)
+    /// Returns the receipt of that write.
+    pub async fn sync(&mut self) -> Result<Receipt> {
+        let receipt = Receipt::new(self.fence.as_ref().ok_or_else(Fence::fault)?.time());
+        self.write_alone(format!("{INSERT} {}", receipt.row())).await.map(|_| receipt)
     }
 
     pub fn sync_at_commit(&mut self) {
-        self.script.add(any_write());
+        self.script.add(format!("{INSERT} (UTC_TIMESTAMP(6), x'{}')", Uuid::new_v4().simple()));
     }
-}
 
-fn any_write() -> String {
-    format!("{INSERT} (UTC_TIMESTAMP(6), x'{}')", Uuid::new_v4().simple())
+    pub async fn missing_receipts(
+        &mut self,
+        mut receipts: HashSet<Receipt>,
+    ) -> Result<HashSet<Receipt>> {
+        let Some(since) = receipts.iter().map(|receipt| receipt.issued_at).min() else {
+            return Ok(receipts);
+        };
+        // The table holds only minutes of receipts, so one scan beats thousands of lookups.
+        let select = "SELECT issued_at, HEX(token) FROM stockgate_receipts
+            WHERE issued_at >= CAST(? AS DATETIME(6))";
+        let found = |row: &mut Row<'_>| {
+            receipts.remove(&Receipt { issued_at: row.time()?, token: row.text()? });
+            Ok(())
+        };
+        self.for_each(select, &[since.into()], found).await?;
+        Ok(receipts)
+    }
+
+    /// No receipt that was issued at this time or later has been purged.
+    pub async fn receipts_purged_before(&mut self) -> Result<Timestamp> {
+        let select =
+            "SELECT MIN(issued_at) + INTERVAL 1 MICROSECOND, UTC_TIMESTAMP(6) - INTERVAL 4 MINUTE
+            FROM stockgate_receipts";
+        let (oldest, by_age) =
+            self.one(select, &[], |row| Ok((row.optional_time()?, row.time()?))).await?;
+        Ok(oldest.map_or(by_age, |oldest| oldest.min(by_age)))
+    }
 }

@@ -19,6 +19,8 @@ pub(super) struct Script {
     statements: Vec<String>,
     /// Some of the statements, and how many rows they must match together.
     conditions: Vec<(Range<usize>, usize)>,
+    /// The statement that must give no row.
+    pub fence: Option<usize>,
 }
 
 impl Script {
@@ -78,8 +80,13 @@ impl Script {
         self.conditions.push((first..self.statements.len(), rows));
     }
 
+    pub fn add_fence(&mut self, query: String) {
+        self.fence = Some(self.statements.len());
+        self.add(query);
+    }
+
     pub fn has_conditions(&self) -> bool {
-        !self.conditions.is_empty()
+        !self.conditions.is_empty() || self.fence.is_some()
     }
 
     /// `matched` has each statement's count of rows.

@@ -37,6 +37,7 @@ impl Connection {
         self.script.add("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
         self.script.add(format!(
             "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1,
+                 time_zone = '+00:00',
                  completion_type = 'NO_CHAIN', unique_checks = 1, sql_safe_updates = 0,
                  sql_big_selects = 1, sql_select_limit = {},
                  innodb_lock_wait_timeout = {LOCK_WAIT_SECONDS}, lock_wait_timeout = {LOCK_WAIT_SECONDS},
@@ -63,6 +64,7 @@ impl Connection {
 
     /// Fails on a read-only server or for a missing privilege, and costs no sync.
     pub async fn check_ready(&mut self) -> Result<()> {
+        self.add_fence();
         self.add_writes([
             "UPDATE stockgate_sales SET row_version = row_version WHERE FALSE",
             "DELETE FROM stockgate_receipts WHERE FALSE",

@@ -16,11 +16,13 @@ impl Connection {
     pub fn begin_snapshot(&mut self) {
         self.script.add("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
         self.script.add("START TRANSACTION READ ONLY");
+        self.add_fence();
     }
 
     pub fn begin_write(&mut self) {
         self.script.add(CHECK_WRITABLE);
         self.script.add("START TRANSACTION");
+        self.add_fence();
     }
 
     /// With no ROLLBACK, MySQL would pass the snapshot's READ ONLY and isolation level on to the write.

@@ -59,7 +59,7 @@ impl Shareable for Commit {
         let batches: Vec<_> = commits.iter().map(|commit| &commit.batch).collect();
         let deadline = batches.iter().map(|batch| batch.deadline).min()?;
         let _permit = core.commits.acquire(deadline).await.ok()?;
-        let db = core.pool.connection().await.ok().filter(|_| Instant::now() < deadline)?;
+        let db = core.connection().await.ok().filter(|_| Instant::now() < deadline)?;
         match transact(core, db, core.guard, &batches).await {
             Ok(outcomes) => return Some(core.shared_commit_log.note_success(outcomes)),
             Err(fault) if fault.kind == FaultKind::ClusterConflict => cluster::give_way().await,
@@ -75,7 +75,7 @@ async fn commit_with_retries(core: &Core, batch: &Batch) -> ledger::Result<Decis
     loop {
         let guard = if conflicts < LOCK_FREE_TRIES { core.guard } else { Guard::Pessimistic };
         let attempt = async {
-            let mut db = core.pool.connection().await?;
+            let mut db = core.connection().await?;
             if Instant::now() >= batch.deadline {
                 return Ok(Err(LedgerError::TooSlow));
             }
@@ -107,7 +107,7 @@ async fn commit_with_retries(core: &Core, batch: &Batch) -> ledger::Result<Decis
 
 /// Decides and commits batches of different sales in one transaction. A batch has no outcome if
 /// its sale was locked. After a fault, nothing has been stored.
-async fn transact(
+pub(super) async fn transact(
     core: &Core,
     mut db: Connection,
     guard: Guard,
@@ -117,18 +117,28 @@ async fn transact(
         Ok(decided) => decided,
         Err(fault) => return Err(abandon(db, fault).await),
     };
-    let all = || decided.iter().flatten();
+    let all = || {
+        batches
+            .iter()
+            .zip(&decided)
+            .filter_map(|(batch, decided)| Some((&batch.sale, decided.as_ref()?)))
+    };
     let mut outcome = Ok(());
-    if let Some(changed) = all().find(|decided| !decided.decision.changes.is_empty()) {
-        outcome = commit(core, db, Receipt::new(changed.decision.facts.now)).await?;
-        for (batch, decided) in batches.iter().zip(&decided).filter(|_| outcome.is_ok()) {
-            if let Some(decided @ Decided { row: Some(row), .. }) = decided {
-                core.synced.note(*row);
-                core.known_ids.note_commit(&batch.sale, *row, &decided.decision);
+    if let Some((_, changed)) = all().find(|(_, decided)| !decided.decision.changes.is_empty()) {
+        let receipt = Receipt::new(changed.decision.facts.now);
+        outcome = commit(core, db, receipt).await?;
+        for (sale, Decided { row, decision }) in all().filter(|_| outcome.is_ok()) {
+            core.journal.lock().note_commit(sale, decision, receipt);
+            if let Some(row) = *row {
+                core.synced.note(row, receipt);
+                core.known_ids.note_commit(sale, row, decision);
             }
         }
     } else {
-        end_without_changes(core, db, &all().collect::<Vec<_>>()).await?;
+        end_without_changes(core, db, &all().map(|(_, decided)| decided).collect::<Vec<_>>())
+            .await?;
+        all()
+            .for_each(|(sale, decided)| core.note_read(sale, decided.row, &decided.decision.facts));
     }
     let answer = |decided: Decided| {
         outcome.clone().map(|()| core.commits.log.note_success(decided.decision))
@@ -139,7 +149,8 @@ async fn transact(
 /// The inner error says that the outcome is unknown.
 async fn commit(core: &Core, mut db: Connection, receipt: Receipt) -> Result<ledger::Result<()>> {
     db.add_receipt(receipt);
-    let Err(fault) = db.commit().await else { return Ok(Ok(())) };
+    // After a broken fence, the node's check may have gone without this commit. So it is in doubt too.
+    let Err(fault) = db.commit().await.and_then(|()| db.check_fence()) else { return Ok(Ok(())) };
     if fault.is_conflict() {
         return Err(abandon(db, fault).await);
     }

@@ -6,11 +6,17 @@ use std::{
 };
 
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use tokio::time::{sleep, sleep_until};
 
 use super::{
-    Guard, connection_limit::ConnectionLimit, durability::SyncedVersions,
-    known_ids::KnownIdsBySale, load::SaleKeys, retries::FailureLog,
+    Guard,
+    connection_limit::ConnectionLimit,
+    durability::SyncedVersions,
+    known_ids::KnownIdsBySale,
+    load::SaleKeys,
+    retries::FailureLog,
+    rewind::{Checkpoint, Journal, Monitor},
 };
 use crate::ledger::{
     fault::Result,
@@ -28,6 +34,8 @@ pub(super) struct Core {
     pub sale_keys: SaleKeys,
     pub known_ids: KnownIdsBySale,
     pub synced: SyncedVersions,
+    pub journal: Mutex<Journal>,
+    pub checkpoint: Checkpoint,
     pub commits: ConnectionLimit,
     pub lookups: ConnectionLimit,
     pub lists: ConnectionLimit,
@@ -70,6 +78,8 @@ impl Core {
             sale_keys: SaleKeys::default(),
             known_ids: KnownIdsBySale::default(),
             synced: SyncedVersions::default(),
+            journal: Mutex::default(),
+            checkpoint: Checkpoint::default(),
             commits: ConnectionLimit::new(8, log("commits to the database")),
             lookups: ConnectionLimit::new(6, reads.clone()),
             lists: ConnectionLimit::new(2, reads.clone()),
@@ -83,16 +93,16 @@ impl Core {
         }
     }
 
-    /// Migrates and checks the database. Returns the ledger's id.
-    pub async fn start(self: Arc<Self>) -> Result<String> {
+    /// Migrates and checks the database. Returns the ledger's id, and the monitor that is to go on checking.
+    pub async fn start(self: Arc<Self>) -> Result<(String, Monitor)> {
         self.pool.migrate().await?;
         let mut db = self.pool.connection().await?;
         db.check_ready().await?;
-        // Only a real write shows a binary log that cannot take our writes.
-        db.sync().await?;
         let id = db.ledger_id().await?;
+        drop(db);
+        let monitor = Monitor::start(self.clone()).await?;
         tokio::spawn(self.maintain());
-        Ok(id)
+        Ok((id, monitor))
     }
 
     pub async fn run_in<T>(
@@ -122,7 +132,7 @@ impl Core {
             self.known_ids.forget_idle();
             self.pool.ping_idle().await;
             let next_round = Instant::now() + BETWEEN_MAINTENANCE;
-            let purge = || async { self.pool.connection().await?.purge_step().await };
+            let purge = || async { self.connection().await?.purge_step().await };
             while Instant::now() < next_round && log.retry(next_round, purge).await == Ok(true) {
                 sleep(BETWEEN_PURGE_STEPS).await;
             }

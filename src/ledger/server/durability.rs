@@ -8,12 +8,16 @@
 //! **A commit is visible before it is on disk.** So before a node reports an order that it has only
 //! read, it has the server sync, unless it knows that version of the sale to be on disk.
 
-use std::time::Instant;
+use std::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Instant,
+};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 
 use super::Core;
+use crate::domain::{Facts, SaleId};
 use crate::ledger::{
     self, LedgerError, REQUEST_TIMEOUT,
     fault::Result,
@@ -24,22 +28,50 @@ use crate::ledger::{
 /// Past this many sales, all are forgotten, which costs each of them one sync.
 const MAX_SALES: usize = 65_536;
 
-/// The latest version of each sale that this node knows to be on disk.
+/// A version of a sale that this node has answered from, and a receipt that was stored no earlier.
+#[derive(Clone, Copy)]
+pub(super) struct Synced {
+    pub version: i64,
+    pub receipt: Receipt,
+}
+
+/// The latest version of each sale that this node knows to be on disk, by the sale's key.
 #[derive(Default)]
-pub(super) struct SyncedVersions(Mutex<HashMap<i64, i64>>);
+pub(super) struct SyncedVersions {
+    sales: Mutex<HashMap<i64, Synced>>,
+    has_forgotten: AtomicBool,
+}
 
 impl SyncedVersions {
-    pub fn note(&self, SaleRow { key, version }: SaleRow) {
-        let mut versions = self.0.lock();
-        if versions.len() >= MAX_SALES {
-            versions.clear();
+    pub fn note(&self, SaleRow { key, version }: SaleRow, receipt: Receipt) {
+        let mut sales = self.sales.lock();
+        if sales.len() >= MAX_SALES {
+            sales.clear();
+            self.has_forgotten.store(true, Relaxed);
         }
-        let known = versions.entry(key).or_default();
-        *known = version.max(*known);
+        if sales.get(&key).is_none_or(|known| known.version < version) {
+            sales.insert(key, Synced { version, receipt });
+        }
+    }
+
+    pub fn get(&self, key: i64) -> Option<Synced> {
+        self.sales.lock().get(&key).copied()
+    }
+
+    pub fn all(&self) -> HashMap<i64, Synced> {
+        self.sales.lock().clone()
+    }
+
+    pub fn keep_only(&self, keys: &HashSet<i64>) {
+        self.sales.lock().retain(|key, _| keys.contains(key));
+    }
+
+    pub fn has_forgotten(&self) -> bool {
+        self.has_forgotten.load(Relaxed)
     }
 
     fn covers(&self, row: &SaleRow) -> bool {
-        self.0.lock().get(&row.key).is_some_and(|&known| known >= row.version)
+        self.get(row.key).is_some_and(|known| known.version >= row.version)
     }
 }
 
@@ -48,13 +80,20 @@ impl Core {
     pub async fn end_read(&self, db: &mut Connection) -> Result<()> {
         db.roll_back().await?;
         let reported = std::mem::take(&mut db.reported);
-        if !reported.iter().all(|row| self.synced.covers(row)) {
-            db.sync().await?;
-            for row in reported {
-                self.synced.note(row);
-            }
+        let is_on_disk = reported.iter().all(|row| self.synced.covers(row));
+        let receipt = if is_on_disk { None } else { Some(db.sync().await?) };
+        db.check_fence()?;
+        if let Some(receipt) = receipt {
+            reported.into_iter().for_each(|row| self.synced.note(row, receipt));
         }
         Ok(())
+    }
+
+    /// Call this right after [`Self::end_read`], for the orders that will be reported.
+    pub fn note_read(&self, sale: &SaleId, row: Option<SaleRow>, facts: &Facts) {
+        if let Some(synced) = row.and_then(|row| self.synced.get(row.key)) {
+            self.journal.lock().note_read(sale, facts, synced.receipt);
+        }
     }
 
     /// Whether the receipt's transaction has committed. If it has not, then after this it never can.
@@ -62,12 +101,13 @@ impl Core {
     /// The error is never `TooSlow`, which would tell the engine that nothing was stored.
     pub async fn has_committed(&self, receipt: Receipt) -> ledger::Result<bool> {
         let ask = || async {
-            let mut db = self.pool.connection().await?;
+            let mut db = self.connection().await?;
             // An earlier try of this same question may have stored the void receipt.
             if db.void_receipt(receipt).await? || db.is_void(receipt).await? {
                 return Ok(false);
             }
-            db.sync().await.map(|()| true)
+            db.sync().await?;
+            db.check_fence().map(|()| true)
         };
         let answer = self.lookups.log.retry(Instant::now() + REQUEST_TIMEOUT, ask).await;
         answer.map_err(|_| LedgerError::Failed("the outcome of a commit is unknown".into()))

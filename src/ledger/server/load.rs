@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 
 use super::{
     Core,
+    durability::Synced,
     sharing::{LARGE_JOB, Outcomes, Shareable},
 };
 use crate::{
@@ -67,7 +68,19 @@ impl Core {
                 loaded: Loaded::default(),
             });
         }
+        // Before the snapshot too, since the snapshot need not have a later commit.
+        let synced: Vec<_> =
+            reads.iter().map(|read| Some((read.key?, self.synced.get(read.key?)?))).collect();
         db.read_sales(lock, &mut reads).await?;
+        let has_gone_back = |(read, synced): (&SaleRead<'_>, Option<(i64, Synced)>)| {
+            read.loaded
+                .row
+                .zip(synced)
+                .is_some_and(|(row, (key, synced))| row.key == key && row.version < synced.version)
+        };
+        if reads.iter().zip(synced).any(has_gone_back) {
+            return Err(db.break_fence().await);
+        }
         db.look_up(&mut reads).await?;
 
         for (read, filter) in reads.iter_mut().zip(filters) {
@@ -148,11 +161,14 @@ impl Shareable for FactsRead {
 
 async fn read_facts(core: &Core, reads: &[&FactsRead]) -> Result<Vec<Facts>> {
     let wanted: Vec<_> = reads.iter().map(|read| (&read.sale, &read.needs)).collect();
-    let mut db = core.pool.connection().await?;
+    let mut db = core.connection().await?;
     db.begin_snapshot();
     let loaded = core.load(&mut db, Lock::None, &wanted).await?;
     let with_orders = loaded.iter().filter(|loaded| !loaded.facts.orders.is_empty());
     with_orders.filter_map(|loaded| loaded.row).for_each(|row| db.will_report(row));
     core.end_read(&mut db).await?;
+    for (read, loaded) in reads.iter().zip(&loaded) {
+        core.note_read(&read.sale, loaded.row, &loaded.facts);
+    }
     Ok(loaded.into_iter().map(|loaded| loaded.facts).collect())
 }

@@ -8,6 +8,8 @@
 //! 3. One of the `guards` has `load` read the facts, calls `decide`, and has the write plan stored.
 //! 4. `durability` finds out what happened if the COMMIT gets no answer.
 //!
+//! Beside that, `rewind` makes sure that the ledger still has all that was committed.
+//!
 //! All of this runs on a thread of its own, so that the server's replies do not queue behind a
 //! crowd's sockets.
 
@@ -22,6 +24,7 @@ mod load;
 mod outbox;
 mod queue;
 mod retries;
+mod rewind;
 mod sharing;
 
 use std::{
@@ -37,9 +40,12 @@ use connection_limit::ConnectionLimit;
 use futures_util::FutureExt;
 pub use guards::Guard;
 use guards::RedisLocks;
+use jiff::Timestamp;
 use load::FactsRead;
+use parking_lot::Mutex;
 use sharing::SharedTransactions;
-use tokio::time::timeout;
+use tokio::{task::JoinHandle, time::timeout};
+use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use self::core::{Core, Queries, Scope};
@@ -49,7 +55,7 @@ use super::{
     outbox::Outbox,
     overview::Overview,
     queue::Queue,
-    tables::{events, sales},
+    tables::{Sql, events, sales},
 };
 use crate::{
     domain::{Decision, Event, Facts, Needs, Order, SaleId, SaleReport},
@@ -74,6 +80,8 @@ pub struct ServerLedger {
     id: String,
     core: Arc<Core>,
     thread: IoThread,
+    /// `None` after the close.
+    monitor: Mutex<Option<(CancellationToken, JoinHandle<()>)>>,
     locks: Option<RedisLocks>,
     sender_lease: Lease,
     commits: SharedTransactions<Commit>,
@@ -81,8 +89,8 @@ pub struct ServerLedger {
 }
 
 impl ServerLedger {
-    /// The limits in `Core::new`, one for the purge, and one while this node sends webhooks.
-    pub const MAX_CONNECTIONS: u64 = 29;
+    /// The limits in `Core::new`, one for the purge, one for the heartbeat, and one while this node sends webhooks.
+    pub const MAX_CONNECTIONS: u64 = 30;
 
     pub async fn open(settings: Settings) -> anyhow::Result<Self> {
         let Settings { address, guard, allow_unsynced_commits, redis } = settings;
@@ -91,10 +99,13 @@ impl ServerLedger {
             .transpose()?;
         let thread = IoThread::start("ledger")?;
         let core = Arc::new(Core::new(Pool::new(address.clone(), allow_unsynced_commits), guard));
-        let id = (thread.run(core.clone().start()).await?)
+        let (id, monitor) = (thread.run(core.clone().start()).await?)
             .map_err(|fault| anyhow!("{fault}{}", certificate_advice(&fault.message)))
             .with_context(|| format!("cannot use {address}"))?;
+        let stop_monitor = CancellationToken::new();
+        let monitor = thread.run(monitor.run_until(stop_monitor.clone()));
         Ok(Self {
+            monitor: Mutex::new(Some((stop_monitor, monitor))),
             locks: redis.map(|redis| RedisLocks { redis, keys: Keyspace::of(&id) }),
             sender_lease: Lease { name: "webhooks".into(), holder: Uuid::new_v4() },
             commits: SharedTransactions::start(&thread, &core),
@@ -118,7 +129,7 @@ impl ServerLedger {
         let work = self.thread.run(async move {
             let _permit = permit;
             let attempt = || async {
-                core.run_in(scope, &mut core.pool.connection().await?, queries.clone()).await
+                core.run_in(scope, &mut core.connection().await?, queries.clone()).await
             };
             log.retry(deadline, attempt).await
         });
@@ -190,6 +201,10 @@ impl Ledger for ServerLedger {
         self.list(move |db| events::list(db, sale, range).boxed()).await
     }
 
+    async fn now(&self) -> Result<Timestamp> {
+        self.run(&self.core.polls, Scope::Statements, |db| db.now().boxed()).await
+    }
+
     async fn overview(&self) -> Result<Overview> {
         self.list(|db| sales::overview(db).boxed()).await
     }
@@ -220,6 +235,11 @@ impl Ledger for ServerLedger {
     async fn close(&self) {
         self.core.commits.close().await;
         self.release(self.sender_lease.clone()).await;
+        let monitor = self.monitor.lock().take();
+        if let Some((stop, task)) = monitor {
+            stop.cancel();
+            let _or_it_stays_listed = timeout(RELEASE_TIMEOUT, task).await;
+        }
         let core = self.core.clone();
         let _already_closed = self.thread.run(async move { core.pool.close().await }).await;
         self.thread.stop();

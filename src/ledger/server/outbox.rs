@@ -28,7 +28,7 @@ impl Outbox for ServerLedger {
         let (core, lease, renewed_at) =
             (self.core.clone(), self.sender_lease.clone(), Instant::now());
         let acquire = self.thread.run(async move {
-            let mut db = core.pool.connection().await?;
+            let mut db = core.connection().await?;
             match db.acquire_lease(&lease).await {
                 Err(Fault { kind: FaultKind::ClusterConflict, .. }) => Ok(None),
                 is_ours => is_ours.map(|is_ours| is_ours.then_some(db)),

@@ -54,6 +54,7 @@ impl FailureLog {
         let mut causes = self.causes.lock();
         match fault.kind {
             FaultKind::Disconnected if is_first_try => {}
+            FaultKind::Unchecked => {}
             FaultKind::ClusterConflict => cluster::warn_of_conflicts(),
             _ if causes.len() >= MAX_CAUSES || causes.contains(&fault.message) => {}
             _ => {

@@ -139,6 +139,10 @@ impl Ledger for SqliteLedger {
         self.lists.read(async move |db| events::list(db, sale, range).await).await
     }
 
+    async fn now(&self) -> Result<Timestamp> {
+        Ok(now())
+    }
+
     async fn overview(&self) -> Result<Overview> {
         self.lists.read(async |db| sales::overview(db).await).await
     }

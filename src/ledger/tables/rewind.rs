@@ -2,15 +2,13 @@
 
 use jiff::Timestamp;
 
-use super::{Sql, columns::keyed_sale, write::update_sale};
+use super::{Sql, sales, write::update_sale};
 use crate::{domain::SaleId, ledger::fault::Result, metrics::METRICS};
 
 /// The caller has locked the sales' rows. Returns the sales that are stopped.
-pub async fn rewind_all<S: Sql>(db: &mut S, whole_at: Timestamp) -> Result<Vec<SaleId>> {
+pub async fn rewind_all(db: &mut impl Sql, whole_at: Timestamp) -> Result<Vec<SaleId>> {
     let (now, mut stopped) = (db.now().await?, Vec::new());
-    let select =
-        format!("SELECT id, {} FROM stockgate_sales s WHERE id IS NOT NULL", keyed_sale::<S>());
-    for (id, (row, mut sale)) in db.all(&select, &[], |row| Ok((row.text()?, row.sale()?))).await? {
+    for (id, row, mut sale) in sales::all(db).await? {
         sale.rewind(now, whole_at);
         update_sale(db, row.key, &sale)?;
         stopped.extend(sale.is_rewound.then_some(id));

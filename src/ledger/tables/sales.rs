@@ -16,6 +16,17 @@ pub async fn find<S: Sql>(db: &mut S, id: &SaleId) -> Result<Option<(SaleRow, Sa
     db.all(&select, &[id.into()], |row| row.sale()).await.map(|mut found| found.pop())
 }
 
+/// Every sale, without its items.
+pub async fn all<S: Sql>(db: &mut S) -> Result<Vec<(SaleId, SaleRow, Sale)>> {
+    let select =
+        format!("SELECT id, {} FROM stockgate_sales s WHERE id IS NOT NULL", keyed_sale::<S>());
+    let read = |row: &mut Row<'_>| {
+        let (id, (row, sale)) = (row.text()?, row.sale()?);
+        Ok((id, row, sale))
+    };
+    db.all(&select, &[], read).await
+}
+
 pub async fn find_with_items(db: &mut impl Sql, id: &SaleId) -> Result<Option<(SaleRow, Sale)>> {
     let Some((row, sale)) = find(db, id).await? else { return Ok(None) };
     Ok(Some((row, with_items(db, row.key, sale).await?)))

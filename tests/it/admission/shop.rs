@@ -171,6 +171,10 @@ impl Ledger for Watched {
         self.ledger.events(sale, range).await
     }
 
+    async fn now(&self) -> Result<jiff::Timestamp> {
+        self.ledger.now().await
+    }
+
     async fn overview(&self) -> Result<Overview> {
         self.ledger.overview().await
     }

@@ -1,0 +1,117 @@
+//! The rows in which running nodes list themselves. `server::rewind` says what they are for.
+
+use jiff::Timestamp;
+use uuid::Uuid;
+
+use super::{
+    Connection,
+    identity::{CheckedServer, ServerRun},
+};
+use crate::{
+    domain::SaleId,
+    ledger::{
+        fault::Result,
+        tables::{Row, Sql, rewind::rewind_all},
+    },
+};
+
+/// A node that is listed in the ledger.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Witness {
+    pub node: Uuid,
+    pub beat: i64,
+    /// The first table of a dump has gone back behind the last, so the others may be about to.
+    pub is_in_mid_load: bool,
+    pub seen_at: Timestamp,
+    pub is_asked: bool,
+}
+
+/// What the ledger says about its nodes and its server.
+pub struct Roll {
+    pub now: Timestamp,
+    pub server: ServerRun,
+    pub checked: Vec<CheckedServer>,
+    pub witnesses: Vec<Witness>,
+    /// How many times any node has listed itself.
+    pub listings: i64,
+}
+
+impl Connection {
+    pub async fn roll(&mut self) -> Result<Roll> {
+        let (server, now) = self.server_run().await?;
+        let select = "SELECT HEX(node), w.beat, w.beat > COALESCE(b.beat, 0), seen_at, is_asked
+            FROM stockgate_witnesses w LEFT JOIN stockgate_beats b USING (node) ORDER BY node";
+        let witness = |row: &mut Row<'_>| {
+            let (node, beat, is_in_mid_load) = (row.text()?, row.int()?, row.int()? != 0);
+            Ok(Witness {
+                node,
+                beat,
+                is_in_mid_load,
+                seen_at: row.time()?,
+                is_asked: row.int()? != 0,
+            })
+        };
+        let witnesses = self.all(select, &[], witness).await?;
+        let checked = self.checked_servers().await?;
+        let listings =
+            self.one("SELECT total FROM stockgate_listings", &[], |row| row.int()).await?;
+        Ok(Roll { now, server, checked, witnesses, listings })
+    }
+
+    /// Makes the open write wait for other nodes' steps of a roll call, or conflict with them.
+    /// A cluster sees a conflict only in a row that has changed, hence the two steps.
+    pub fn lock_roll(&mut self) {
+        self.script.add("UPDATE stockgate_listings SET total = total + 1");
+        self.script.add("UPDATE stockgate_listings SET total = total - 1");
+    }
+
+    pub fn ask_every_witness(&mut self) {
+        self.script.add("UPDATE stockgate_witnesses SET is_asked = TRUE");
+    }
+
+    pub fn answer_roll_call(&mut self, node: Uuid) {
+        self.script.add(format!("UPDATE stockgate_witnesses SET is_asked = FALSE {}", of(node)));
+    }
+
+    pub fn list_witness(&mut self, node: Uuid) {
+        let node = format!("x'{}'", node.simple());
+        self.script.add("UPDATE stockgate_listings SET total = total + 1");
+        self.script.add(format!("REPLACE INTO stockgate_beats VALUES ({node}, 0)"));
+        self.script.add(format!(
+            "INSERT INTO stockgate_witnesses VALUES ({node}, 0, UTC_TIMESTAMP(6), FALSE)"
+        ));
+    }
+
+    /// Makes the open write fail as a conflict if the node is no longer listed.
+    pub fn add_beat(&mut self, node: Uuid, beat: i64) {
+        let own = of(node);
+        self.script.must_match(2, |script| {
+            script.add(format!(
+                "UPDATE stockgate_witnesses SET beat = {beat}, seen_at = UTC_TIMESTAMP(6) {own}"
+            ));
+            script.add(format!("UPDATE stockgate_beats SET beat = {beat} {own}"));
+        });
+    }
+
+    /// Makes the open write fail as a conflict if the witness has changed since it was read.
+    pub fn remove_witness(&mut self, &Witness { node, beat, is_asked, .. }: &Witness) {
+        let own = of(node);
+        self.script.must_match(1, |script| {
+            script.add(format!(
+                "DELETE FROM stockgate_witnesses {own} AND beat = {beat} AND is_asked = {is_asked}"
+            ));
+        });
+        self.script.add(format!("DELETE FROM stockgate_beats {own}"));
+    }
+
+    /// Returns the sales that the open write stops.
+    pub async fn rewind_every_sale(&mut self, whole_at: Timestamp) -> Result<Vec<SaleId>> {
+        self.script
+            .add("UPDATE stockgate_sales SET row_version = row_version + 1 WHERE id IS NOT NULL");
+        rewind_all(self, whole_at).await
+    }
+}
+
+fn of(node: Uuid) -> String {
+    format!("WHERE node = x'{}'", node.simple())
+}

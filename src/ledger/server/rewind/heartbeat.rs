@@ -1,0 +1,167 @@
+//! The task that keeps this node listed as a witness, and checks the ledger whenever the fence breaks.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use foldhash::HashMap;
+use jiff::{SignedDuration, Timestamp};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::{losses::Loss, put_back::report_remaining, roll_call::Doubts};
+use crate::{
+    domain::SaleId,
+    ledger::{
+        fault::Result,
+        mysql::{Connection, Fence, Roll, Witness},
+        server::{Core, retries::FailureLog},
+    },
+    plumbing::Backoff,
+};
+
+const BETWEEN_BEATS: Duration = Duration::from_secs(1);
+/// A witness that is silent for so long is removed. Its fence breaks if it comes back.
+const MAX_SILENCE: SignedDuration = SignedDuration::from_secs(10);
+/// How long the first check is tried again, since nodes that start together can conflict.
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub struct Monitor {
+    pub(super) core: Arc<Core>,
+    pub(super) node: Uuid,
+    /// The latest heartbeat that is on disk. 0 while the node has never been listed.
+    pub(super) beat: i64,
+    beat_sent_at: Instant,
+    /// The ledger's time, and its count of listings, when it was last known to be whole.
+    pub(super) whole_at: Timestamp,
+    pub(super) listings: i64,
+    pub(super) doubts: Doubts,
+    pub(super) losses: HashMap<SaleId, Loss>,
+}
+
+impl Monitor {
+    /// Returns once the ledger is checked, and this node is listed.
+    pub async fn start(core: Arc<Core>) -> Result<Self> {
+        let mut monitor = Self {
+            core,
+            node: Uuid::new_v4(),
+            beat: 0,
+            beat_sent_at: Instant::now(),
+            whole_at: Timestamp::MAX,
+            listings: 0,
+            doubts: Doubts::default(),
+            losses: HashMap::default(),
+        };
+        let (began, mut backoff) = (Instant::now(), Backoff::default());
+        while let Err(fault) = monitor.check_ledger().await {
+            if !(fault.is_worth_a_retry() || fault.is_conflict()) || began.elapsed() > START_TIMEOUT
+            {
+                return Err(fault);
+            }
+            backoff.wait().await;
+        }
+        Ok(monitor)
+    }
+
+    pub async fn run_until(mut self, stop: CancellationToken) {
+        stop.run_until_cancelled(self.run()).await;
+        self.losses.iter().for_each(|(sale, loss)| report_remaining(sale, loss, true));
+        let _or_others_remove_it = self.leave().await;
+    }
+
+    async fn run(&mut self) {
+        let log = FailureLog::of("checks that the ledger has lost nothing");
+        let (mut backoff, mut is_first_try) = (Backoff::default(), true);
+        loop {
+            match self.step().await {
+                Ok(()) => (backoff, is_first_try) = log.note_success((Backoff::default(), true)),
+                Err(fault) => {
+                    if !fault.is_conflict() {
+                        log.note_failure(&fault, std::mem::take(&mut is_first_try));
+                    }
+                    backoff.wait().await;
+                }
+            }
+        }
+    }
+
+    async fn step(&mut self) -> Result<()> {
+        let Some(fence) = self.core.checkpoint.holding_fence() else {
+            return self.check_ledger().await;
+        };
+        let heartbeat = async {
+            sleep(BETWEEN_BEATS.saturating_sub(self.beat_sent_at.elapsed())).await;
+            self.heartbeat(&fence).await
+        };
+        // A heartbeat may be waiting for a server that is gone.
+        fence.broken.run_until_cancelled(heartbeat).await.unwrap_or_else(|| Err(Fence::fault()))?;
+        self.put_back(&fence).await
+    }
+
+    async fn heartbeat(&mut self, fence: &Arc<Fence>) -> Result<()> {
+        let mut db = self.core.connection_behind(fence).await?;
+        db.begin_write();
+        let roll = db.roll().await?;
+        let is_in_order =
+            |own: &Witness| own.beat >= self.beat && !own.is_in_mid_load && !own.is_asked;
+        let is_whole = roll.is_checked() && roll.listings >= self.listings;
+        if !(is_whole && self.own(&roll).is_some_and(is_in_order)) {
+            return Err(db.break_fence().await);
+        }
+        for other in roll.witnesses.iter().filter(|other| other.node != self.node) {
+            if !other.is_asked && roll.now.duration_since(other.seen_at).abs() > MAX_SILENCE {
+                db.remove_witness(other);
+            }
+        }
+        self.commit_with_beat(&mut db, fence, roll.now).await?;
+        (self.whole_at, self.listings) = (roll.now, roll.listings);
+        Ok(())
+    }
+
+    /// For long work, during which other nodes must see that this one lives.
+    pub(super) async fn beat_if_due(&mut self, fence: &Arc<Fence>) -> Result<()> {
+        if self.beat_sent_at.elapsed() < BETWEEN_BEATS {
+            return Ok(());
+        }
+        let mut db = self.core.connection_behind(fence).await?;
+        db.begin_write();
+        let roll = db.roll().await?;
+        if self.own(&roll).is_none() {
+            self.beat_sent_at = Instant::now();
+            return db.roll_back().await;
+        }
+        self.commit_with_beat(&mut db, fence, roll.now).await
+    }
+
+    pub(super) async fn commit_with_beat(
+        &mut self,
+        db: &mut Connection,
+        fence: &Fence,
+        now: Timestamp,
+    ) -> Result<()> {
+        db.add_beat(self.node, self.beat + 1);
+        db.commit().await?;
+        (self.beat, self.beat_sent_at) = (self.beat + 1, Instant::now());
+        fence.note_beat(self.beat, now);
+        Ok(())
+    }
+
+    pub(super) fn own<'a>(&self, roll: &'a Roll) -> Option<&'a Witness> {
+        roll.witnesses.iter().find(|witness| witness.node == self.node)
+    }
+
+    /// A ledger that has this commit has all the node's others. A node in doubt stays listed.
+    async fn leave(&self) -> Result<()> {
+        let mut db = self.core.connection().await?;
+        db.begin_write();
+        db.lock_roll();
+        let (roll, home) = (db.roll().await?, db.home().await?);
+        if let Some(own) = self.own(&roll).filter(|own| !own.is_asked && roll.is_checked()) {
+            db.remove_witness(own);
+            db.add_checked_server(&roll.server, &home)?;
+        }
+        db.commit().await
+    }
+}
