@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Duration};
 use jiff::{SignedDuration, Timestamp};
 use tokio::time::{Instant, sleep};
 
-use crate::{ledger::Ledger, metrics::METRICS};
+use crate::{ledger::Ledger, metrics::METRICS, plumbing::LogThrottle};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// Far more than two clocks drift apart between two readings.
@@ -32,7 +32,8 @@ impl Reading {
 }
 
 pub(super) async fn run(ledger: Arc<dyn Ledger>) {
-    let mut last = None;
+    // Members of a cluster whose clocks differ would fill the log.
+    let (mut last, mut throttle) = (None, LogThrottle::default());
     loop {
         let asked_at = Instant::now();
         if let Ok(time) = ledger.now().await {
@@ -40,11 +41,13 @@ pub(super) async fn run(ledger: Arc<dyn Ledger>) {
             if let Some(step) = last.as_ref().and_then(|last| reading.step_since(last)) {
                 let direction = if step.is_negative() { "back" } else { "forward" };
                 METRICS.clock_steps.with_label_values(&[direction]).inc();
-                tracing::warn!(
-                    "the ledger's clock has stepped {direction} by {:.1} s, to {time:.0}; \
+                if throttle.allow() {
+                    tracing::warn!(
+                        "the ledger's clock has stepped {direction} by {:.1} s, to {time:.0}; \
                      starts, ends and holds follow that clock",
-                    step.abs().as_secs_f64()
-                );
+                        step.abs().as_secs_f64()
+                    );
+                }
             }
             last = Some(reading);
         }

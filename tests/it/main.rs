@@ -28,6 +28,7 @@ mod php;
 mod queue;
 mod redis_faults;
 mod redis_start;
+mod rewind;
 mod sale_commands;
 mod sale_questions;
 mod support;

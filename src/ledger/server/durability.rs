@@ -84,7 +84,9 @@ impl Core {
         let receipt = if is_on_disk { None } else { Some(db.sync().await?) };
         db.check_fence()?;
         if let Some(receipt) = receipt {
-            reported.into_iter().for_each(|row| self.synced.note(row, receipt));
+            for row in reported {
+                self.synced.note(row, receipt);
+            }
         }
         Ok(())
     }

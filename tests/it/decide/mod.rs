@@ -1,3 +1,4 @@
 mod ends;
 mod properties;
+mod rewinds;
 mod tables;

@@ -8,7 +8,7 @@ use stockgate::domain::{
 
 use crate::support::{
     commands::commands,
-    random::{batches, seeded},
+    random::{batches, batches_with_rewinds, seeded},
 };
 
 /// Decides the commands one by one, and moves the clock a second after each batch. `check` gets the
@@ -34,7 +34,7 @@ proptest! {
     #![proptest_config(seeded(256))]
 
     #[test]
-    fn units_are_conserved(batches in batches()) {
+    fn units_are_conserved(batches in prop_oneof![batches(), batches_with_rewinds()]) {
         one_by_one(&batches, |_, _, Decision { facts, .. }| {
             let items = || facts.sale.iter().flat_map(|sale| &sale.items);
             let held: Basket = items().map(|(sku, item)| (sku.clone(), item.held)).collect();
@@ -65,7 +65,7 @@ proptest! {
     }
 
     #[test]
-    fn what_a_close_gives_back_is_never_sold(batches in batches()) {
+    fn what_a_close_gives_back_is_never_sold(batches in prop_oneof![batches(), batches_with_rewinds()]) {
         one_by_one(&batches, |before, _, Decision { facts, .. }| {
             let closed = before.sale.as_ref().filter(|sale| sale.closed_at.is_some());
             let Some((old, new)) = closed.zip(facts.sale.as_ref()) else { return };

@@ -13,7 +13,7 @@ use tokio::{runtime::Runtime, task::JoinSet};
 use super::{EVERYTHING, assert_books_add_up, commit, problems, sale, try_commit};
 use crate::support::{
     commands::{commands, due_holds},
-    random::{batches, crowds, seeded},
+    random::{batches, batches_with_rewinds, crowds, seeded},
 };
 
 /// An empty database, of its own.
@@ -95,7 +95,8 @@ pub fn stores_exactly_what_decide_decides<B: Backend>(sales: usize, cases: u32) 
         join_all(models.iter().map(|(name, model)| model.assert_is_in(&*ledger, name))).await;
         ledger.close().await;
     };
-    let stories = vec(prop_oneof![2 => batches(), 1 => crowds()], sales);
+    let stories =
+        vec(prop_oneof![2 => batches(), 1 => batches_with_rewinds(), 1 => crowds()], sales);
     let verdict = TestRunner::new(seeded(cases)).run(&stories, |stories| {
         runtime.block_on(run(stories));
         Ok(())

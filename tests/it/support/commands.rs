@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use stockgate::domain::{
-    Answer, Basket, Change, Command, Metadata, OfferPatch, OrderRequest, Outcome, Patch,
+    Answer, Basket, Change, Command, LostOrder, Metadata, OfferPatch, OrderRequest, Outcome, Patch,
     Precondition, Refusal, Revision, RulesPatch, Ticket, Units,
 };
 
@@ -16,7 +16,8 @@ use stockgate::domain::{
 /// - `buy ID BUYER a b=2`, or `BUYER!` for an order by token
 /// - `redeem ID BUYER a / ID BUYER b @5`: two tickets, of which the second arrived at second 5
 /// - `confirm ID`, `confirm ID {"json":1}`, `cancel ID`, `refund ID`
-/// - `expire`, `pause`, `resume`, `close`
+/// - `expire`, `pause`, `resume`, `close`, `rewind`, `force-resume`
+/// - `restore ID BUYER held a / ID BUYER confirmed b=2`
 /// - `delete`, or `delete sold=2 delivered=3` once webhooks are delivered through event 3
 pub fn command(text: &str) -> Command {
     let id = |id: &str| id.parse().unwrap();
@@ -48,6 +49,11 @@ pub fn command(text: &str) -> Command {
         }
         ["expire"] => Command::ExpireHolds,
         [verb @ ("pause" | "resume")] => Command::SetPaused(verb == "pause"),
+        ["rewind"] => Command::Rewind { whole_at: Timestamp::MAX },
+        ["force-resume"] => Command::ForceResume,
+        ["restore", ref words @ ..] => {
+            Command::Restore(words.split(|&word| word == "/").map(lost_order).collect())
+        }
         ["close"] => Command::Close { has_tickets: false },
         ["delete", ref words @ ..] => {
             let given = |name| words.iter().find_map(|word| word.strip_prefix(name));
@@ -59,6 +65,21 @@ pub fn command(text: &str) -> Command {
             }
         }
         _ => panic!("not a command: {text}"),
+    }
+}
+
+fn lost_order(words: &[&str]) -> LostOrder {
+    let [id, buyer, status, ref lines @ ..] = *words else { panic!("not a lost order: {words:?}") };
+    LostOrder {
+        id: id.parse().unwrap(),
+        buyer: buyer.parse().unwrap(),
+        lines: basket(lines),
+        status: status.parse().unwrap(),
+        reason: None,
+        metadata: Metadata::default(),
+        created_at: None,
+        updated_at: None,
+        expires_at: None,
     }
 }
 

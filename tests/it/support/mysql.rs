@@ -1,6 +1,10 @@
 //! An empty database on a real server, and a user with the documented privileges and no more.
 
-use std::sync::Arc;
+use std::{
+    io::Write,
+    process::{Command, Stdio},
+    sync::Arc,
+};
 
 use stockgate::ledger::{
     Ledger,
@@ -11,6 +15,7 @@ use uuid::Uuid;
 
 use super::{
     daemon::{Daemon, SHARED},
+    process::installed,
     proxy::Proxy,
     redis::SINGLE,
     server::Server,
@@ -37,13 +42,16 @@ impl Default for Mysql {
 
 impl Mysql {
     pub fn on(daemon: &Daemon) -> Self {
-        let name = format!("shop{}", &Uuid::new_v4().simple().to_string()[..12]);
+        Self::named(&format!("shop{}", &Uuid::new_v4().simple().to_string()[..12]), daemon)
+    }
+
+    pub fn named(name: &str, daemon: &Daemon) -> Self {
         daemon.root().run(&format!(
             "CREATE DATABASE {name} CHARSET latin1;
              CREATE USER {name} IDENTIFIED BY 'hunter2@/:';
              GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER ON {name}.* TO {name}"
         ));
-        Self { name, port: daemon.port, server_port: daemon.port }
+        Self { name: name.into(), port: daemon.port, server_port: daemon.port }
     }
 
     /// The same database, reached through a proxy.
@@ -66,6 +74,27 @@ impl Mysql {
         let mut session = Session::root(self.server_port).unwrap();
         session.run(&format!("USE {}", self.name));
         session
+    }
+
+    pub fn dump(&self) -> String {
+        let dump = self.tool("mysqldump").args(["--single-transaction", "--hex-blob"]).output();
+        let dump = dump.unwrap();
+        assert!(dump.status.success(), "{}", String::from_utf8_lossy(&dump.stderr));
+        String::from_utf8(dump.stdout).unwrap()
+    }
+
+    pub fn load(&self, dump: &str) {
+        let mut load =
+            self.tool("mysql").stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+        load.stdin.take().unwrap().write_all(dump.as_bytes()).unwrap();
+        assert!(load.wait().unwrap().success());
+    }
+
+    fn tool(&self, program: &str) -> Command {
+        let mut tool = Command::new(installed(program));
+        let port = format!("--port={}", self.server_port);
+        tool.args(["--no-defaults", "--host=127.0.0.1", &port, "--user=root", &self.name]);
+        tool
     }
 
     /// The ids of the nodes' connections.

@@ -18,7 +18,21 @@ pub fn seeded(cases: u32) -> Config {
 
 /// Batches of commands in the words of [`super::commands::command`]. The first puts a sale.
 pub fn batches() -> impl Strategy<Value = Vec<Vec<String>>> {
-    (put(), vec(vec(command(), 1..12), 1..12)).prop_map(|(put, mut batches)| {
+    batches_of(command())
+}
+
+/// Like [`batches`], with rewinds and restores among the commands.
+pub fn batches_with_rewinds() -> impl Strategy<Value = Vec<Vec<String>>> {
+    let lost = "o[0-9a-f] [xyz] (held|confirmed|cancelled|expired|rejected) (a|a|b|a=2|a b)";
+    batches_of(prop_oneof![
+        12 => command(),
+        2 => text("rewind|rewind|force-resume"),
+        4 => text(&format!("restore {lost}( / {lost}){{0,3}}")),
+    ])
+}
+
+fn batches_of(command: impl Strategy<Value = String>) -> impl Strategy<Value = Vec<Vec<String>>> {
+    (put(), vec(vec(command, 1..12), 1..12)).prop_map(|(put, mut batches)| {
         batches[0].insert(0, put);
         batches
     })

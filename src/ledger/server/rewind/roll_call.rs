@@ -130,7 +130,9 @@ impl Monitor {
             let (was_listed, was_asked) =
                 self.own(&roll).map_or((false, false), |own| (true, own.is_asked));
             if is_over {
-                silent.iter().for_each(|witness| db.remove_witness(witness));
+                for witness in &silent {
+                    db.remove_witness(witness);
+                }
                 db.add_checked_server(&roll.server, home)?;
                 if !was_listed {
                     db.list_witness(self.node);

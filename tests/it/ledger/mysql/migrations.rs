@@ -43,7 +43,10 @@ fn nodes_that_start_together_migrate_once_and_leave_the_shops_tables_alone() {
     let mut shop = database.root();
     shop.run("CREATE TABLE orders (id INT); CREATE TABLE stockgate_notes (id INT)");
     let nodes = crowd(8, |_| database.ledger(Guard::default()));
-    assert_eq!(shop.run("SELECT format FROM stockgate_formats"), ["1", "2", "3", "4", "5", "6"]);
+    assert_eq!(
+        shop.run("SELECT format FROM stockgate_formats"),
+        ["1", "2", "3", "4", "5", "6", "7"]
+    );
     let others = shop.run("SHOW TABLES").into_iter().filter(|name| !name.starts_with("stockgate_"));
     assert_eq!(others.collect::<Vec<_>>(), ["orders"]);
     assert!(nodes.iter().all(|node| node.id() == nodes[0].id()));
@@ -64,6 +67,7 @@ fn a_migration_resumes_from_wherever_it_stopped() {
         include_str!("../../../../src/ledger/mysql/migrations/4.sql"),
         include_str!("../../../../src/ledger/mysql/migrations/5.sql"),
         MIGRATION_6,
+        include_str!("../../../../src/ledger/mysql/migrations/7.sql"),
     ];
     let steps: Vec<_> = migrations.iter().flat_map(|sql| sql.split_inclusive(";\n")).collect();
     for done in 0..=steps.len() {

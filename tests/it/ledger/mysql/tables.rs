@@ -62,7 +62,7 @@ fn deleted_sales_and_old_receipts_are_purged_and_nothing_else() {
     shop.run("INSERT INTO stockgate_leases VALUES ('old', '0123456789abcdef', '2020-01-01')");
     eventually(|| shop.count("stockgate_sales") + shop.count("stockgate_leases") == 1);
     let left = ["items", "orders", "buyers", "events", "receipts", "leases"];
-    assert_eq!(left.map(|table| shop.count(&format!("stockgate_{table}"))), [1, 3, 1, 2, 3, 0]);
+    assert_eq!(left.map(|table| shop.count(&format!("stockgate_{table}"))), [1, 3, 1, 2, 2, 0]);
     assert_books_add_up(&node);
 }
 
