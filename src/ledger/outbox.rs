@@ -37,6 +37,9 @@ pub trait SenderLease: Send {
     /// Also returns the `most_due` failures that have been due the longest.
     async fn pending(&mut self, most_due: u16) -> Result<PendingWebhooks>;
 
+    /// The time of the latest [`Outbox::retry`] since `after`, if one of its failures is still untried.
+    async fn latest_retry_request(&mut self, after: Timestamp) -> Result<Option<Timestamp>>;
+
     async fn events(&mut self, feed: FeedKey, range: Range) -> Result<Vec<Event>>;
 
     /// Stores all of the progress, or none of it.
@@ -73,6 +76,7 @@ impl Feed {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Failure {
     pub seq: i64,
+    /// It is 0 only from an [`Outbox::retry`] until the next try.
     pub tries: u32,
     pub since: Timestamp,
     /// `None` once the event is given up.

@@ -9,6 +9,7 @@ use std::{ops::RangeInclusive, time::Instant};
 use async_trait::async_trait;
 use foldhash::HashMap;
 use futures_util::FutureExt;
+use jiff::Timestamp;
 
 use super::{Queries, Scope, ServerLedger};
 use crate::{
@@ -99,6 +100,10 @@ impl HeldSenderLease<'_> {
 impl SenderLease for HeldSenderLease<'_> {
     async fn pending(&mut self, most_due: u16) -> Result<PendingWebhooks> {
         self.read(move |db| webhooks::pending(db, most_due).boxed()).await
+    }
+
+    async fn latest_retry_request(&mut self, after: Timestamp) -> Result<Option<Timestamp>> {
+        self.read(move |db| webhooks::latest_retry_request(db, after).boxed()).await
     }
 
     async fn events(&mut self, feed: FeedKey, range: Range) -> Result<Vec<Event>> {

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use async_trait::async_trait;
 use foldhash::HashMap;
+use jiff::Timestamp;
 
 use super::SqliteLedger;
 use crate::{
@@ -40,6 +41,10 @@ impl Outbox for SqliteLedger {
 impl SenderLease for &SqliteLedger {
     async fn pending(&mut self, most_due: u16) -> Result<PendingWebhooks> {
         self.polls.read(async move |db| webhooks::pending(db, most_due).await).await
+    }
+
+    async fn latest_retry_request(&mut self, after: Timestamp) -> Result<Option<Timestamp>> {
+        self.polls.read(async move |db| webhooks::latest_retry_request(db, after).await).await
     }
 
     async fn events(&mut self, feed: FeedKey, range: Range) -> Result<Vec<Event>> {

@@ -4,6 +4,7 @@
 use std::{ops::RangeInclusive, sync::Arc};
 
 use foldhash::HashMap;
+use jiff::Timestamp;
 
 use super::{Dialect, Row, Sql, Value, columns::order_with};
 use crate::{
@@ -38,6 +39,19 @@ pub async fn pending<S: Sql>(db: &mut S, most_due: u16) -> Result<PendingWebhook
     let condition = format!("f.retry_at <= ? ORDER BY f.retry_at LIMIT {most_due}");
     let due = failures(db, by_retry_time, &condition, &[Value::Now]).await?;
     Ok(PendingWebhooks { now, backlogs, due })
+}
+
+/// Only [`retry`] stores a failure with no tries, and it sets `retry_at` to its own time.
+pub async fn latest_retry_request<S: Sql>(
+    db: &mut S,
+    after: Timestamp,
+) -> Result<Option<Timestamp>> {
+    let by_retry_time = S::DIALECT.by_retry_time;
+    let select = format!(
+        "SELECT f.retry_at FROM stockgate_webhook_failures f {by_retry_time}
+         WHERE f.retry_at > ? AND f.retry_at <= ? AND f.tries = 0 ORDER BY f.retry_at DESC LIMIT 1"
+    );
+    Ok(db.all(&select, &[after.into(), Value::Now], |row| row.time()).await?.pop())
 }
 
 /// `None` if there is no such sale.

@@ -2,7 +2,9 @@
 //! the progress.
 
 mod buffer;
+mod jitter;
 mod outage;
+mod retry_after;
 mod schedule;
 mod sender;
 mod shop;

@@ -41,6 +41,9 @@ const LEASE_RETRY_INTERVAL: Duration = Duration::from_millis(500);
 const EVENTS_PER_ROUND: u16 = 1000;
 /// The most retries that a round reads. A shop that refuses everything gets 400 retries a second.
 const RETRIES_PER_ROUND: u16 = 100;
+/// The operator's retry is stamped before its commit, so the sender may see it this much later.
+/// Looking no further back keeps the search short.
+const RETRY_REQUEST_LAG: Duration = Duration::from_secs(5);
 /// How long a stop waits for the posts that are under way. Recording them may take as long again.
 const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -99,6 +102,8 @@ struct Session<'a> {
     last_post_failed: bool,
     posts: JoinSet<(Delivery, Result<(), PostError>)>,
     outage: Outage,
+    /// The operator's retries up to this time of the ledger need no probe, or have had one.
+    retry_requests_seen: Timestamp,
     /// The ledger's time and this node's time, both taken at the latest read.
     clock: (Timestamp, Instant),
     log_throttle: LogThrottle,
@@ -114,6 +119,7 @@ impl<'a> Session<'a> {
             last_post_failed: false,
             posts: JoinSet::new(),
             outage: Outage::default(),
+            retry_requests_seen: Timestamp::default(),
             clock: (Timestamp::default(), Instant::now()),
             log_throttle: LogThrottle::default(),
         }
@@ -123,6 +129,7 @@ impl<'a> Session<'a> {
         while !stop.is_cancelled() {
             self.record().await?;
             self.refill().await?;
+            self.probe_if_requested().await?;
             stop.run_until_cancelled(self.send_for_a_round()).await;
         }
         let finish = async { while self.settle_next().await.is_some() {} };
@@ -136,12 +143,30 @@ impl<'a> Session<'a> {
     }
 
     async fn refill(&mut self) -> Result<()> {
+        // With the earlier time, a retry is never due before the shop has asked for it.
+        let asked_at = Instant::now();
         let pending =
             self.lease.pending(if self.outage.is_on() { 1 } else { RETRIES_PER_ROUND }).await?;
-        self.clock = (pending.now, Instant::now());
+        self.clock = (pending.now, asked_at);
         self.buffer.replace_retries(pending.due);
         self.buffer.track(&pending.backlogs);
         self.read(pending.backlogs).await
+    }
+
+    /// Cuts the wait for a probe short if the operator has asked for a retry. That request can
+    /// arrive at any node, so the sender learns of it from the ledger.
+    async fn probe_if_requested(&mut self) -> Result<()> {
+        let (now, _) = self.clock;
+        if !self.outage.is_on() {
+            self.retry_requests_seen = now;
+            return Ok(());
+        }
+        let after = self.retry_requests_seen.max(now - RETRY_REQUEST_LAG);
+        if let Some(requested_at) = self.lease.latest_retry_request(after).await? {
+            self.retry_requests_seen = requested_at;
+            self.outage.probe_now(Instant::now());
+        }
+        Ok(())
     }
 
     /// Reads new events. The sales share one page, and a sale is read again once it has sent half
@@ -216,14 +241,19 @@ impl<'a> Session<'a> {
         let result = if error.is_some() { "failed" } else { "delivered" };
         METRICS.webhook_posts.with_label_values(&[result]).inc();
         self.outage.note(delivery.failure.is_none(), error.as_ref(), Instant::now());
-        let failure = error.map(|PostError { cause, .. }| {
+        let failure = error.map(|error| {
             if !self.outage.is_on() && self.log_throttle.allow() {
-                tracing::warn!(sale = delivery.sale.as_str(), seq, "a webhook failed: {cause}");
+                tracing::warn!(
+                    sale = delivery.sale.as_str(),
+                    seq,
+                    "a webhook failed: {}",
+                    error.cause
+                );
             }
             schedule::after_failure(
                 seq,
                 delivery.failure.as_ref(),
-                &cause,
+                &error,
                 read_at + since.elapsed(),
             )
         });

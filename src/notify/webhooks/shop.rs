@@ -1,16 +1,17 @@
 //! Sends one post to the shop, signed as the Standard Webhooks specification says.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Context;
 use jiff::Timestamp;
-use reqwest::{Client, StatusCode, header::CONTENT_TYPE};
+use reqwest::{Client, Response, header::CONTENT_TYPE};
 use sha2::{Digest, Sha256};
 use standardwebhooks::{
     HEADER_WEBHOOK_ID, HEADER_WEBHOOK_SIGNATURE, HEADER_WEBHOOK_TIMESTAMP, Webhook,
 };
 use url::Url;
 
+use super::retry_after::retry_after;
 use crate::{
     domain::{Event, SaleId},
     plumbing::{cause_of, http_client_for},
@@ -32,6 +33,8 @@ pub(super) struct PostError {
     pub blame: Blame,
     /// The text leaves out the URL, which may hold a password.
     pub cause: String,
+    /// How long the shop has asked us to wait. It is zero if the shop has not asked.
+    pub retry_after: Duration,
 }
 
 /// What may have caused a post to fail.
@@ -39,8 +42,8 @@ pub(super) struct PostError {
 pub(super) enum Blame {
     /// The shop's own code has answered.
     Event,
-    /// A timeout, a broken connection or a gateway's error. An outage or one bad event can cause
-    /// these.
+    /// A timeout, a broken connection, or a status that usually comes from a server in front of the
+    /// shop's code. An outage or one bad event can cause these.
     Either,
     /// No connection was made.
     Shop,
@@ -74,7 +77,7 @@ impl Shop {
         {
             read += chunk.len();
         }
-        if answer.status().is_success() { Ok(()) } else { Err(answer.status().into()) }
+        if answer.status().is_success() { Ok(()) } else { Err(answer.into()) }
     }
 }
 
@@ -84,18 +87,26 @@ fn message_id(sale: &SaleId, Event { seq, order }: &Event) -> String {
     format!("evt_{}", hex::encode(&digest[..16]))
 }
 
-impl From<StatusCode> for PostError {
-    fn from(status: StatusCode) -> Self {
-        let blame =
-            if matches!(status.as_u16(), 429 | 502..=504) { Blame::Either } else { Blame::Event };
+impl From<Response> for PostError {
+    fn from(answer: Response) -> Self {
+        let status = answer.status();
+        let blame = match status.as_u16() {
+            // Shared hosting answers 508 at an account's limit, and Cloudflare answers 520 to 530.
+            410 | 429 | 502..=504 | 508 | 520..=530 => Blame::Either,
+            _ => Blame::Event,
+        };
         let advice = if status.is_redirection() { ", and redirects are not followed" } else { "" };
-        Self { blame, cause: format!("it answered {}{advice}", status.as_u16()) }
+        Self {
+            blame,
+            cause: format!("it answered {}{advice}", status.as_u16()),
+            retry_after: retry_after(answer.headers(), SystemTime::now()),
+        }
     }
 }
 
 impl From<reqwest::Error> for PostError {
     fn from(error: reqwest::Error) -> Self {
         let blame = if error.is_connect() { Blame::Shop } else { Blame::Either };
-        Self { blame, cause: cause_of(error) }
+        Self { blame, cause: cause_of(error), retry_after: Duration::ZERO }
     }
 }

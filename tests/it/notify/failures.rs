@@ -1,5 +1,8 @@
 //! A shop that refuses events, or is unreachable.
 
+use std::time::Duration;
+
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::{feed, ids, owed, wait_until_owed};
@@ -17,6 +20,7 @@ for_each_setup!([sqlite, mysql]:
     an_error_delays_only_its_own_event_which_is_given_up_and_can_be_sent_again,
     a_sale_outlives_its_undelivered_events_unless_they_are_discarded,
     a_muted_sale_owes_nothing_and_sends_nothing,
+    a_retry_at_any_node_wakes_the_probe_once,
 );
 
 fn an_error_delays_only_its_own_event_which_is_given_up_and_can_be_sent_again(setup: Setup) {
@@ -152,6 +156,64 @@ fn a_shop_that_is_away_is_probed_and_gets_everything_when_it_is_back() {
             "{log}"
         );
     }
+}
+
+#[test]
+fn the_statuses_of_hosts_and_gateways_mean_that_the_shop_is_away() {
+    for (status, is_away) in [(410, true), (508, true), (520, true), (530, true), (531, false)] {
+        let receiver = Receiver::answering(move |_| status);
+        let node = Server::start_after(&format!("export {}", receiver.variable()));
+        let sale = node.sale(&stock(99));
+        crowd(16, |n| sale.buy(&n.to_string(), "x").expect(201));
+        wait_until_owed(&sale, [0, 16, 0]);
+        assert_eq!(node.log().contains(&format!("is away: it answered {status}")), is_away);
+    }
+}
+
+#[test]
+fn an_event_waits_as_long_as_retry_after_asks_up_to_ten_minutes() {
+    // The shop's clock is years behind.
+    let by_date =
+        "Date: Wed, 01 Jan 2020 00:00:00 GMT\r\nRetry-After: Wed, 01 Jan 2020 00:05:00 GMT";
+    for (header, seconds) in
+        [("Retry-After: 100", 100..=125), (by_date, 300..=375), ("Retry-After: 86400", 600..=600)]
+    {
+        let receiver = Receiver::answering(|_| 500);
+        receiver.add_header(header);
+        let node = Server::start_after(&format!("export {}", receiver.variable()));
+        let sale = node.sale(&stock(9));
+        sale.buy("1", "x").expect(201);
+        wait_until_owed(&sale, [0, 1, 0]);
+        let failure = sale.get("/webhooks").expect(200)["failures"][0].take();
+        let time = |name: &str| failure[name].as_str().unwrap().parse::<Timestamp>().unwrap();
+        let wait = time("retry_at").duration_since(time("failing_since"));
+        assert!(seconds.contains(&wait.as_secs()), "{header}: {failure}");
+    }
+}
+
+fn a_retry_at_any_node_wakes_the_probe_once(setup: Setup) {
+    let (database, receiver) = (setup.database(), Receiver::answering(|_| 503));
+    receiver.add_header("Retry-After: 600");
+    // One post at a time, so that their number is exact.
+    let sender = database.node(&format!("{} STOCKGATE_WEBHOOK_CONCURRENCY=1", receiver.variable()));
+    let other = setup.has_mysql.then(|| database.node(""));
+    let sale = other.as_ref().unwrap_or(&sender).sale(&stock(99));
+    crowd(30, |n| sale.buy(&n.to_string(), "x").expect(201));
+    let assert_stays_at = |posts| {
+        eventually(|| receiver.posts().len() >= posts);
+        sale.get("/events?after=30&wait=2").expect(200);
+        assert_eq!(receiver.posts().len(), posts);
+    };
+    assert_stays_at(16);
+    sale.post("/webhooks/retry").expect(200);
+    assert_stays_at(17);
+
+    receiver.answer(|_| 204);
+    sale.post("/webhooks/retry").expect(200);
+    wait_until_owed(&sale, [0, 0, 0]);
+    // With no retry, each of the two probes would have waited a whole minute.
+    let posts = receiver.posts();
+    assert!(posts[17].arrived_at - posts[15].arrived_at < Duration::from_mins(1));
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::{
     net::{TcpListener, TcpStream},
     sync::Arc,
     thread,
+    time::Instant,
 };
 
 use parking_lot::Mutex;
@@ -24,6 +25,7 @@ pub struct Post {
     pub line: String,
     pub headers: HeaderMap,
     pub event: Value,
+    pub arrived_at: Instant,
 }
 
 impl Post {
@@ -40,6 +42,8 @@ type Rule = Arc<dyn Fn(&Post) -> u16 + Send + Sync>;
 pub struct Receiver {
     port: u16,
     rule: Arc<Mutex<Rule>>,
+    /// Lines to add to the head of each answer.
+    headers: Arc<Mutex<String>>,
     /// The posts whose signature was right.
     posts: Arc<Mutex<Vec<Post>>>,
     tls: Option<Arc<ServerConfig>>,
@@ -50,6 +54,7 @@ impl Receiver {
         Self {
             port: free_port(),
             rule: Arc::new(Mutex::new(Arc::new(|_| 204))),
+            headers: Arc::default(),
             posts: Arc::default(),
             tls: None,
         }
@@ -81,6 +86,10 @@ impl Receiver {
 
     pub fn answer(&self, rule: impl Fn(&Post) -> u16 + Send + Sync + 'static) {
         *self.rule.lock() = Arc::new(rule);
+    }
+
+    pub fn add_header(&self, line: &str) {
+        self.headers.lock().extend([line, "\r\n"]);
     }
 
     pub fn open(&self) {
@@ -138,12 +147,19 @@ impl Receiver {
             stream.read_exact(&mut body)?;
             Webhook::new(WEBHOOK_SECRET).unwrap().verify(&body, &headers).unwrap();
 
-            let post = Post { line, headers, event: serde_json::from_slice(&body)? };
+            let post = Post {
+                line,
+                headers,
+                event: serde_json::from_slice(&body)?,
+                arrived_at: Instant::now(),
+            };
             self.posts.lock().push(post.clone());
             let rule = self.rule.lock().clone();
             let status @ 1.. = rule(&post) else { return Ok(()) };
-            let answer =
-                format!("HTTP/1.1 {status} \r\nLocation: /elsewhere\r\nContent-Length: 0\r\n\r\n");
+            let added = self.headers.lock().clone();
+            let answer = format!(
+                "HTTP/1.1 {status} \r\n{added}Location: /elsewhere\r\nContent-Length: 0\r\n\r\n"
+            );
             stream.get_mut().write_all(answer.as_bytes())?;
         }
     }
