@@ -14,7 +14,8 @@ use crate::{
 #[group(skip)]
 pub(super) struct Flags {
     /// Shares cooldowns between nodes, and holds the gate or the queue: redis://:PASSWORD@HOST:PORT,
-    /// or redis+cluster://…, with rediss for TLS
+    /// redis+cluster://…, redis+sentinel://HOST:PORT,HOST:PORT/MASTER_NAME or unix:///PATH, with
+    /// rediss for TLS
     // The URL is checked after clap, whose errors would print a password in it.
     #[arg(long, env = "STOCKGATE_REDIS", hide_env_values = true, value_name = "URL")]
     redis: Option<String>,

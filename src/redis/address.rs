@@ -1,24 +1,22 @@
-//! `redis[s][+cluster]://USER:PASSWORD@HOST:PORT,HOST:PORT/DATABASE?ssl-ca=FILE`
+//! Where Redis is, and how to log in. `url` reads this from `--redis`.
 
 use std::{fmt, time::Duration};
 
-use crate::plumbing::{ServerUrl, read_authority};
+use crate::plumbing::ServerUrl;
 
-const DEFAULT_PORT: u16 = 6379;
 /// Selling without Redis is quicker than waiting longer for it.
-const CALL_TIMEOUT: Duration = Duration::from_millis(250);
+pub(super) const CALL_TIMEOUT: Duration = Duration::from_millis(250);
 /// A queue in Redis gets more time: nothing sells without it, and Redis may pause for its disk.
 const QUEUE_CALL_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Where Redis is. `Display` leaves out the login.
+/// `Display` leaves out the logins.
 #[derive(Clone)]
 pub struct Address {
-    pub(super) is_cluster: bool,
+    pub(super) topology: Topology,
     pub(super) has_tls: bool,
-    /// Only a Cluster has more than one host.
-    pub(super) hosts: Vec<(String, u16)>,
-    pub(super) user: Option<String>,
-    pub(super) password: Option<String>,
+    /// The single server, some members of the Cluster, or the Sentinels.
+    pub(super) hosts: Vec<Host>,
+    pub(super) login: Login,
     pub(super) database: u16,
     /// The certificate authority, in PEM form. `None` means the system's authorities.
     pub(super) authority: Option<Vec<u8>>,
@@ -29,91 +27,65 @@ pub struct Address {
     pub call_timeout: Duration,
 }
 
+#[derive(Clone)]
+pub(super) enum Topology {
+    Single,
+    Cluster,
+    /// `login` is for the Sentinels, which never get the master's login.
+    Sentinel {
+        master_name: String,
+        login: Login,
+    },
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Login {
+    pub user: Option<String>,
+    pub password: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Host {
+    Tcp(String, u16),
+    /// The path of a Unix socket.
+    Socket(String),
+}
+
 impl Address {
-    /// The error never repeats the URL.
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let (has_tls, is_cluster, rest) = match text.trim().split_once("://") {
-            Some(("redis", rest)) => (false, false, rest),
-            Some(("rediss", rest)) => (true, false, rest),
-            Some(("redis+cluster", rest)) => (false, true, rest),
-            Some(("rediss+cluster", rest)) => (true, true, rest),
-            _ => {
-                return Err("must begin with redis://, rediss:// for TLS, redis+cluster:// or \
-                    rediss+cluster://"
-                    .into());
-            }
-        };
-        let urls = url_of_each_host(rest).ok_or_else(|| {
-            format!("must be redis://:PASSWORD@HOST:PORT/NUMBER, {}", ServerUrl::ESCAPES)
-        })?;
-        let hosts: Vec<_> =
-            urls.iter().map(|url| (url.host.clone(), url.port.unwrap_or(DEFAULT_PORT))).collect();
-        let ServerUrl { user, password, path, options, .. } =
-            urls.into_iter().next().expect("a split has a part");
-
-        if user.is_some() && password.is_none() {
-            return Err("needs a colon before its password, as in redis://:PASSWORD@HOST".into());
-        }
-        if hosts.len() > 1 && !is_cluster {
-            return Err("names several hosts, which only redis+cluster:// takes".into());
-        }
-        let database = match if path.is_empty() { Ok(0) } else { path.parse() } {
-            Ok(1..) if is_cluster => {
-                return Err("names a database, and a Cluster has only 0".into());
-            }
-            Ok(number) => number,
-            Err(_) => return Err("may end only in the number of a database, such as /0".into()),
-        };
-        let authority =
-            match &options[..] {
-                [] => None,
-                [(name, file)] if name == "ssl-ca" && has_tls => Some(read_authority(file)?),
-                [(name, _)] if name == "ssl-ca" => {
-                    return Err("has an ssl-ca, and so must begin with rediss".into());
-                }
-                _ => return Err(
-                    "takes no ?options but one ssl-ca; a password goes in redis://:PASSWORD@HOST"
-                        .into(),
-                ),
-            };
-        Ok(Self {
-            is_cluster,
-            has_tls,
-            hosts,
-            user,
-            password,
-            database,
-            authority,
-            holds_queue: false,
-            call_timeout: CALL_TIMEOUT,
-        })
-    }
-
     #[must_use]
     pub fn for_queue(self) -> Self {
         Self { holds_queue: true, call_timeout: QUEUE_CALL_TIMEOUT, ..self }
     }
 
-    pub(super) fn scheme(&self, is_cluster: bool) -> String {
-        let (tls, cluster) = (self.has_tls.then_some("s"), is_cluster.then_some("+cluster"));
-        format!("redis{}{}://", tls.unwrap_or_default(), cluster.unwrap_or_default())
+    pub(super) fn is_cluster(&self) -> bool {
+        matches!(self.topology, Topology::Cluster)
     }
-}
 
-/// Splits a URL of several hosts into one URL for each. `rest` is the text after the scheme.
-fn url_of_each_host(rest: &str) -> Option<Vec<ServerUrl>> {
-    let (login, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
-    let (hosts, tail) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-    hosts
-        .split(',')
-        .map(|host| ServerUrl::parse(&format!("redis://{login}@{host}{tail}")))
-        .collect()
+    /// `suffix` is empty, `+cluster` or `+sentinel`.
+    pub(super) fn scheme(&self, suffix: &str) -> String {
+        format!("redis{}{suffix}://", if self.has_tls { "s" } else { "" })
+    }
 }
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let hosts = self.hosts.iter().map(|(host, port)| ServerUrl::host_and_port(host, *port));
-        write!(f, "{}{}", self.scheme(self.is_cluster), hosts.collect::<Vec<_>>().join(","))?;
+        let hosts = self.hosts.iter().map(Host::to_string).collect::<Vec<_>>().join(",");
+        match &self.topology {
+            Topology::Single => write!(f, "{}{hosts}", self.scheme(""))?,
+            Topology::Cluster => write!(f, "{}{hosts}", self.scheme("+cluster"))?,
+            Topology::Sentinel { master_name, .. } => {
+                write!(f, "{}{hosts}/{master_name}", self.scheme("+sentinel"))?;
+            }
+        }
         if self.database > 0 { write!(f, "/{}", self.database) } else { Ok(()) }
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tcp(name, port) => f.write_str(&ServerUrl::host_and_port(name, *port)),
+            Self::Socket(path) => f.write_str(path),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! A connection to one server or to a Cluster: the only code that tells them apart.
+//! A connection to one server or to a Cluster, with the same calls for both.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use redis::{
 use tokio::time::timeout;
 
 use super::{
-    Address,
+    address::{Address, Host},
     fault::{Fault, Result},
 };
 use crate::metrics::METRICS;
@@ -37,11 +37,8 @@ enum Peer {
 }
 
 impl Connection {
-    pub async fn open(address: &Address) -> Result<Self> {
-        if !address.is_cluster {
-            return Self::to_host(address, &address.hosts[0]).await;
-        }
-        let hosts = address.hosts.iter().map(|host| settings(address, host));
+    pub async fn to_cluster(address: &Address, hosts: &[Host]) -> Result<Self> {
+        let hosts = hosts.iter().map(|host| settings(address, host));
         let mut builder = ClusterClient::builder(hosts.collect::<RedisResult<Vec<_>>>()?)
             .tcp_settings(tcp_settings())
             .connection_timeout(CONNECT_TIMEOUT)
@@ -56,7 +53,7 @@ impl Connection {
     }
 
     /// Connects to one host, and follows no redirection even if the host is in a Cluster.
-    pub async fn to_host(address: &Address, host: &(String, u16)) -> Result<Self> {
+    pub async fn to_host(address: &Address, host: &Host) -> Result<Self> {
         let client = match certificates(address) {
             Some(certificates) => Client::build_with_tls(settings(address, host)?, certificates)?,
             None => Client::open(settings(address, host)?)?,
@@ -70,6 +67,11 @@ impl Connection {
 
     pub async fn query<T: FromRedisValue>(&mut self, commands: &Pipeline) -> Result<T> {
         let _timer = METRICS.redis_seconds.start_timer();
+        self.query_unmeasured(commands).await
+    }
+
+    /// A Sentinel's latency delays no order, so it stays out of the metrics.
+    pub async fn query_unmeasured<T: FromRedisValue>(&mut self, commands: &Pipeline) -> Result<T> {
         match &mut self.to {
             Peer::Single(server) => within(self.call_timeout, commands.query_async(server)).await,
             Peer::Cluster(cluster) => {
@@ -87,11 +89,8 @@ impl Connection {
         }
     }
 
-    /// The members of a Cluster. A single server has none.
-    pub async fn members(&mut self) -> Result<Vec<(String, u16)>> {
-        if matches!(self.to, Peer::Single(_)) {
-            return Ok(Vec::new());
-        }
+    /// The addresses that a Cluster announces for its members.
+    pub async fn cluster_members(&mut self) -> Result<Vec<Host>> {
         let (ranges,): (Vec<Vec<Value>>,) =
             self.query(redis::pipe().cmd("CLUSTER").arg("SLOTS")).await?;
         // Each range is its first slot, its last, and its members, which begin with a host and a port.
@@ -101,23 +100,26 @@ impl Connection {
             }
             _ => None,
         });
-        Ok(members.filter(|(host, _)| !host.is_empty()).collect())
+        // A member whose address is not known has an empty name or a question mark.
+        let known = members.filter(|(name, _)| !["", "?"].contains(&name.as_str()));
+        Ok(known.map(|(name, port)| Host::Tcp(name, port)).collect())
     }
 }
 
-fn settings(address: &Address, (host, port): &(String, u16)) -> RedisResult<ConnectionInfo> {
-    let (host, port) = (host.clone(), *port);
-    let host = if address.has_tls {
-        ConnectionAddr::TcpTls { host, port, insecure: false, tls_params: None }
-    } else {
-        ConnectionAddr::Tcp(host, port)
+fn settings(address: &Address, host: &Host) -> RedisResult<ConnectionInfo> {
+    let host = match host.clone() {
+        Host::Tcp(host, port) if address.has_tls => {
+            ConnectionAddr::TcpTls { host, port, insecure: false, tls_params: None }
+        }
+        Host::Tcp(host, port) => ConnectionAddr::Tcp(host, port),
+        Host::Socket(path) => ConnectionAddr::Unix(path.into()),
     };
     let mut login =
         RedisConnectionInfo::default().set_db(address.database.into()).set_skip_set_lib_name();
-    if let Some(user) = &address.user {
+    if let Some(user) = &address.login.user {
         login = login.set_username(user);
     }
-    if let Some(password) = &address.password {
+    if let Some(password) = &address.login.password {
         login = login.set_password(password);
     }
     Ok(host.into_connection_info()?.set_redis_settings(login).set_tcp_settings(tcp_settings()))

@@ -2,7 +2,7 @@
 
 use redis::{ErrorKind, RedisError};
 
-use crate::plumbing::certificate_advice;
+use super::address::Host;
 
 pub(super) type Result<T, E = Fault> = std::result::Result<T, E>;
 
@@ -20,18 +20,6 @@ const TRANSIENT_CODES: [&str; 10] = [
     "TRYAGAIN",
 ];
 
-/// Advice to add to an error of Redis, by words in that error.
-const ADVICE: [(&str, &str); 7] = [
-    ("NOAUTH", "; give it as redis://:PASSWORD@HOST:PORT"),
-    ("WRONGPASS", "; check the password, and the user before its colon, which may be left out"),
-    ("without any password configured", "; leave the password out of --redis"),
-    ("run the 'info'", "; the queue needs that, so give the user +info"),
-    ("NOPERM", RIGHTS),
-    ("can't run this command", RIGHTS),
-    ("CertificateRequired", "; set its tls-auth-clients to no"),
-];
-const RIGHTS: &str = "; give the user the keys and commands that docs/redis.md lists";
-
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Fault {
     #[error("{code}: {detail}")]
@@ -42,8 +30,23 @@ pub(super) enum Fault {
     Timeout,
     #[error("{0}")]
     Misconfigured(String),
-    #[error("{host}: {fault}")]
-    At { host: String, fault: Box<Fault> },
+    /// A proxy or a managed service does not pass on a kind of command that stockgate needs.
+    #[error("{0}")]
+    Unsupported(String),
+    #[error("Sentinel has made {0} the master")]
+    NewMaster(Host),
+    #[error("{}{host}: {fault}", if *role == Role::Sentinel { "Sentinel " } else { "" })]
+    At { host: Host, role: Role, fault: Box<Fault> },
+}
+
+/// Why a node connects to a host.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    /// A server that `--redis` names.
+    Given,
+    Sentinel,
+    NamedByCluster,
+    NamedBySentinel,
 }
 
 impl Fault {
@@ -61,29 +64,26 @@ impl Fault {
         match self {
             Self::Refused { code, detail } => {
                 TRANSIENT_CODES.contains(&code.as_str()) || detail.contains("max number of clients")
+                    // Redis 6 reports the errors in a script under the code ERR.
+                    || TRANSIENT_CODES.iter().any(|code| detail.contains(&format!(" -{code} ")))
             }
             Self::Driver(error) => {
                 matches!(error.kind(), ErrorKind::Io | ErrorKind::ClusterConnectionNotFound)
                     && !error.to_string().to_lowercase().contains("certificate")
             }
-            Self::Timeout => true,
-            Self::Misconfigured(_) => false,
+            Self::Timeout | Self::NewMaster(_) => true,
+            Self::Misconfigured(_) | Self::Unsupported(_) => false,
             Self::At { fault, .. } => fault.is_transient(),
         }
     }
 
-    pub fn with_advice(&self) -> String {
-        let text = self.to_string();
-        let advice = ADVICE.into_iter().find(|(words, _)| text.contains(words));
-        format!("{text}{}", advice.map_or(certificate_advice(&text), |(_, advice)| advice))
+    pub fn at(self, host: &Host, role: Role) -> Self {
+        Self::At { host: host.clone(), role, fault: Box::new(self) }
     }
 
-    /// Adds advice for a host that has never answered, which may not be the Redis that was meant.
-    pub fn with_advice_for_start(&self) -> String {
-        let fault = if let Self::At { fault, .. } = self { fault } else { self };
-        let advice =
-            "; check the address, whether it takes TLS (rediss://), and its tls-auth-clients";
-        format!("{self}{}", if fault.code().is_none() { advice } else { "" })
+    /// Returns the first permanent fault, or else the first transient one.
+    pub fn most_serious(faults: impl IntoIterator<Item = Self>) -> Option<Self> {
+        faults.into_iter().min_by_key(Self::is_transient)
     }
 }
 

@@ -1,16 +1,21 @@
-//! Redis, as one server or a Cluster. Every caller but the queue can go on without it.
+//! Redis, as one server, a Cluster or the master of some Sentinels. Every caller but the queue can
+//! go on without it.
 //!
 //! After one failure, calls fail at once until `recovery` has seen Redis work again. So a slow or
 //! unreachable Redis costs one wait, not one for each request.
 
 mod address;
+mod advice;
 mod connection;
 mod diagnosis;
+mod discovery;
 mod fault;
 mod keys;
 mod lock;
 mod recovery;
+mod sentinel;
 mod server;
+mod url;
 
 use std::sync::Arc;
 

@@ -1,6 +1,6 @@
 //! Brings Redis into use, at the start and after a failure, and logs each outage once.
 //!
-//! 1. While Redis is up, a task pings it once a second.
+//! 1. While Redis is up, a task pings it once a second, and asks any Sentinels for the master.
 //! 2. The first call or ping that fails drops the shared connection. Later calls fail at once.
 //! 3. The task reconnects twice a second. It puts a new connection in use only after that
 //!    connection has written to the shard that failed.
@@ -28,9 +28,9 @@ const PINGS_TO_RECOVER: u32 = 3;
 pub(super) async fn start(server: Arc<Server>) -> anyhow::Result<()> {
     let (tag, mut pings_to_recover) = (Tag::any(), 0);
     let connected = server.reconnect(&tag).await;
-    // Diagnose even after connecting: each member of a Cluster has its own logins, and one may lack
-    // ours.
-    let found = diagnosis::find_fault(&server.address()).await;
+    // Diagnose even after connecting: each replica and each member of a Cluster has its own logins,
+    // and one may lack ours.
+    let found = diagnosis::find_fault(&server.discovery).await;
     match (found, connected) {
         (Some(fault), _) | (_, Err(fault)) if !fault.is_transient() => {
             anyhow::bail!(fault.with_advice())
@@ -39,7 +39,10 @@ pub(super) async fn start(server: Arc<Server>) -> anyhow::Result<()> {
             log_outage(&server, &found.unwrap_or(fault).with_advice_for_start());
             pings_to_recover = PINGS_TO_RECOVER;
         }
-        (_, Ok(())) => {}
+        (Some(fault), Ok(())) => {
+            tracing::warn!("one server of Redis cannot be used: {}", fault.with_advice_for_start());
+        }
+        (None, Ok(())) => {}
     }
     tokio::spawn(async move {
         if pings_to_recover > 0 {
@@ -87,10 +90,12 @@ async fn reconnect(server: &Server, tag: &Tag, mut logged: String) {
 /// Looks for the cause of a broken connection, which names neither host nor cause. Redis's own
 /// errors say enough.
 async fn explain(server: &Server, fault: Fault) -> Fault {
-    if fault.code().is_some_and(|code| !["MOVED", "CLUSTERDOWN"].contains(&code)) {
+    if matches!(fault, Fault::NewMaster(_))
+        || fault.code().is_some_and(|code| !["MOVED", "CLUSTERDOWN"].contains(&code))
+    {
         return fault;
     }
-    diagnosis::find_fault(&server.address()).await.unwrap_or(fault)
+    diagnosis::find_fault(&server.discovery).await.unwrap_or(fault)
 }
 
 fn log_outage(server: &Server, cause: &str) {

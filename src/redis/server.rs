@@ -10,6 +10,7 @@ use super::{
     Address, Down, Tag,
     connection::Connection,
     diagnosis,
+    discovery::Discovery,
     fault::{Fault, Result},
     script,
 };
@@ -29,9 +30,7 @@ pub(super) struct Failure {
 }
 
 pub(super) struct Server {
-    address: Address,
-    /// The known members of a Cluster. They lead back to it when the hosts in the address are gone.
-    members: Mutex<Vec<(String, u16)>>,
+    pub discovery: Discovery,
     /// `None` while Redis is down.
     shared: Mutex<Option<Connection>>,
     /// Idle connections for `with_dedicated`, each with the time of its last use.
@@ -46,8 +45,7 @@ impl Server {
     /// The server counts as down until [`Self::reconnect`] succeeds.
     pub fn new(address: Address) -> Self {
         Self {
-            address,
-            members: Mutex::default(),
+            discovery: Discovery::new(address),
             shared: Mutex::default(),
             spares: Mutex::default(),
             permits: Semaphore::new(MAX_DEDICATED_CONNECTIONS),
@@ -62,7 +60,7 @@ impl Server {
     }
 
     pub fn holds_queue(&self) -> bool {
-        self.address.holds_queue
+        self.discovery.address.holds_queue
     }
 
     pub async fn ask<T: FromRedisValue>(&self, tag: &Tag, commands: &Pipeline) -> Result<T, Down> {
@@ -83,31 +81,39 @@ impl Server {
         let spare = self.spares.lock().pop().filter(|(_, used)| used.elapsed() < MAX_IDLE);
         let mut dedicated = match spare {
             Some((spare, _)) => spare,
-            None => {
-                Connection::open(&self.address()).await.map_err(|fault| self.fail(tag, fault))?
-            }
+            None => self.discovery.connect_again().await.map_err(|fault| self.fail(tag, fault))?,
         };
         let result = work(&mut dedicated).await.map_err(|fault| self.fail(tag, fault))?;
         self.spares.lock().push((dedicated, Instant::now()));
         Ok(result)
     }
 
-    /// Keeps the shared connection from being idle, and finds an outage before a buyer does.
+    /// Keeps the shared connection from being idle, and finds an outage or a failover before a
+    /// buyer does.
     pub async fn ping(&self) -> Result<(), Down> {
         let mut shared = self.shared.lock().clone().ok_or(Down)?;
-        self.ping_members(&mut shared).await.map_err(|fault| self.fail(&Tag::any(), fault))
+        let fail = |fault| self.fail(&Tag::any(), fault);
+        self.ping_members(&mut shared).await.map_err(fail)?;
+        self.discovery.check_master().await.map_err(fail)
     }
 
     /// Puts a new connection in use, if it can write under `tag`. A read would pass on a full
     /// server too.
     pub async fn reconnect(&self, tag: &Tag) -> Result<()> {
-        let mut shared = Connection::open(&self.address()).await?;
+        let mut shared = self.discovery.connect().await?;
         self.ping_members(&mut shared).await?;
         let probed = shared.query::<()>(script(PROBE, &[tag.key("probe")]).atomic()).await;
-        probed.or_else(|fault| if self.tolerates(&fault) { Ok(()) } else { Err(fault) })?;
+        match probed {
+            Err(fault) if self.tolerates(&fault) => {}
+            // Each proxy has its own words for a script or a transaction that it does not take.
+            Err(fault) if fault.code() == Some("ERR") && !fault.is_transient() => {
+                return Err(Fault::Unsupported(fault.to_string()));
+            }
+            other => other?,
+        }
         // A restart or a failover can bring other settings.
         if self.holds_queue()
-            && let Some(fault) = diagnosis::find_fault(&self.address()).await
+            && let Some(fault) = diagnosis::find_fault(&self.discovery).await
             && !fault.is_transient()
         {
             return Err(fault);
@@ -126,18 +132,9 @@ impl Server {
         }
     }
 
-    /// The address, with all known members of a Cluster added.
-    pub fn address(&self) -> Address {
-        let mut address = self.address.clone();
-        address.hosts.extend_from_slice(&self.members.lock());
-        address.hosts.sort_unstable();
-        address.hosts.dedup();
-        address
-    }
-
     /// Learns the members before the ping, so that a diagnosis can find the one that does not answer.
     async fn ping_members(&self, shared: &mut Connection) -> Result<()> {
-        *self.members.lock() = shared.members().await?;
+        self.discovery.learn_members(shared).await?;
         shared.ping().await
     }
 

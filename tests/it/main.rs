@@ -27,6 +27,7 @@ mod page;
 mod php;
 mod queue;
 mod redis_faults;
+mod redis_sentinel;
 mod redis_start;
 mod sale_commands;
 mod sale_questions;

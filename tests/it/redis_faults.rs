@@ -14,12 +14,16 @@ use crate::support::{
     server::{Server, stock, with},
 };
 
-const DOWN: &str = "selling without Redis";
-const UP: &str = "Redis works again";
+pub const DOWN: &str = "selling without Redis";
+pub const UP: &str = "Redis works again";
+
+fn nodes_on(redis: &Servers) -> [Server; 2] {
+    nodes_on_url(&redis.url())
+}
 
 /// Two nodes that use all that Redis offers, one for each gate.
-fn nodes_on(redis: &Servers) -> [Server; 2] {
-    let (database, url) = (Mysql::default(), redis.url());
+pub fn nodes_on_url(url: &str) -> [Server; 2] {
+    let database = Mysql::default();
     ["lua STOCKGATE_SEGMENTS=8", "watch"].map(|gate| {
         database.node_with(&format!(
             "STOCKGATE_REDIS={url} STOCKGATE_GUARD=redis-lock STOCKGATE_GATE={gate}"

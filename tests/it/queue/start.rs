@@ -86,7 +86,7 @@ fn a_redis_that_comes_back_with_no_append_only_file_is_not_used() {
 fn the_documented_redis_rights_are_enough_for_the_queue() {
     let right_in = |page| {
         let page = fs::read_to_string(page).unwrap();
-        page.lines().find(|line| line.starts_with("ACL SETUSER")).unwrap().to_owned()
+        page.lines().find(|line| line.starts_with("ACL SETUSER stockgate ")).unwrap().to_owned()
     };
     for shape in Shape::BOTH {
         let redis = Servers::start_durable(shape);

@@ -11,6 +11,7 @@ pub mod receiver;
 pub mod redis;
 pub mod relay;
 pub mod rush;
+pub mod sentinel;
 pub mod server;
 pub mod shop;
 pub mod sql;

@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    fs,
     io::{self, Read, Write},
     net::{TcpListener, TcpStream},
     path::PathBuf,
@@ -63,7 +64,7 @@ pub struct Shard {
 
 impl Shard {
     /// With no `settings`, Redis stores nothing on disk until it gets `SAVE`.
-    fn start(shape: Shape, tls: Option<&Certificates>, settings: &str) -> Self {
+    pub fn start(shape: Shape, tls: Option<&Certificates>, settings: &str) -> Self {
         Self::start_program(installed("redis-server"), shape, tls, settings)
     }
 
@@ -73,19 +74,34 @@ impl Shard {
         tls: Option<&Certificates>,
         settings: &str,
     ) -> Self {
-        let (folder, port) = (Folder::new("stockgate-redis-"), free_port());
-        let mut options = vec![
-            format!("--dir {}", folder.path.display()),
-            "--bind 127.0.0.1".into(),
-            settings.into(),
-        ];
+        Self::start_in(Folder::new("stockgate-redis-"), program, shape, tls, settings)
+    }
+
+    pub fn start_sentinel(tls: Option<&Certificates>, configuration: &str) -> Self {
+        let folder = Folder::new("stockgate-sentinel-");
+        let file = folder.path.join("sentinel.conf");
+        fs::write(&file, configuration).unwrap();
+        let settings = format!("{} --sentinel", file.display());
+        Self::start_in(folder, installed("redis-server"), Shape::Single, tls, &settings)
+    }
+
+    fn start_in(
+        folder: Folder,
+        program: PathBuf,
+        shape: Shape,
+        tls: Option<&Certificates>,
+        settings: &str,
+    ) -> Self {
+        let port = free_port();
+        let mut options =
+            vec![settings.into(), format!("--dir {} --bind 127.0.0.1", folder.path.display())];
         if shape == Shape::Cluster {
             options.push("--cluster-enabled yes --repl-diskless-sync no".into());
         }
         options.push(match tls {
             None => format!("--port {port}"),
             Some(Certificates { authority, certificate, key, .. }) => format!(
-                "--port 0 --tls-port {port} --tls-cluster yes --tls-auth-clients no
+                "--port 0 --tls-port {port} --tls-cluster yes --tls-replication yes --tls-auth-clients no
                  --tls-ca-cert-file {authority} --tls-cert-file {certificate} --tls-key-file {key}"
             ),
         });
@@ -96,7 +112,7 @@ impl Shard {
         let client = match tls {
             None => Client::open(("127.0.0.1", port)),
             Some(tls) => Client::build_with_tls(
-                format!("rediss://127.0.0.1:{port}"),
+                format!("rediss://{}:{port}", tls.names[0]),
                 TlsCertificates {
                     client_tls: None,
                     root_cert: Some(tls.authority_pem.clone().into()),
@@ -216,26 +232,39 @@ impl Servers {
         self.shards.iter().for_each(|shard| shard.run(command));
     }
 
-    /// The matching keys, each with its shard. A shard that is down is skipped.
-    pub fn keys(&self, pattern: &str) -> Vec<(&Shard, String)> {
-        let of = |shard: &Shard| shard.try_run::<Vec<String>>(&format!("KEYS {pattern}"));
-        let keys = self.shards.iter().map(|shard| (shard, of(shard).unwrap_or_default()));
-        keys.flat_map(|(shard, keys)| keys.into_iter().map(move |key| (shard, key))).collect()
+    /// The servers that were masters at the start. Replicas come after them.
+    pub fn masters(&self) -> &[Shard] {
+        &self.shards[..self.shape.shards()]
     }
 
-    /// The fields of the hashes that match, added up.
-    pub fn totals(&self, pattern: &str) -> BTreeMap<String, i64> {
-        let mut totals = BTreeMap::new();
-        for (shard, key) in self.keys(pattern) {
-            // A replica has the key, and sends its readers to the primary.
-            let fields: Vec<(String, i64)> =
-                shard.try_run(&format!("HGETALL {key}")).unwrap_or_default();
-            for (field, count) in fields {
-                *totals.entry(field).or_default() += count;
-            }
-        }
-        totals
+    pub fn keys(&self, pattern: &str) -> Vec<(&Shard, String)> {
+        keys_of(&self.shards, pattern)
     }
+
+    pub fn totals(&self, pattern: &str) -> BTreeMap<String, i64> {
+        totals_of(&self.shards, pattern)
+    }
+}
+
+/// The matching keys, each with its shard. A shard that is down is skipped.
+fn keys_of<'a>(shards: &'a [Shard], pattern: &str) -> Vec<(&'a Shard, String)> {
+    let of = |shard: &Shard| shard.try_run::<Vec<String>>(&format!("KEYS {pattern}"));
+    let keys = shards.iter().map(|shard| (shard, of(shard).unwrap_or_default()));
+    keys.flat_map(|(shard, keys)| keys.into_iter().map(move |key| (shard, key))).collect()
+}
+
+/// The fields of the hashes that match, added up.
+pub fn totals_of(shards: &[Shard], pattern: &str) -> BTreeMap<String, i64> {
+    let mut totals = BTreeMap::new();
+    for (shard, key) in keys_of(shards, pattern) {
+        // A replica in a Cluster has the key, and sends its readers to the primary.
+        let fields: Vec<(String, i64)> =
+            shard.try_run(&format!("HGETALL {key}")).unwrap_or_default();
+        for (field, count) in fields {
+            *totals.entry(field).or_default() += count;
+        }
+    }
+    totals
 }
 
 /// The URL of a proxy to the shared server that delays every request.

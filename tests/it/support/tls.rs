@@ -10,17 +10,24 @@ pub struct Certificates {
     pub certificate: String,
     pub key: String,
     pub authority_pem: String,
+    pub names: Vec<String>,
     folder: TempDir,
 }
 
 impl Default for Certificates {
     fn default() -> Self {
+        Self::for_names(&["127.0.0.1".into()])
+    }
+}
+
+impl Certificates {
+    pub fn for_names(names: &[String]) -> Self {
         let mut params = CertificateParams::default();
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.distinguished_name.push(DnType::CommonName, "the tests' authority");
         let authority = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
         let (folder, key) = (tempfile::tempdir().unwrap(), KeyPair::generate().unwrap());
-        let certificate = CertificateParams::new(["127.0.0.1".into()]).unwrap();
+        let certificate = CertificateParams::new(names).unwrap();
         Self {
             authority: save(&folder, "ca.pem", &authority.pem()),
             certificate: save(
@@ -29,6 +36,7 @@ impl Default for Certificates {
                 &certificate.signed_by(&key, &authority).unwrap().pem(),
             ),
             key: save(&folder, "key.pem", &key.serialize_pem()),
+            names: names.to_vec(),
             authority_pem: authority.pem(),
             folder,
         }
