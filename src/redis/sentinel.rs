@@ -34,7 +34,7 @@ pub(super) struct Sentinels {
     /// The settings for a connection to a Sentinel.
     address: Address,
     master_name: String,
-    sentinels: Vec<Sentinel>,
+    all: Vec<Sentinel>,
 }
 
 struct Sentinel {
@@ -54,7 +54,7 @@ impl Sentinels {
         Self {
             address: Address { login, database: 0, call_timeout, ..address.clone() },
             master_name: master_name.into(),
-            sentinels: sentinels.collect(),
+            all: sentinels.collect(),
         }
     }
 
@@ -67,7 +67,7 @@ impl Sentinels {
     /// would show that before a failover needs the Sentinel.
     pub async fn monitor_master(&self) -> Option<Master> {
         let answers = self.ask_all_for_master().await;
-        for (sentinel, answer) in self.sentinels.iter().zip(&answers) {
+        for (sentinel, answer) in self.all.iter().zip(&answers) {
             match (sentinel.is_logged_as_failing.swap(answer.is_err(), Ordering::Relaxed), answer) {
                 (false, Err(fault)) => tracing::warn!("cannot ask {}", fault.with_advice()),
                 (true, Ok(_)) => tracing::info!("Sentinel {} answers again", sentinel.host),
@@ -104,7 +104,7 @@ impl Sentinels {
     }
 
     async fn ask_all<T: FromRedisValue>(&self, question: &Pipeline) -> Vec<Result<T>> {
-        let answers = self.sentinels.iter().map(async |sentinel| {
+        let answers = self.all.iter().map(async |sentinel| {
             let answer = sentinel.ask(&self.address, question).await;
             answer.map_err(|fault| fault.at(&sentinel.host, Role::Sentinel))
         });

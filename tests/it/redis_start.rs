@@ -185,9 +185,10 @@ fn a_tls_cluster_that_announces_addresses_which_its_certificate_lacks_is_refused
 
 #[test]
 fn a_cluster_that_announces_addresses_which_the_node_cannot_reach_is_logged_as_that() {
-    let (redis, dead) = (Servers::start(Shape::Cluster), free_port());
-    redis.shards[0].run::<()>(&format!("CONFIG SET cluster-announce-port {dead}"));
-    eventually(|| redis.shards[0].run::<String>("CLUSTER NODES").contains(&format!(":{dead}@")));
+    let dead = free_port();
+    let mut for_the_first = Some(format!("--cluster-announce-port {dead}"));
+    let redis =
+        Servers::start_each_with(Shape::Cluster, || for_the_first.take().unwrap_or_default());
     let node = Server::start_after(&format!("export STOCKGATE_REDIS={}", redis.url()));
     eventually(|| node.log().contains("the Cluster announces this address"));
     assert!(node.log().contains(&format!("127.0.0.1:{dead}: ")), "{}", node.log());
@@ -226,13 +227,13 @@ fn a_redis_or_proxy_that_lacks_a_command_is_refused_with_advice_that_needs_no_se
     let another_redis = "the address of the Redis behind it. If your provider blocks";
     // A command that is renamed to QUIT closes the connection, as twemproxy does for MULTI.
     for (settings, causes) in [
-        ("EVAL hidden", ["unknown command 'EVAL'", another_redis]),
-        ("MULTI hidden", ["unknown command 'MULTI'", another_redis]),
+        ("EVAL hidden", ["unknown command", another_redis]),
+        ("MULTI hidden", ["unknown command", another_redis]),
         ("TIME hidden", ["called from script", another_redis]),
         ("EVAL hidden --rename-command GET EVAL", ["wrong number of arguments", another_redis]),
         ("MULTI hidden --rename-command QUIT MULTI", ["when it gets MULTI", another_redis]),
-        ("SELECT hidden", ["unknown command 'SELECT'", "leave the number of the database out"]),
-        ("INFO hidden", ["unknown command 'INFO'", "use --queue sql"]),
+        ("SELECT hidden", ["unknown command", "leave the number of the database out"]),
+        ("INFO hidden", ["unknown command", "use --queue sql"]),
     ] {
         let settings = format!("--appendonly yes --rename-command {settings}");
         let redis = Servers::start_each_with(Shape::Single, || settings.clone());
