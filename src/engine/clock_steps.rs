@@ -33,7 +33,7 @@ impl Reading {
 
 pub(super) async fn run(ledger: Arc<dyn Ledger>) {
     // Members of a cluster whose clocks differ would fill the log.
-    let (mut last, mut throttle) = (None, LogThrottle::default());
+    let (mut last, mut throttles) = (None, <[LogThrottle; 2]>::default());
     loop {
         let asked_at = Instant::now();
         if let Ok(time) = ledger.now().await {
@@ -41,7 +41,7 @@ pub(super) async fn run(ledger: Arc<dyn Ledger>) {
             if let Some(step) = last.as_ref().and_then(|last| reading.step_since(last)) {
                 let direction = if step.is_negative() { "back" } else { "forward" };
                 METRICS.clock_steps.with_label_values(&[direction]).inc();
-                if throttle.allow() {
+                if throttles[usize::from(step.is_negative())].allow() {
                     tracing::warn!(
                         "the ledger's clock has stepped {direction} by {:.1} s, to {time:.0}; \
                      starts, ends and holds follow that clock",
