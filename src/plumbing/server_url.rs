@@ -44,6 +44,14 @@ impl ServerUrl {
         })
     }
 
+    /// Splits a URL that lists its hosts with commas into one URL for each host.
+    pub fn parse_each_host(text: &str) -> Option<Vec<Self>> {
+        let hosts_start = text.rfind('@').or(text.find("://").map(|at| at + 2))? + 1;
+        let (head, rest) = text.split_at(hosts_start);
+        let (hosts, tail) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        hosts.split(',').map(|host| Self::parse(&format!("{head}{host}{tail}"))).collect()
+    }
+
     /// Formats a host and a port as they are written in a URL.
     pub fn host_and_port(host: &str, port: u16) -> String {
         if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
@@ -72,6 +80,9 @@ pub fn certificate_advice(error: &str) -> &'static str {
         "; give the authority that signed it as ?ssl-ca=FILE"
     } else if error.contains("CaUsedAsEndEntity") {
         "; it is marked as an authority's, so give the server a certificate with CA:FALSE"
+    } else if error.contains("UnsupportedCertVersion") {
+        "; it is an X.509 version 1 certificate, so give the server one of version 3: \
+         sign it again with a subjectAltName extension"
     } else {
         ""
     }

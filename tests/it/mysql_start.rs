@@ -9,18 +9,18 @@ use crate::support::{
     daemon::Daemon,
     mysql::{Mysql, PASSWORD},
     server::{Server, assert_start_refused, stock},
-    tls::Certificates,
 };
 
-fn assert_refused(url: &str, cause: &str) {
+pub fn assert_refused(url: &str, cause: &str) {
     assert_start_refused("", &format!("--database={url}"), cause);
 }
 
-fn assert_sells(url: &str, setup: &str) {
+pub fn assert_sells(url: &str, setup: &str) -> Server {
     let node = Server::start_after(&format!("export STOCKGATE_DATABASE='{url}' {setup}"));
     node.the_sale().put("", &stock(1));
     assert!(node.the_sale().buy("1", "x").status < 300);
     assert!(node.banner.contains("mysql://") && !node.banner.contains("hunter2"));
+    node
 }
 
 #[test]
@@ -44,10 +44,18 @@ fn a_url_that_cannot_work_names_the_cause_and_hides_the_password() {
         (format!("mysql://localhost:1/hunter2@127.0.0.1:{port}/{name}"), "written as %40"),
         (format!("mysql://{name}:a@localhost/hunter2@127.0.0.1:{port}/{name}"), "written as %40"),
         (format!("mysql://{name}:hunter2#@127.0.0.1:{port}/{name}"), "written as %40"),
-        (format!("{url}?hunter2=1"), "no ?options but ssl-mode and ssl-ca"),
-        (format!("{url}?ssl-mode=PREFERRED"), "VERIFY_IDENTITY, REQUIRED or DISABLED"),
+        (format!("{url}?hunter2=1"), "no ?options but ssl-mode, ssl-ca and socket"),
+        (format!("{url}?ssl-mode=ALWAYS"), "VERIFY_CA, REQUIRED, PREFERRED or DISABLED"),
+        (format!("{url}?ssl-mode=VERIFY_CA"), "needs ssl-ca=FILE"),
+        (database.url_on(&[port, port]), "has the same host twice"),
+        (database.url_on(&[port, closed]).replace(",127.0.0.1:", ",:"), "must be mysql://USER"),
+        (format!("{url}?socket=mysqld.sock"), "a full path as its socket"),
+        (format!("{url}?socket=/a;password=hunter2"), "a full path as its socket"),
+        (format!("{url}?socket=/a&unix_socket=/a"), "has unix_socket twice"),
+        (format!("{url}?socket=/a&ssl-mode=REQUIRED"), "a socket, which cannot use TLS"),
+        (format!("{}?socket=/a", database.url_on(&[port, closed])), "host must be localhost"),
         (format!("{url}?ssl-mode=REQUIRED&ssl-mode=DISABLED"), "has ssl-mode twice"),
-        (format!("{url}?ssl-mode=REQUIRED&ssl-ca=ca.pem"), "only ssl-mode=VERIFY_IDENTITY checks"),
+        (format!("{url}?ssl-mode=REQUIRED&ssl-ca=ca.pem"), "only VERIFY_CA and VERIFY_IDENTITY"),
         (format!("{url}?ssl-ca=ca.pem"), "ca.pem, that cannot be read"),
     ] {
         assert_refused(&url, cause);
@@ -133,28 +141,4 @@ fn a_read_only_server_sells_nothing_even_to_a_privileged_user() {
     root.run("SET GLOBAL read_only = OFF");
     sale.buy("under-way", "x").expect(200);
     sale.buy("new", "x").expect(201);
-}
-
-#[test]
-fn tls_is_used_on_request_and_checks_the_server() {
-    let (ours, others) = (Certificates::default(), Certificates::default());
-    let daemon = Daemon::start(&[
-        &format!("--ssl-cert={}", ours.certificate),
-        &format!("--ssl-key={}", ours.key),
-    ]);
-    let database = Mysql::on(&daemon);
-    daemon.root().run(&format!("ALTER USER {} REQUIRE SSL", database.name));
-    let (url, ca) = (database.url(), &ours.authority);
-
-    assert_sells(&format!("{url}?ssl-ca={ca}"), "");
-    assert_sells(&format!("{url}?ssl-ca={}", ours.authority_from_notepad()), "");
-    assert_sells(&format!("{url}?ssl-mode=required"), "");
-    assert_refused(&url, "whether the server requires TLS");
-    assert_refused(&format!("{url}?ssl-ca={}", ours.key), "no certificate in PEM");
-    assert_refused(&format!("{url}?ssl-mode=VERIFY_IDENTITY"), "UnknownIssuer; give the authority");
-    assert_refused(&format!("{url}?ssl-ca={}", others.authority), "invalid peer certificate");
-    assert_refused(
-        &format!("{}?ssl-ca={ca}", url.replace("127.0.0.1", "localhost")),
-        "not valid for name",
-    );
 }

@@ -4,7 +4,8 @@ use mysql_async::{DriverError, Error};
 
 use crate::ledger::fault::{Fault, FaultKind};
 
-const ACCESS_DENIED: u16 = 1045;
+pub(super) const ACCESS_DENIED: u16 = 1045;
+pub(super) const TLS_IS_REQUIRED: u16 = 3159;
 const DEADLOCK: u16 = 1213;
 const WRONG_VALUE_FOR_VARIABLE: u16 = 1231;
 
@@ -42,6 +43,22 @@ impl From<Error> for Fault {
                 let advice =
                     "check the password, the user's host, and whether the server requires TLS";
                 return Self::permanent(format_args!("{cause}; {advice}"));
+            }
+            Error::Driver(
+                DriverError::UnknownAuthPlugin { .. }
+                | DriverError::CleartextPluginDisabled
+                | DriverError::MysqlOldPasswordDisabled,
+            ) => {
+                let advice = "give the user one of the plugins caching_sha2_password, \
+                    mysql_native_password, ed25519 and parsec";
+                return Self::permanent(format_args!("{cause} ({advice})"));
+            }
+            Error::Driver(DriverError::NoClientSslFlagFromServer) => {
+                return Self::permanent("the server offers no TLS, and the URL requires it");
+            }
+            Error::Io(_) if cause.to_string().contains("not valid for name") => {
+                let advice = "if the certificate cannot have this name, use ssl-mode=VERIFY_CA";
+                return Self::new(FaultKind::Disconnected, format_args!("{cause}; {advice}"));
             }
             Error::Server(error) => (kind_of(error.code), Some(error.code)),
             // A server that is closing a connection sends its reason without being asked.

@@ -9,10 +9,15 @@
 mod address;
 mod audit;
 mod connection;
+mod dial;
 mod errors;
+mod host_choice;
+mod host_state;
+mod hosts;
 mod leases;
 mod literals;
 mod load;
+mod login_thread;
 mod orders;
 mod pool;
 mod product;
@@ -23,6 +28,7 @@ mod schema;
 mod script;
 mod session;
 mod store;
+mod tls;
 mod transaction;
 
 pub use address::Address;

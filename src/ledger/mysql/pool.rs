@@ -1,16 +1,11 @@
 //! A node's connections.
 
-use mysql_async::Conn;
-
-use super::{
-    Address, Connection,
-    connection::{Idle, REPLY_TIMEOUT, within},
-};
+use super::{Address, Connection, connection::Idle, hosts::Hosts};
 use crate::ledger::fault::Result;
 
 /// Opens as many connections as are asked for at once, and keeps them. Its callers set the bound.
 pub struct Pool {
-    address: Address,
+    hosts: Hosts,
     allow_unsynced_commits: bool,
     /// The longest idle connection is first.
     idle: Idle,
@@ -18,14 +13,15 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(address: Address, allow_unsynced_commits: bool) -> Self {
-        Self { address, allow_unsynced_commits, idle: Idle::default() }
+        Self { hosts: Hosts::new(address), allow_unsynced_commits, idle: Idle::default() }
     }
 
     pub async fn connection(&self) -> Result<Connection> {
+        self.idle.lock().retain(|(conn, ..)| self.hosts.is_current(conn));
         if let Some(idle) = self.idle.lock().pop_back() {
             return Ok(Connection::new(idle, self.idle.clone()));
         }
-        let conn = within(REPLY_TIMEOUT, Conn::new(self.address.0.clone())).await?;
+        let conn = self.hosts.connect().await?;
         let mut db = Connection::new((conn, false), self.idle.clone());
         let prepared = db.prepare_session(self.allow_unsynced_commits).await;
         db.is_reusable &= prepared.is_ok();

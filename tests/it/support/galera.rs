@@ -1,11 +1,11 @@
-//! A real Galera cluster of two MariaDB members, on free ports.
+//! A real Galera cluster of MariaDB members, on free ports.
 
-use std::{env, path::Path};
+use std::{array, env, fs, path::Path};
 
 use super::{daemon::Daemon, eventually, process::free_port, sql::Session};
 
-/// The second member outvotes the first, so it goes on alone if that one dies.
-pub fn start_cluster() -> [Daemon; 2] {
+/// Of two members, the second outvotes the first, so it goes on alone if that one dies.
+pub fn start_cluster<const N: usize>() -> [Daemon; N] {
     let provider = env::var("TEST_GALERA").unwrap_or("/usr/lib/galera/libgalera_smm.so".into());
     assert!(Path::new(&provider).exists(), "{provider} is missing; scripts/test installs it");
     let (folder, path) = (tempfile::tempdir().unwrap(), env::var("PATH").unwrap());
@@ -13,9 +13,12 @@ pub fn start_cluster() -> [Daemon; 2] {
         format!("PATH={}/tests/galera:{path}", env!("CARGO_MANIFEST_DIR")),
         format!("SST_FOLDER={}", folder.path().display()),
     ];
-    let ports = [free_port(), free_port()];
-    [0, 1].map(|n| {
-        let (own, weight) = (format!("127.0.0.1:{}", ports[n]), n + 1);
+    let ports = [(); N].map(|()| free_port());
+    array::from_fn(|n| {
+        for left_by_the_last_joiner in fs::read_dir(&folder).unwrap() {
+            fs::remove_file(left_by_the_last_joiner.unwrap().path()).unwrap();
+        }
+        let (own, weight) = (format!("127.0.0.1:{}", ports[n]), if N == 2 { n + 1 } else { 1 });
         let peer = if n == 0 { String::new() } else { format!("127.0.0.1:{}", ports[0]) };
         let member = Daemon::start_as(
             None,

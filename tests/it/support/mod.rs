@@ -1,8 +1,10 @@
 pub mod browser;
 pub mod cli;
+pub mod cluster;
 pub mod commands;
 pub mod daemon;
 pub mod galera;
+pub mod group_replication;
 pub mod mysql;
 pub mod process;
 pub mod proxy;
@@ -10,6 +12,7 @@ pub mod random;
 pub mod receiver;
 pub mod redis;
 pub mod relay;
+pub mod replica;
 pub mod rush;
 pub mod server;
 pub mod shop;

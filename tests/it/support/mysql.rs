@@ -59,7 +59,13 @@ impl Mysql {
     }
 
     pub fn url(&self) -> String {
-        format!("mysql://{0}:{PASSWORD}@127.0.0.1:{1}/{0}", self.name, self.port)
+        self.url_on(&[self.port])
+    }
+
+    /// A URL with a host for each of these ports.
+    pub fn url_on(&self, ports: &[u16]) -> String {
+        let hosts: Vec<_> = ports.iter().map(|port| format!("127.0.0.1:{port}")).collect();
+        format!("mysql://{0}:{PASSWORD}@{1}/{0}", self.name, hosts.join(","))
     }
 
     pub fn root(&self) -> Session {

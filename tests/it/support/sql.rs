@@ -34,6 +34,12 @@ impl Session {
         self.try_run(sql).unwrap()
     }
 
+    /// One column of the first row.
+    #[track_caller]
+    pub fn column(&mut self, sql: &str, name: &str) -> String {
+        wait_for(self.0.query_first::<Row, _>(sql)).unwrap().unwrap().get(name).unwrap()
+    }
+
     #[track_caller]
     pub fn count(&mut self, rows: &str) -> usize {
         self.run(&format!("SELECT COUNT(*) FROM {rows}"))[0].parse().unwrap()

@@ -1,9 +1,11 @@
 //! A certificate for 127.0.0.1 and the authority that signed it, as files.
 
-use std::fs;
+use std::{fs, process::Command};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tempfile::TempDir;
+
+use super::assert_succeeds;
 
 pub struct Certificates {
     pub authority: String,
@@ -15,12 +17,18 @@ pub struct Certificates {
 
 impl Default for Certificates {
     fn default() -> Self {
+        Self::for_names(&["127.0.0.1".into()])
+    }
+}
+
+impl Certificates {
+    pub fn for_names(names: &[String]) -> Self {
         let mut params = CertificateParams::default();
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.distinguished_name.push(DnType::CommonName, "the tests' authority");
         let authority = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
         let (folder, key) = (tempfile::tempdir().unwrap(), KeyPair::generate().unwrap());
-        let certificate = CertificateParams::new(["127.0.0.1".into()]).unwrap();
+        let certificate = CertificateParams::new(names).unwrap();
         Self {
             authority: save(&folder, "ca.pem", &authority.pem()),
             certificate: save(
@@ -33,9 +41,17 @@ impl Default for Certificates {
             folder,
         }
     }
-}
 
-impl Certificates {
+    /// A certificate for the same key that has no extensions, as old guides to MySQL's TLS make them.
+    pub fn of_version_1(&self) -> String {
+        // OpenSSL 3.2 and later make version 3 unless they get this option, which earlier ones lack.
+        let script = r#"openssl req -new -x509v1 -key "$0" -subj /CN=old -out "$1" ||
+            openssl req -new -key "$0" -subj /CN=old | openssl x509 -req -signkey "$0" -out "$1""#;
+        let file = save(&self.folder, "version-1.pem", "");
+        assert_succeeds(Command::new("/bin/sh").args(["-c", script, &self.key, &file]));
+        file
+    }
+
     pub fn authority_from_notepad(&self) -> String {
         save(
             &self.folder,
