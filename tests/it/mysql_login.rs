@@ -1,5 +1,7 @@
 //! The ways to reach and log in to MySQL: a socket, TLS and the authentication plugins.
 
+use std::env;
+
 use stockgate::ledger::server::Guard;
 
 use crate::{
@@ -111,7 +113,11 @@ fn a_version_1_certificate_gets_advice_and_stops_no_node_by_default() {
 
 /// The driver fails one login in 256 with these plugins, so one login proves little.
 fn assert_every_login_works(plugin: &str) -> (Daemon, Mysql) {
-    let daemon = mariadb(&[&format!("--plugin-load-add=auth_{plugin}")]);
+    let load = format!("--plugin-load-add=auth_{plugin}");
+    let daemon = match env::var("TEST_PLUGIN_DIR") {
+        Ok(folder) => mariadb(&[&load, &format!("--plugin-dir={folder}")]),
+        Err(_) => mariadb(&[&load]),
+    };
     let database = Mysql::on(&daemon);
     let name = &database.name;
     daemon

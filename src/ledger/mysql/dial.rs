@@ -17,6 +17,8 @@ use crate::plumbing::certificate_advice;
 
 /// One PARSEC login in 256 panics by chance. More in a row than this are no chance.
 const MAX_PANICS_IN_A_ROW: u32 = 4;
+/// Few, since a server may lock an account after wrong passwords.
+const MAX_RETRIES_AFTER_DENIAL: u32 = 2;
 
 pub(super) struct Dialer {
     pub host: Host,
@@ -75,15 +77,15 @@ impl Dialer {
     /// for no lasting cause: with ed25519 it is denied, and with PARSEC it panics.
     async fn log_in(&self, tls: Option<&SslOpts>) -> Result<Conn> {
         let opts = OptsBuilder::from_opts(self.host.opts.clone()).ssl_opts(tls.cloned());
-        let mut was_denied = false;
+        let mut retries_after_denial = 0;
         while self.panics_in_a_row.load(Relaxed) < MAX_PANICS_IN_A_ROW {
             match log_in(opts.clone().into()).await {
                 Login::Panicked => _ = self.panics_in_a_row.fetch_add(1, Relaxed),
-                // Only one more try, since wrong passwords can lock an account.
                 Login::Ended(Err(Error::Server(error)))
-                    if error.code == ACCESS_DENIED && !was_denied =>
+                    if error.code == ACCESS_DENIED
+                        && retries_after_denial < MAX_RETRIES_AFTER_DENIAL =>
                 {
-                    was_denied = true;
+                    retries_after_denial += 1;
                 }
                 Login::Ended(ended) => {
                     if ended.is_ok() {

@@ -14,6 +14,8 @@ fn kind_of(code: u16) -> FaultKind {
         1062 => FaultKind::DuplicateKey,
         // An old primary is read-only during a failover.
         1290 | 1792 | 1836 => FaultKind::ReadOnly,
+        // ProxySQL has lost its server, or cannot reach one.
+        2006 | 2013 | 9001 => FaultKind::Disconnected,
         DEADLOCK
         | 1020 // the row changed since the snapshot
         | 1205 // lock wait timeout
@@ -51,7 +53,10 @@ impl From<Error> for Fault {
             ) => {
                 let advice = "give the user one of the plugins caching_sha2_password, \
                     mysql_native_password, ed25519 and parsec";
-                return Self::permanent(format_args!("{cause} ({advice})"));
+                return Self::permanent(format_args!(
+                    "{}; {advice}",
+                    cause.to_string().trim_end_matches('.')
+                ));
             }
             Error::Driver(DriverError::NoClientSslFlagFromServer) => {
                 return Self::permanent("the server offers no TLS, and the URL requires it");

@@ -24,7 +24,11 @@ thread_local! {
 /// The login stops if this future is dropped.
 pub(super) async fn log_in(opts: Opts) -> Login {
     static HOOK: Once = Once::new();
-    HOOK.call_once(install_panic_hook);
+    // In other builds a panic ends only its thread. And a hook that never returns would stop the
+    // test harness, which replaces the hook at its end.
+    if cfg!(panic = "abort") {
+        HOOK.call_once(install_panic_hook);
+    }
     let ((caller, mut outcome), runtime) = (mpsc::unbounded_channel(), Handle::current());
     let login = move || {
         CALLER.set(Some(caller.clone()));
