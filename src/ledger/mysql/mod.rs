@@ -9,12 +9,17 @@
 mod address;
 mod audit;
 mod connection;
+mod dial;
 mod errors;
 mod fence;
+mod host_choice;
+mod host_state;
+mod hosts;
 mod identity;
 mod leases;
 mod literals;
 mod load;
+mod login_thread;
 mod orders;
 mod pool;
 mod product;
@@ -25,6 +30,7 @@ mod schema;
 mod script;
 mod session;
 mod store;
+mod tls;
 mod transaction;
 mod witnesses;
 

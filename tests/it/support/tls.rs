@@ -1,9 +1,11 @@
 //! A certificate for 127.0.0.1 and the authority that signed it, as files.
 
-use std::fs;
+use std::{fs, process::Command};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tempfile::TempDir;
+
+use super::assert_succeeds;
 
 pub struct Certificates {
     pub authority: String,
@@ -41,9 +43,17 @@ impl Certificates {
             folder,
         }
     }
-}
 
-impl Certificates {
+    /// A certificate for the same key that has no extensions, as old guides to MySQL's TLS make them.
+    pub fn of_version_1(&self) -> String {
+        // OpenSSL 3.2 and later make version 3 unless they get this option, which earlier ones lack.
+        let script = r#"openssl req -new -x509v1 -key "$0" -subj /CN=old -out "$1" ||
+            openssl req -new -key "$0" -subj /CN=old | openssl x509 -req -signkey "$0" -out "$1""#;
+        let file = save(&self.folder, "version-1.pem", "");
+        assert_succeeds(Command::new("/bin/sh").args(["-c", script, &self.key, &file]));
+        file
+    }
+
     pub fn authority_from_notepad(&self) -> String {
         save(
             &self.folder,
