@@ -13,6 +13,7 @@ use crate::support::{
     cluster::Cluster,
     crowd, eventually,
     server::{Api, Reply, Server, stock, with},
+    shop::retry_on_503,
 };
 
 const STOCK: usize = 900;
@@ -100,6 +101,21 @@ fn a_switchover_to_an_asynchronous_replica_loses_no_yes() {
 }
 
 #[test]
+fn a_failover_to_an_asynchronous_replica_that_is_behind_loses_no_yes() {
+    sell_through_failover("a replica that is behind", Cluster::with_replica(), |cluster, sales| {
+        cluster.hold_replica_behind();
+        let behind = cluster.orders_on(0);
+        eventually(|| cluster.orders_on(0) >= behind + STOCK / 6);
+        cluster.kill_primary();
+        cluster.promote_replica();
+        // A node answers only once both have put their orders back.
+        eventually(|| retry_on_503(|| sales[0].get("")).expect(200)["rewound"] == true);
+        assert!(cluster.orders_on(1) > behind);
+        retry_on_503(|| sales[0].post("/resume?force=true")).expect(200);
+    });
+}
+
+#[test]
 fn a_failover_to_a_semi_synchronous_replica_loses_no_yes() {
     let cluster = Cluster::with_replica();
     cluster.make_semi_synchronous();
@@ -112,6 +128,19 @@ fn a_failover_to_a_semi_synchronous_replica_loses_no_yes() {
 #[test]
 fn a_failover_of_galera_loses_no_yes() {
     sell_through_failover("Galera", Cluster::galera(), |cluster, _| cluster.kill_primary());
+}
+
+#[test]
+fn a_galera_member_that_dies_with_the_only_node_stops_no_sale() {
+    let mut cluster = Cluster::galera();
+    let mut node = cluster.node();
+    node.sale(&stock(2)).buy("1", "x").expect(201);
+    // Only rows that are newer than the tables show that the tables are no loaded dump.
+    eventually(|| cluster.database.root().count("stockgate_beats WHERE beat > 3") == 1);
+    node.kill();
+    cluster.kill_primary();
+    eventually(|| node.try_restart().is_ok());
+    retry_on_503(|| node.the_sale().buy("2", "y")).expect(201);
 }
 
 #[test]

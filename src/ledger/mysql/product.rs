@@ -14,7 +14,8 @@ use crate::{
 /// A SELECT would fail, since most servers have only some of these variables.
 const VARIABLES: &str =
     "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'version_comment',
-    'wsrep_on', 'group_replication_group_name', 'group_replication_single_primary_mode')";
+    'wsrep_on', 'group_replication_group_name', 'group_replication_single_primary_mode',
+    'group_replication_consistency')";
 
 pub(super) struct Product {
     variables: HashMap<String, String>,
@@ -57,6 +58,11 @@ impl Product {
             return Ok(());
         };
         Err(Fault::permanent(cause))
+    }
+
+    /// Whether a new primary would answer before it has applied the old one's commits.
+    pub fn answers_early_after_failover(&self) -> bool {
+        self.get("group_replication_consistency") == "EVENTUAL"
     }
 
     fn is_multi_primary_group(&self) -> bool {

@@ -25,6 +25,10 @@ impl Connection {
             // Every kind of statement first waits until this member has applied the others' commits.
             self.script.add("SET SESSION wsrep_sync_wait = 15");
         }
+        if product.answers_early_after_failover() {
+            self.script
+                .add("SET SESSION group_replication_consistency = 'BEFORE_ON_PRIMARY_FAILOVER'");
+        }
         let other_timeouts = if product.is_mariadb() {
             // In a transaction, any of these would take the place of wait_timeout.
             "idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0,

@@ -23,7 +23,7 @@ pub fn start_group() -> [Daemon; 3] {
                 "--plugin-load-add=group_replication.so",
                 "--group-replication-start-on-boot=OFF",
                 "--group-replication-ip-allowlist=127.0.0.1",
-                "--group-replication-consistency=BEFORE_ON_PRIMARY_FAILOVER",
+                "--group-replication-consistency=EVENTUAL", // the default of MySQL 8.0
                 &format!("--group-replication-group-name={name}"),
                 &format!("--group-replication-local-address={}", addresses[n]),
                 &format!("--group-replication-group-seeds={}", addresses[0]),
