@@ -2,12 +2,14 @@
 
 mod bodies;
 mod connection;
+mod lost_orders;
 mod operator;
 mod sale;
 mod target;
 
 pub use bodies::terms_body;
 pub use connection::{Connection, Connector};
-pub use operator::{Activity, Audit, Operator, Refused, Tagged};
+pub use lost_orders::{NotRestored, RestoreBody};
+pub use operator::{Activity, Audit, NotNow, Operator, Refused, Tagged};
 pub use sale::{Item, Sale};
 pub use target::Target;

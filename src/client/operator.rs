@@ -15,7 +15,7 @@ use serde::{
 use serde_json::Value;
 
 use super::{
-    Target,
+    NotRestored, RestoreBody, Target,
     bodies::{patch_body, terms_body},
 };
 use crate::{
@@ -39,6 +39,8 @@ pub struct Operator {
 pub struct Refused {
     code: String,
     detail: String,
+    #[serde(default)]
+    status: u16,
     /// Set when the code is `sale_has_orders`.
     pub sold: Option<i64>,
 }
@@ -47,6 +49,30 @@ impl Refused {
     pub fn is(error: &anyhow::Error, refusal: &Refusal) -> bool {
         error.downcast_ref::<Self>().is_some_and(|refused| refused.code == refusal.code())
     }
+}
+
+/// The server could not be reached, or a proxy answered for it with a failure.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct NotNow {
+    cause: String,
+    is_unreachable: bool,
+}
+
+impl NotNow {
+    /// Whether the same call may work later.
+    pub fn is(error: &anyhow::Error) -> bool {
+        let is_busy = |refused: &Refused| is_temporary(refused.status);
+        error.is::<Self>() || error.downcast_ref().is_some_and(is_busy)
+    }
+
+    pub fn is_unreachable(error: &anyhow::Error) -> bool {
+        error.downcast_ref::<Self>().is_some_and(|not_now| not_now.is_unreachable)
+    }
+}
+
+fn is_temporary(status: u16) -> bool {
+    matches!(status, 408 | 429 | 502..=504)
 }
 
 /// A sale, and the `ETag` of its terms.
@@ -59,6 +85,8 @@ pub struct Tagged<T> {
 pub struct Audit {
     pub ok: bool,
     pub problems: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rewound: bool,
 }
 
 #[derive(Deserialize)]
@@ -144,6 +172,26 @@ impl Operator {
         self.act(sale, if is_paused { "pause" } else { "resume" }).await
     }
 
+    /// Resumes a sale even if it is rewound.
+    pub async fn force_resume(&self, sale: &SaleId) -> Result<Value> {
+        let path = [sale.as_str(), "resume"];
+        self.call(self.request(Method::POST, &path, &[("force", "true")]).body("{}")).await
+    }
+
+    pub async fn rewind(&self, sale: &SaleId) -> Result<Value> {
+        self.act(sale, "rewind").await
+    }
+
+    /// Returns the orders that were not stored, in the order in which they were sent.
+    pub async fn restore(&self, sale: &SaleId, body: &RestoreBody) -> Result<Vec<NotRestored>> {
+        #[derive(Deserialize)]
+        struct Restored {
+            failed: Vec<NotRestored>,
+        }
+        let request = self.request(Method::POST, &[sale.as_str(), "restore"], &[]);
+        Ok(self.call::<Restored>(request.body(body.json.clone())).await?.failed)
+    }
+
     pub async fn close(&self, sale: &SaleId) -> Result<Value> {
         self.act(sale, "close").await
     }
@@ -220,16 +268,25 @@ impl Operator {
         let status = answer.status();
         let body = answer.bytes().await.map_err(|error| self.no_answer(error))?;
         serde_json::from_slice(&body).map_err(|_| {
-            anyhow!("{} answered {status}, and not as stockgate does", self.target.origin())
+            let cause =
+                format!("{} answered {status}, and not as stockgate does", self.target.origin());
+            if is_temporary(status.as_u16()) {
+                NotNow { cause, is_unreachable: false }.into()
+            } else {
+                anyhow!(cause)
+            }
         })
     }
 
     fn no_answer(&self, error: reqwest::Error) -> anyhow::Error {
-        let advice = if error.is_connect() {
+        let is_unreachable = error.is_connect();
+        let advice = if is_unreachable {
             "start the server, or give its address with --url"
         } else {
             "it may have done what was asked"
         };
-        anyhow!("no answer from {}: {}; {advice}", self.target.origin(), cause_of(error))
+        let cause =
+            format!("no answer from {}: {}; {advice}", self.target.origin(), cause_of(error));
+        NotNow { cause, is_unreachable }.into()
     }
 }

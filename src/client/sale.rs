@@ -9,6 +9,8 @@ use crate::domain::{Invalid, Offer, Rules, Terms, Units};
 pub struct Sale {
     pub id: String,
     pub state: String,
+    #[serde(default)]
+    pub rewound: bool,
     pub closed_at: Option<Timestamp>,
     pub items: Vec<Item>,
     starts_at: Option<Timestamp>,

@@ -2,10 +2,8 @@
 
 use std::borrow::Cow;
 
-/// Excel in Chinese and Japanese also starts a formula at the full-width characters.
-const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
-/// Where the list separator is a semicolon, a cell also begins after one of these.
-const BREAKS: [char; 4] = [';', '\t', '\r', '\n'];
+use crate::import::apostrophes;
+
 /// A longer number is shown, and saved again, as 1.23457E+11.
 const MAX_PLAIN_DIGITS: usize = 11;
 const MONTHS: [&str; 12] = [
@@ -24,25 +22,9 @@ const MONTHS: [&str; 12] = [
 ];
 const WORDS_IN_VALUES: [&str; 10] = ["e", "t", "am", "pm", "年", "月", "日", "时", "分", "秒"];
 
-/// Adds an apostrophe if a spreadsheet would run or alter the text. Text that begins with an
-/// apostrophe gets a second one, so that a reader can always remove the first.
+/// Adds an apostrophe if a spreadsheet would run or alter the text.
 pub(super) fn as_text(text: &str) -> Cow<'_, str> {
-    let is_marked = text.starts_with('\'') || text.starts_with(BREAKS) || would_be_a_value(text);
-    if !is_marked && !text.split(BREAKS).any(would_run) {
-        return text.into();
-    }
-    let mut safe = String::new();
-    for part in text.split_inclusive(BREAKS) {
-        if would_run(part) || (is_marked && safe.is_empty()) {
-            safe.push('\'');
-        }
-        safe.push_str(part);
-    }
-    safe.into()
-}
-
-fn would_run(cell: &str) -> bool {
-    cell.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(FORMULA_STARTS)
+    apostrophes::add(text, would_be_a_value(text))
 }
 
 /// Whether a spreadsheet would convert the text, as it does `007`, `1E5`, `3-4`, `MAR1` and `TRUE`.

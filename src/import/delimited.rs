@@ -16,7 +16,7 @@ use super::{
     stray_quotes::{LINE_ENDS, Shape, is_padded},
 };
 
-const SEPARATORS: [u8; 4] = *b"|\t;,";
+pub(super) const SEPARATORS: [u8; 4] = *b"|\t;,";
 const USUAL_ENCODINGS: [&str; 10] = [
     "UTF-8",
     "GBK",
@@ -35,7 +35,7 @@ const SAMPLE_BYTES: usize = 256 * 1024;
 const MAX_COLUMNS: usize = 16_384;
 
 pub(super) fn read(bytes: &[u8], settings: &Settings) -> Result<StockFile, BadFile> {
-    let (text, encoding) = decode(bytes, settings.encoding.as_deref())?;
+    let (text, encoding) = decode(bytes, settings.encoding.as_deref(), "neither xlsx nor text")?;
     // Pick the separator that gives the best header. Titles and descriptions would mislead a simple
     // count.
     let fit = |&separator: &u8| {
@@ -57,15 +57,17 @@ pub(super) fn read(bytes: &[u8], settings: &Settings) -> Result<StockFile, BadFi
         .skip_while(|row| row.as_ref().is_ok_and(|row| row.number <= header.row));
     let commas = if separator == b',' { Commas::Thousands } else { Commas::MayBeDecimal };
     let mut file = items::read(&header, rows, commas, settings)?;
-    if settings.encoding.is_none() && ![UTF_8, UTF_16LE, UTF_16BE].contains(&encoding) {
+    if is_guessed(encoding, settings.encoding.as_deref()) {
         file.notes.push(format!("the encoding, {}, is a guess; check the text", encoding.name()));
     }
     Ok(StockFile { encoding: Some(encoding.name().into()), ..file })
 }
 
-fn decode<'a>(
+/// `not_text` says what a file is if it cannot be decoded.
+pub(super) fn decode<'a>(
     bytes: &'a [u8],
     given: Option<&str>,
+    not_text: &str,
 ) -> Result<(Cow<'a, str>, &'static Encoding), BadFile> {
     let refuse = |detail: String| {
         BadFile::new(detail).with_remedy(Setting::Encoding, USUAL_ENCODINGS.map(Into::into).into())
@@ -75,9 +77,13 @@ fn decode<'a>(
         .ok_or_else(|| refuse(format!("{} is not a known encoding", quoted(label))))?;
     let (text, encoding, is_garbled) = encoding.decode(bytes);
     if is_garbled || text.lines().next().is_some_and(|first| first.contains('\0')) {
-        return Err(refuse(format!("the file is neither xlsx nor text in {}", encoding.name())));
+        return Err(refuse(format!("the file is {not_text} in {}", encoding.name())));
     }
     Ok((text, encoding))
+}
+
+pub(super) fn is_guessed(encoding: &'static Encoding, given: Option<&str>) -> bool {
+    given.is_none() && ![UTF_8, UTF_16LE, UTF_16BE].contains(&encoding)
 }
 
 /// Guesses the encoding, which a byte-order mark overrules. A stock file has few words, and the
@@ -93,7 +99,7 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
 
 /// Some files have a space after every separator. This removes such spaces before quotes, so that
 /// the quotes open their cells. Also returns whether the file is padded.
-fn without_padding(text: &str, separator: u8) -> (Cow<'_, str>, bool) {
+pub(super) fn without_padding(text: &str, separator: u8) -> (Cow<'_, str>, bool) {
     let separator = char::from(separator);
     let first = text.split(LINE_ENDS).find(|line| line.contains(separator));
     if first.is_some_and(|line| is_padded(line, separator)) {
@@ -103,7 +109,7 @@ fn without_padding(text: &str, separator: u8) -> (Cow<'_, str>, bool) {
     }
 }
 
-fn rows(text: &str, separator: u8, shape: Option<Shape>) -> impl Rows<'static> {
+pub(super) fn rows(text: &str, separator: u8, shape: Option<Shape>) -> impl Rows<'static> {
     let mut reader = ReaderBuilder::new();
     reader.has_headers(false).flexible(true).delimiter(separator);
     let (mut reader, mut record) = (reader.from_reader(text.as_bytes()), StringRecord::new());

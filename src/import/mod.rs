@@ -1,7 +1,9 @@
 //! Reads a sale's items from a stock file, as shops and spreadsheets save them.
 //!
 //! `delimited` and `workbook` turn bytes into rows. `header` finds the columns, and `items` reads on from there.
+//! `orders` reads the other kind of file, which has the orders for a restore.
 
+pub mod apostrophes;
 pub mod child_process;
 mod count;
 mod delimited;
@@ -11,6 +13,7 @@ mod header;
 mod items;
 mod listing;
 mod names;
+pub mod orders;
 mod parents;
 mod row;
 mod row_list;

@@ -18,10 +18,15 @@ pub(super) fn read(cell: &Cell<'_>) -> Result<Option<Sku>, String> {
     if is_error(&text) {
         return Err("is a spreadsheet's error".into());
     }
-    if text.to_lowercase().contains("e+") && text.replace(',', ".").parse::<f64>().is_ok() {
+    if is_rounded(&text) {
         return Err(LOST_DIGITS.into());
     }
     (!text.is_empty()).then(|| text.parse::<Sku>().map_err(|cause| cause.0)).transpose()
+}
+
+/// Whether the text is a long number as a spreadsheet saves it, such as `1.83E+18`.
+pub(super) fn is_rounded(text: &str) -> bool {
+    text.to_lowercase().contains("e+") && text.replace(',', ".").parse::<f64>().is_ok()
 }
 
 /// `'0123` and `="0123"` are how exports keep a spreadsheet from making a number.

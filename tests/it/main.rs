@@ -30,4 +30,5 @@ mod redis_faults;
 mod redis_start;
 mod sale_commands;
 mod sale_questions;
+mod sale_restore;
 mod support;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Output, print_note, question, tables};
+use super::{Output, print_note, question, rewound, tables};
 use crate::{
     client::{Operator, Sale},
     domain::{SaleId, SaleState},
@@ -33,5 +33,5 @@ pub(super) async fn run(
             );
         }
     }
-    output.sale(operator.close(name).await?)
+    output.sale(operator.close(name).await.map_err(|error| rewound::explain(error, name))?)
 }

@@ -7,6 +7,8 @@ mod edits;
 mod export;
 mod put;
 mod question;
+mod restore;
+mod rewound;
 mod server;
 mod stock_file;
 mod tables;
@@ -24,7 +26,7 @@ use super::{
     progress,
 };
 use crate::{
-    client::{Audit, Operator},
+    client::{Audit, Operator, Sale},
     domain::SaleId,
 };
 
@@ -63,7 +65,23 @@ enum Action {
     /// Stop taking new orders. Payments and cancels go on, and queued orders keep their places
     Pause { name: SaleId },
     /// Take new orders again
-    Resume { name: SaleId },
+    Resume {
+        name: SaleId,
+
+        /// Resume a rewound sale too. The units of any order that is not restored go on sale again
+        #[arg(long)]
+        force: bool,
+    },
+    /// Give a rewound sale the orders that its ledger has lost. Safe to repeat
+    ///
+    /// It checks the whole file before it sends anything. It prints each order that was not stored,
+    /// and then fails.
+    Restore(restore::Flags),
+    /// Mark a sale as rewound, after a loss of orders that no node could notice
+    ///
+    /// The sale stops, and takes restored orders until `resume --force`. Its event numbers jump to
+    /// 16 digits for good.
+    Rewind(rewound::Flags),
     /// Write the orders as CSV for a spreadsheet
     Export(export::Flags),
     /// Recount the orders against the stock. Fails if they differ
@@ -110,7 +128,13 @@ pub(super) async fn run(Flags { action, server, output }: Flags) -> Result<()> {
             mention_queue(&name, &operator).await;
             Ok(())
         }
-        Action::Resume { name } => output.state(operator?.set_paused(&name, false).await?),
+        Action::Resume { name, force: true } => output.state(operator?.force_resume(&name).await?),
+        Action::Resume { name, force: false } => {
+            let resumed = operator?.set_paused(&name, false).await;
+            output.state(resumed.map_err(|error| rewound::explain(error, &name))?)
+        }
+        Action::Restore(flags) => restore::run(&flags, operator, &output).await,
+        Action::Rewind(flags) => rewound::run(&flags, &operator?, &output).await,
         Action::Export(flags) => export::run(&flags, &operator?, &output).await,
         Action::Audit { name } => audit(&name, &operator?, &output).await,
         Action::Close(flags) => close::run(&flags, &operator?, &output).await,
@@ -142,13 +166,14 @@ async fn audit(name: &SaleId, operator: &Operator, output: &Output) -> Result<()
     let counting = progress::spinner("recounting");
     let audit = operator.audit(name).await?;
     drop(counting);
-    output.print(&audit, |Audit { ok, problems }| {
+    output.print(&audit, |Audit { ok, problems, rewound }| {
         let problems: Vec<_> = problems.iter().map(|problem| printable(problem)).collect();
-        Ok(if *ok {
+        let result = if *ok {
             format!("{name} adds up: its orders agree with its stock, buyers and events")
         } else {
             problems.join("\n")
-        })
+        };
+        Ok(rewound::with_advice(result, name.as_str(), *rewound))
     })?;
     ensure!(audit.ok, "{name} does not add up");
     Ok(())
@@ -160,11 +185,18 @@ impl Output {
     }
 
     fn sale(&self, sale: Value) -> Result<()> {
-        self.print(sale, |sale| Ok(tables::sale(&serde_json::from_value(sale)?, &self.zone())))
+        self.with_advice(sale, |sale| tables::sale(sale, &self.zone()))
     }
 
     fn state(&self, sale: Value) -> Result<()> {
-        self.print(sale, |sale| Ok(tables::summary(&serde_json::from_value(sale)?)))
+        self.with_advice(sale, tables::summary)
+    }
+
+    fn with_advice(&self, sale: Value, layout: impl FnOnce(&Sale) -> String) -> Result<()> {
+        self.print(sale, |sale| {
+            let sale: Sale = serde_json::from_value(sale)?;
+            Ok(rewound::with_advice(layout(&sale), &sale.id, sale.rewound))
+        })
     }
 
     fn print<T: Serialize>(

@@ -14,7 +14,7 @@ const ITEMS_SHOWN: usize = 200;
 const NOTHING: &str = "-";
 
 pub(super) fn summary(sale: &Sale) -> String {
-    let ([available, held, sold], Sale { id, state, .. }) = (totals(sale), sale);
+    let ([available, held, sold], id, state) = (totals(sale), &sale.id, state(sale));
     if sale.closed_at.is_none() {
         return format!("{id} is {state}: {available} available, {held} held, {sold} sold");
     }
@@ -77,14 +77,24 @@ pub(super) fn sales(sales: &[Sale], zone: &TimeZone) -> String {
         let Rules { starts_at, ends_at, .. } = sale.rules();
         let [starts, ends] = [starts_at, ends_at]
             .map(|time| time.map_or(NOTHING.into(), |time| times::moment(time, zone)));
-        let state = if sale.closed_at.is_some() { "closed" } else { &sale.state };
-        [sale.id.clone(), state.into(), starts, ends].into_iter().chain(totals(sale)).collect()
+        [sale.id.clone(), state(sale).into(), starts, ends]
+            .into_iter()
+            .chain(totals(sale))
+            .collect()
     };
     table(
         &["Sale", "State", "Starts", "Ends"],
         &["Available", "Held", "Sold"],
         sales.iter().map(row),
     )
+}
+
+fn state(sale: &Sale) -> &str {
+    match sale {
+        Sale { closed_at: Some(_), .. } => "closed",
+        Sale { rewound: true, .. } => "rewound",
+        Sale { state, .. } => state,
+    }
 }
 
 fn rules(rules: &Rules, zone: &TimeZone) -> String {

@@ -2,6 +2,7 @@
 
 mod exports;
 mod limits;
+mod orders;
 mod properties;
 mod rules;
 mod upload;
