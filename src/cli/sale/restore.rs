@@ -247,7 +247,7 @@ async fn patiently<T>(
                         print_note(format_args!(
                             "trying again for up to {} s: {cause}",
                             PATIENCE.as_secs()
-                        ))
+                        ));
                     });
                 }
                 tokio::time::sleep(PAUSE).await;

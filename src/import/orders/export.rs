@@ -56,7 +56,7 @@ pub(super) fn read(
         let Some(order) = table.order(&row, settings, file).map_err(at_row)? else { continue };
         match places.entry(order.order.id.clone()) {
             Entry::Occupied(place) => {
-                add_line(&mut file.orders[*place.get()], &order.order).map_err(at_row)?
+                add_line(&mut file.orders[*place.get()], &order.order).map_err(at_row)?;
             }
             Entry::Vacant(place) => {
                 place.insert(file.orders.len());
