@@ -59,6 +59,7 @@ pub fn pages() -> Router {
         "console/poll.js",
         "console/records.js",
         "console/restock.js",
+        "console/rewound.js",
         "console/rules-form.js",
         "console/sale.js",
         "console/sales.js",

@@ -11,9 +11,9 @@ import { learnRoughTime, learnTime } from "./clock.js";
  *   hold_seconds: number | null, cooldown_seconds: number | null }} Rules
  * @typedef {Rules & { items: Offer[] }} Terms
  * @typedef {Partial<Rules> & { items?: Partial<Offer>[], remove_other_items?: boolean }} Patch
- * @typedef {Rules & { id: string, state: State, closed_at?: string, items: Item[] }} Sale
+ * @typedef {Rules & { id: string, state: State, rewound?: boolean, closed_at?: string, items: Item[] }} Sale
  * @typedef {{ sale: Sale, tag: string }} Reading
- * @typedef {Levels & { time: string, state: State, stock: number, node: string,
+ * @typedef {Levels & { time: string, state: State, rewound?: boolean, stock: number, node: string,
  *   queue: { tickets: number, oldest_seconds: number | null } | null,
  *   answers: { second: number, outcomes: Record<string, number> }[] }} Activity
  * @typedef {{ query?: Record<string, string | number | boolean | null | undefined>, body?: BodyInit,
@@ -138,11 +138,12 @@ export function patchSale(id, patch, tag) {
 }
 
 /**
- * The API gives a closed sale's state as `ended`.
- * @param {Pick<Sale, "state" | "closed_at">} sale
+ * The API gives a closed sale's state as `ended`, and a rewound sale's as `paused`.
+ * @param {Pick<Sale, "state" | "rewound" | "closed_at">} sale
  */
-export function stateName({ state, closed_at }) {
-  return closed_at ? "closed" : state;
+export function stateName({ state, rewound, closed_at }) {
+  if (closed_at) return "closed";
+  return rewound ? "rewound" : state;
 }
 
 /**

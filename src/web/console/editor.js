@@ -148,11 +148,14 @@ class Editor {
       ...RULES.filter((name) => rules.isTouched(name)).map((name) => RULE_NAMES[name]),
       ...(changes[0] ? [`Items (${tally(changes)})`] : []),
     ];
-    const opensNow = start !== undefined && isWithin(start, end) && !(base && isWithin(base.sale.starts_at, base.sale.ends_at));
+    const isDue = start !== undefined && isWithin(start, end) && !(base && isWithin(base.sale.starts_at, base.sale.ends_at));
+    // Saving never resumes a sale.
+    const opensNow = isDue && base?.sale.state !== "paused";
+    const started = isDue ? "Stays stopped until you resume it" : "Has started";
     const opening =
       start && Date.parse(start) > now()
         ? [`Opens ${date(start, rules.zone.value)} (${rules.zone.value}), in `, countdown(start)]
-        : [opensNow ? "Opens as soon as you save" : start === undefined ? "No valid start yet" : "Has started"];
+        : [opensNow ? "Opens as soon as you save" : start === undefined ? "No valid start yet" : started];
     this.changes.set(changes, this.counted);
     show(
       this.summary,

@@ -18,7 +18,9 @@ export function askToEnd(watch) {
     const [{ sale, tag }, { time }] = await Promise.all([readSale(watch.id), readActivity(watch.id, 1)]);
     // An end must come after the start. The server's times sort as text.
     const start = sale.starts_at && sale.starts_at >= time ? { starts_at: null } : {};
-    watch.changed(sale.state === "ended" ? sale : await patchSale(watch.id, { ...start, ends_at: time }, tag));
+    // A rewound sale is `paused` even after its end.
+    const hasEnded = sale.state === "ended" || (sale.ends_at && sale.ends_at <= time);
+    watch.changed(hasEnded ? sale : await patchSale(watch.id, { ...start, ends_at: time }, tag));
   };
   const tickets = watch.activity?.queue?.tickets ?? 0;
   ask(

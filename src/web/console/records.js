@@ -21,15 +21,17 @@ function auditCard(id) {
   const [alert, result] = [alertBox(), h("div", { role: "status", class: "result" })];
   const run = action("Run the audit", { id: "audit", class: "primary" }, alert, async () => {
     show(result, h("p", "soft", "Recounting…"));
-    /** @type {{ ok: boolean, problems: string[] }} */
-    const { ok, problems } = await call("GET", `sales/${id}/audit`, { timeoutMs: LONG_TIMEOUT_MS }).finally(() => show(result));
+    /** @type {{ ok: boolean, problems: string[], rewound?: boolean }} */
+    const { ok, problems, rewound } = await call("GET", `sales/${id}/audit`, { timeoutMs: LONG_TIMEOUT_MS }).finally(() => show(result));
+    const fine = rewound ? "The stored orders add up, but some may be missing." : "Everything adds up.";
     const found = `The audit found ${problems.length >= MOST_PROBLEMS ? "at least " : ""}${count(problems.length, "problem")}.`;
     show(
       result,
       h(
         "div",
-        ok ? "notice good" : "notice bad",
-        h("strong", "", ok ? "Everything adds up." : found),
+        ok && !rewound ? "notice good" : "notice bad",
+        h("strong", "", ok ? fine : found),
+        rewound && " The sale is rewound, and an audit cannot see the orders that it has lost.",
         ` Checked at ${timeOfDay(now())}.`,
         !ok && h("ul", "", ...problems.map((problem) => h("li", "", problem))),
       ),

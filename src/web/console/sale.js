@@ -1,6 +1,6 @@
 // A sale's heading, its buttons and its tabs.
 
-import { call, stateName } from "./api.js";
+import { asProblem, call, stateName } from "./api.js";
 import { action, alertBox } from "./controls.js";
 import { h, show } from "./dom.js";
 import { editView } from "./editor.js";
@@ -10,6 +10,7 @@ import { liveView } from "./live.js";
 import { ordersView } from "./orders.js";
 import { badge, empty } from "./parts.js";
 import { recordsView } from "./records.js";
+import { askToForceResume, rewoundNotice } from "./rewound.js";
 import { timing } from "./sales.js";
 import { Watch } from "./watch.js";
 import { webhooksView } from "./webhooks.js";
@@ -60,7 +61,8 @@ export class SaleFrame {
       ),
     );
     this.panel = h("div");
-    this.present = h("div", "stack", h("nav", { class: "tabs", "aria-label": "This sale" }, ...this.tabs), this.panel);
+    this.notice = h("div");
+    this.present = h("div", "stack", this.notice, h("nav", { class: "tabs", "aria-label": "This sale" }, ...this.tabs), this.panel);
     this.missing = h(
       "div",
       "card",
@@ -90,7 +92,7 @@ export class SaleFrame {
   }
 
   draw() {
-    const { sale, state, webhooks, isMissing } = this.watch;
+    const { sale, state, webhooks, isMissing, isRewound: rewound } = this.watch;
     const failures = webhooks ? webhooks.retrying + webhooks.failed : 0;
     // Clear an old failure of Pause. Beside a button that now says Resume, it would invite the wrong click.
     if (state !== this.drawnState) show(this.alert);
@@ -99,7 +101,10 @@ export class SaleFrame {
     this.buttons.hidden = isMissing || !state;
     this.pause.hidden = this.end.hidden = state === "ended";
     this.close.hidden = state !== "ended" || Boolean(sale?.closed_at);
-    show(this.state, !isMissing && state && badge(stateName({ ...sale, state })));
+    show(this.state, !isMissing && state && badge(stateName({ ...sale, state, rewound })));
+    this.notice.hidden = !rewound;
+    show(this.notice, rewound && rewoundNotice(this.id));
+    this.pause.classList.toggle("primary", !rewound);
     show(this.pause, state === "paused" ? "Resume" : "Pause");
     const isTimed = sale?.starts_at || sale?.ends_at || sale?.closed_at;
     show(this.timing, ...(sale && state && !isMissing ? [...timing({ ...sale, state }), isTimed && ` (${zone()})`] : []));
@@ -110,10 +115,17 @@ export class SaleFrame {
 
 /** @param {Watch} watch */
 async function togglePause(watch) {
+  if (watch.isRewound) return askToForceResume(watch);
   const wasPaused = watch.state === "paused";
   try {
     watch.changed(await call("POST", `sales/${watch.id}/${wasPaused ? "resume" : "pause"}`));
   } catch (error) {
+    if (asProblem(error).code === "sale_rewound") {
+      // The sale was rewound after the last poll.
+      watch.learnState({ state: "paused", rewound: true });
+      watch.changed();
+      return askToForceResume(watch);
+    }
     // Ignore a lost answer if a poll has already shown that the call worked.
     if (wasPaused === (watch.state === "paused")) throw error;
   }

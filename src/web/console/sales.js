@@ -15,7 +15,8 @@ import { zone } from "./zone.js";
  * @typedef {Omit<Sale, "items"> & import("./api.js").Levels & { items: number }} Summary
  */
 
-const URGENCY = ["open", "paused", "scheduled", "ended", "closed"];
+const URGENCY = ["rewound", "open", "paused", "scheduled", "ended", "closed"];
+const REWOUND = "Stopped: it may have lost orders. Open it to see what to do.";
 
 /** @param {AbortSignal} signal */
 export function salesView(signal) {
@@ -38,7 +39,7 @@ export function salesView(signal) {
           h("div", "two-lines", h("a", { href: `#/sales/${id}` }, id), h("span", "soft", count(items, "item"))),
       },
       { title: "State", kind: "figures", cell: (sale) => badge(stateName(sale)) },
-      { title: "When", cell: (sale) => h("span", "soft", ...timing(sale)) },
+      { title: "When", cell: (sale) => (sale.rewound ? h("strong", "", REWOUND) : h("span", "soft", ...timing(sale))) },
       { title: "Available", kind: "number figures", cell: ({ available }) => number(available) },
       { title: "Held", kind: "number figures", cell: ({ held }) => number(held) },
       { title: "Sold", kind: "number figures", cell: ({ sold }) => number(sold) },

@@ -22,6 +22,7 @@ export class Watch extends EventTarget {
     this.activity = undefined;
     /** @type {import("./api.js").State | undefined} */
     this.state = undefined;
+    this.isRewound = false;
     /** @type {import("./webhooks.js").Undelivered | undefined} */
     this.webhooks = undefined;
     this.isMissing = false;
@@ -55,7 +56,12 @@ export class Watch extends EventTarget {
     this.activity = await readActivity(this.id, seconds);
     this.history.record(this.activity, seconds);
     // Ignore an answer from before the latest edit, or the page would show older data.
-    if (edits === this.edits) this.state = this.activity.state;
+    if (edits === this.edits) this.learnState(this.activity);
+  }
+
+  /** @param {Pick<Sale, "state" | "rewound">} latest */
+  learnState({ state, rewound }) {
+    [this.state, this.isRewound] = [state, Boolean(rewound)];
   }
 
   async readSale() {
@@ -74,7 +80,10 @@ export class Watch extends EventTarget {
    */
   changed(sale) {
     this.edits += 1;
-    if (sale) [this.sale, this.state] = [sale, sale.state];
+    if (sale) {
+      this.sale = sale;
+      this.learnState(sale);
+    }
     this.dispatchEvent(new Event("change"));
     for (const hurry of this.polls) hurry();
   }

@@ -3,6 +3,7 @@
 mod access;
 mod editing;
 mod files;
+mod rewound;
 mod running;
 mod watching;
 
