@@ -7,7 +7,7 @@ CREATE TABLE IF NOT EXISTS orders (
     buyer  TEXT NOT NULL,
     goods  TEXT NOT NULL,
     status TEXT NOT NULL,
-    seq    INTEGER NOT NULL, -- of the latest event applied
+    seq    BIGINT NOT NULL, -- of the latest event applied; it can have 16 digits
     PRIMARY KEY (sale, id)
 );
 CREATE INDEX IF NOT EXISTS orders_by_buyer ON orders (buyer);

@@ -14,11 +14,13 @@ use Stockgate\Internal\Connection;
 use Stockgate\Internal\Outcomes;
 use Stockgate\Internal\Request;
 use Stockgate\Internal\Resender;
+use Stockgate\Internal\RestoreBodies;
 use Stockgate\Internal\Secret;
 use Stockgate\Internal\Uuid;
 use Stockgate\Placing\Queued;
 use Stockgate\Placing\Refused;
 use Stockgate\Placing\Won;
+use Stockgate\Restoring\NotRestored;
 
 /** Calls stockgate's HTTP API. Every call is safe to repeat, and is resent as Patience allows. */
 final class Client
@@ -73,10 +75,42 @@ final class Client
         return $this->actOn($sale, 'pause');
     }
 
-    /** @throws StockgateException */
-    public function resumeSale(string $sale): Sale
+    /**
+     * @param bool $force Resume a rewound sale too. The units of any order that is not restored go on sale again.
+     * @throws StockgateException With `sale_rewound`, if the sale is rewound and `$force` is false.
+     */
+    public function resumeSale(string $sale, bool $force = false): Sale
     {
-        return $this->actOn($sale, 'resume');
+        return $this->actOn($sale, 'resume', ['force' => $force ? 'true' : null]);
+    }
+
+    /**
+     * Marks the sale as rewound, after a loss of orders that stockgate could not notice.
+     *
+     * @throws StockgateException
+     */
+    public function rewindSale(string $sale): Sale
+    {
+        return $this->actOn($sale, 'rewind');
+    }
+
+    /**
+     * Gives a rewound sale the orders that it has lost. Pass them all in one call, so that those who have paid
+     * get their units first. Orders that the sale still has do no harm.
+     *
+     * @param iterable<Order|LostOrder> $orders Any number. Patience applies to each request of up to 1,000.
+     * @return list<NotRestored>
+     * @throws StockgateException Some of the orders may be stored. Repeat the whole call.
+     */
+    public function restoreOrders(string $sale, iterable $orders): array
+    {
+        $failed = [];
+        foreach (RestoreBodies::of($orders) as $body) {
+            $answer = $this->api->send(new Request('POST', [$sale, 'restore'], body: $body))->fields();
+            array_push($failed, ...array_map(NotRestored::read(...), $answer->objects('failed')));
+        }
+
+        return $failed;
     }
 
     /**
@@ -147,7 +181,8 @@ final class Client
      * Records that the order has been paid. If the order or its sale is gone, that is a Refund.
      *
      * @param array<mixed> $metadata Added to the order's.
-     * @throws StockgateException Do not refund: keep the payment, and confirm again later.
+     * @throws StockgateException Do not refund: keep the payment, and confirm again later. A rewound sale
+     *     gives NotNow for an order that may still be restored.
      */
     public function confirm(string $sale, string|int $id, array $metadata = []): Confirmed|Refund|StillQueued
     {
@@ -220,8 +255,9 @@ final class Client
         return array_map(Event::read(...), $this->api->send($request)->fields()->objects('events'));
     }
 
-    private function actOn(string $sale, string $action): Sale
+    /** @param array<string, ?string> $query */
+    private function actOn(string $sale, string $action, array $query = []): Sale
     {
-        return Sale::read($this->api->send(new Request('POST', [$sale, $action]))->fields());
+        return Sale::read($this->api->send(new Request('POST', [$sale, $action], $query))->fields());
     }
 }

@@ -11,7 +11,7 @@ use Stockgate\Internal\Fields;
 final class Event
 {
     /**
-     * @param int $seq Counts the sale's events. Of an order's events, the highest is the latest.
+     * @param int $seq Of an order's events, the highest is the latest. It can have 16 digits, so store it as BIGINT.
      * @param Order $order As of this change.
      */
     public function __construct(

@@ -10,7 +10,10 @@ use Stockgate\Internal\Fields;
 /** A sale's terms, state and counts, as they were when it was read. */
 final class Sale
 {
-    /** @param list<Item> $items */
+    /**
+     * @param list<Item> $items
+     * @param bool $rewound The sale is paused because its ledger has gone back in time, and may have lost orders.
+     */
     public function __construct(
         public readonly string $id,
         public readonly SaleState $state,
@@ -21,6 +24,7 @@ final class Sale
         public readonly ?int $holdSeconds,
         public readonly ?int $cooldownSeconds,
         public readonly ?DateTimeImmutable $closedAt = null,
+        public readonly bool $rewound = false,
     ) {
     }
 
@@ -48,6 +52,7 @@ final class Sale
             $sale->has('hold_seconds') ? $sale->int('hold_seconds') : null,
             $sale->has('cooldown_seconds') ? $sale->int('cooldown_seconds') : null,
             $sale->has('closed_at') ? $sale->time('closed_at') : null,
+            $sale->is('rewound', true),
         );
     }
 }

@@ -53,7 +53,8 @@ final class Cashier
         try {
             $outcome = $this->stockgate->confirm($payment->sale, $payment->orderId);
         } catch (StockgateException $error) {
-            // No refund: the order may have been confirmed, and only the answer lost.
+            // No refund: the order may have been confirmed, and only the answer lost. Or the sale is rewound,
+            // and the order is not restored yet.
             error_log("A payment stays pending: {$error->getMessage()}");
 
             return;

@@ -23,13 +23,13 @@ final class Request
      * @param 'GET'|'POST'|'PUT'|'PATCH'|'DELETE' $method
      * @param list<string|int> $segments The path below /v1/sales.
      * @param array<string, string|int|null> $query Nulls are left out.
-     * @param array<string, mixed>|JsonSerializable|null $body
+     * @param array<string, mixed>|JsonSerializable|string|null $body A string is JSON already.
      */
     public function __construct(
         public readonly string $method,
         array $segments,
         private readonly array $query = [],
-        array|JsonSerializable|null $body = null,
+        array|JsonSerializable|string|null $body = null,
         public readonly ?string $orderId = null,
         public readonly int $waitSeconds = 0,
         public readonly bool $async = false,
@@ -42,7 +42,7 @@ final class Request
         }
         $encoded = array_map(static fn(string|int $segment): string => rawurlencode((string) $segment), $segments);
         $this->path = '/v1/sales/' . implode('/', $encoded);
-        $this->body = $body === null ? null : Json::encode($body);
+        $this->body = $body === null || is_string($body) ? $body : Json::encode($body);
     }
 
     /** The path and the query, for a try that has this much of the wait left. */
