@@ -11,6 +11,8 @@ tests:
       - &up {series: 'up{job="stockgate",instance="a"}', values: 1x60}
       - {series: 'up{job="stockgate",instance="b"}', values: 1x60}
       - {series: 'stockgate_ledger_up{job="stockgate",instance="a"}', values: 1x60}
+      - {series: 'stockgate_sales_rewound{job="stockgate",instance="a"}', values: 0x60}
+      - {series: 'stockgate_ledger_clock_steps_total{job="stockgate",instance="a",direction="back"}', values: 0x60}
       - {series: 'stockgate_redis_up{job="stockgate",instance="a"}', values: 1x60}
       - {series: 'stockgate_redis_outages_total{job="stockgate",instance="a"}', values: 0x60}
       - {series: 'stockgate_connections{job="stockgate",instance="a"}', values: 2x5 40000x54}
@@ -60,7 +62,7 @@ tests:
       - *up
       - {series: 'up{job="stockgate",instance="b"}', values: 1x5 0x10}
     promql_expr_test:
-      - {expr: &firing 'count by (alertname, instance, outcome, sale) (ALERTS{alertstate="firing"})', eval_time: 40s}
+      - {expr: &firing 'count by (alertname, direction, instance, outcome, sale) (ALERTS{alertstate="firing"})', eval_time: 40s}
       - expr: *firing
         eval_time: 45s
         exp_samples: [{labels: '{alertname="StockgateNodeDown",instance="b"}', value: 1}]
@@ -189,3 +191,32 @@ tests:
       - expr: *firing
         eval_time: 3m
         exp_samples: [{labels: '{alertname="StockgateWebhooksGivenUp"}', value: 1}]
+
+  - name: a rewound sale is one alert from two nodes until it is resumed, and its waiting webhooks are none
+    interval: 5s
+    input_series:
+      - *up
+      - {series: 'stockgate_sales_rewound{job="stockgate",instance="a"}', values: 0x5 2x23 0x5}
+      - {series: 'stockgate_sales_rewound{job="stockgate",instance="b"}', values: 0x5 2x23 0x5}
+      - {series: 'stockgate_webhooks_undelivered{job="stockgate",instance="a",state="waiting"}', values: 0x5 40x24 0x4}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 25s}
+      - expr: *firing
+        eval_time: 30s
+        exp_samples: &rewound [{labels: '{alertname="StockgateSalesRewound"}', value: 1}]
+      - {expr: *firing, eval_time: 2m, exp_samples: *rewound}
+      - {expr: *firing, eval_time: 2m30s}
+
+  - name: a step of the ledger's clock is one alert from two nodes, for five minutes
+    interval: 5s
+    input_series:
+      - {series: 'up{job="stockgate",instance="a"}', values: 1x80}
+      - {series: 'stockgate_ledger_clock_steps_total{job="stockgate",instance="a",direction="back"}', values: 0x5 1x74}
+      - {series: 'stockgate_ledger_clock_steps_total{job="stockgate",instance="b",direction="back"}', values: 0x5 1x74}
+      - {series: 'stockgate_ledger_clock_steps_total{job="stockgate",instance="a",direction="forward"}', values: 0x80}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 25s}
+      - expr: *firing
+        eval_time: 30s
+        exp_samples: [{labels: '{alertname="StockgateLedgerClockStepped",direction="back"}', value: 1}]
+      - {expr: *firing, eval_time: 6m}

@@ -36,6 +36,21 @@ groups:
           summary: "{{ $labels.instance }} cannot write to the ledger"
           runbook: docs/operating.md#the-disk on SQLite, else docs/operating.md#mysql
 
+      # Every node reports the same count, hence max. The sale waits for a person, so there is no `for`.
+      - alert: StockgateSalesRewound
+        expr: max by (job) (stockgate_sales_rewound) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "The ledger has gone back in time. Sales that are stopped until their orders are restored: {{ $value }}"
+          runbook: docs/backups.md
+
+      - alert: StockgateLedgerClockStepped
+        expr: max by (job, direction) (increase(stockgate_ledger_clock_steps_total[5m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The ledger's clock was set {{ $labels.direction }}, which moves starts, ends and the expiry of holds"
+          runbook: docs/monitoring.md#alerts
+
       # `for` outlasts the window, so that one failure is not enough.
       - alert: StockgateCommitsFailing
         expr: rate(stockgate_commit_failures_total[15s]) > 0
@@ -112,11 +127,12 @@ groups:
           summary: "A ticket of {{ $labels.sale }} has waited for over 30 s"
           runbook: docs/operating.md#the-queue
 
-      # A backlog that is being delivered is normal in a rush.
+      # A backlog that is being delivered is normal in a rush, and a rewound sale's events wait on purpose.
       - alert: StockgateWebhooksStalled
         expr: >
           max by (job) (stockgate_webhooks_undelivered{state="waiting"}) > 0
           unless sum by (job) (rate(stockgate_webhook_posts_total{result="delivered"}[30s])) > 0
+          unless max by (job) (stockgate_sales_rewound) > 0
         for: 30s
         labels: {severity: critical}
         annotations:
