@@ -5,7 +5,7 @@
 use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target};
 use stockgate_fuzz::server;
 
-const HEADS: [&str; 10] = [
+const HEADS: [&str; 13] = [
     "PUT /v1/sales/$",
     "POST /v1/sales/$/orders",
     "POST /v1/sales/$/orders\nClaims: {\"sub\": 42, \"sale\": \"$\", \"exp\": 9999999999}",
@@ -16,6 +16,9 @@ const HEADS: [&str; 10] = [
     "POST /v1/sales/$/webhooks/retry",
     "PATCH /v1/sales/$",
     "POST /v1/sales/$/close",
+    "POST /v1/sales/$/restore",
+    "POST /v1/sales/$/rewind",
+    "POST /v1/sales/$/resume?force=true",
 ];
 
 fuzz_target!(|input: &[u8]| -> Corpus {

@@ -40,6 +40,22 @@ pub fn check_confirmation(body: &[u8], shown: &Value) {
     }
 }
 
+/// Each order that was sent must be listed as failed, or be among the `stored` page of orders.
+pub fn check_restore(body: &[u8], answer: &Value, stored: &Value) {
+    let (Some(sent), Some(stored)) = (read(body), stored["orders"].as_array()) else { return };
+    let failed = answer["failed"].as_array().unwrap();
+    for order in sent["orders"].as_array().unwrap() {
+        let is_it = |other: &&Value| text(&other["id"]) == text(&order["id"]);
+        if !failed.iter().any(|failure| is_it(&failure)) {
+            let shown = stored.iter().find(is_it).expect("it was neither stored nor refused");
+            assert_eq!(
+                (text(&order["buyer"]), basket(order)),
+                (text(&shown["buyer"]), basket(shown))
+            );
+        }
+    }
+}
+
 /// Returns `None` if `Value` cannot hold the body, or would round a number in it.
 fn read(body: &[u8]) -> Option<Value> {
     let body = body.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(body);

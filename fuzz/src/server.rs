@@ -83,6 +83,12 @@ impl Server {
             return tally::count("not HTTP", false);
         };
         let (method, path) = (request.method().clone(), request.uri().path().to_owned());
+        // Only a rewound sale takes restored orders.
+        let is_restore =
+            method == Method::POST && path == format!("/v1/sales/s{}/restore", self.sale);
+        if is_restore {
+            self.expect_success("POST /v1/sales/$/rewind", b"");
+        }
         let answer = self.send(request);
         let status = answer.status();
         assert!(!status.is_server_error(), "{answer:?}");
@@ -95,13 +101,22 @@ impl Server {
             let shown = self.expect_success(&format!("GET {path}"), b"");
             let put_back = self.expect_success(&format!("PUT {path}"), shown.body());
             assert_eq!([terms(&shown), terms(&put_back)], [terms(&answer), terms(&answer)]);
+        } else if is_restore {
+            self.check_restore(body, &answer);
         } else if status == 201 {
             echo::check_order(body, &json(&answer));
         } else if method == Method::POST && path.ends_with("/confirm") {
             echo::check_confirmation(body, &json(&answer));
         }
+        // A later input may name this sale, and a rewound sale answers some requests with 503.
+        if let Some((sale, "restore" | "rewind")) = path.rsplit_once('/')
+            && let Some(resume) =
+                self.request(format!("POST {sale}/resume?force=true").as_bytes(), b"")
+        {
+            self.send(resume);
+        }
         // A fresh sale makes the next failure repeatable from its one input.
-        if status.is_success() || status == 404 || status == 429 {
+        if is_restore || status.is_success() || status == 404 || status == 429 {
             self.begin_sale();
         }
         if self.sale > SALES_A_LEDGER {
@@ -109,6 +124,12 @@ impl Server {
             *self = Self::start();
         }
         tally::count(status.as_str(), !matches!(status.as_u16(), 400 | 404 | 405))
+    }
+
+    fn check_restore(&self, body: &[u8], answer: &Response<Bytes>) {
+        let stored = self.expect_success("GET /v1/sales/$/orders?limit=1000", b"");
+        echo::check_restore(body, &json(answer), &json(&stored));
+        assert_eq!(json(&self.expect_success("GET /v1/sales/$/audit", b""))["ok"], true);
     }
 
     /// Returns `None` for a request that hyper would refuse.
