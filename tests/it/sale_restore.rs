@@ -159,6 +159,8 @@ fn a_fault_on_the_last_line_sends_nothing_and_a_dry_run_needs_no_server() {
     let said = restore(&server);
     said.refused("orders.jsonl: line 1501: status");
     assert!(!said.err.contains('\u{1b}'));
+    write(&server, [with(order("o", "confirmed"), json!({"sale": "other"}))]);
+    restore(&server).refused("line 1: this order is of the sale `other`");
     write(&server, []);
     restore(&server).refused("has no orders");
 

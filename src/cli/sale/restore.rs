@@ -107,6 +107,7 @@ impl Flags {
             fs::read(&self.file)
         };
         let settings = Settings {
+            sale: Some(self.name.clone()),
             encoding: self.encoding.clone(),
             time_zone: output.time_zone.clone(),
             date_order: self.date_order,

@@ -8,13 +8,17 @@ use super::{
     record::{Record, Text},
     times::TimeFormat,
 };
-use crate::import::{BadFile, fault::quoted};
+use crate::{
+    domain::SaleId,
+    import::{BadFile, fault::quoted},
+};
 
 /// The values stay raw, so that a long number keeps its digits. A shop's other fields are ignored.
 #[derive(Deserialize)]
 struct Fields<'a> {
     #[serde(borrow)]
     id: Option<&'a RawValue>,
+    sale: Option<&'a RawValue>,
     buyer: Option<&'a RawValue>,
     items: Option<&'a RawValue>,
     status: Option<&'a RawValue>,
@@ -32,13 +36,14 @@ struct Reader<'a> {
     /// The text after the start of the last order, and that order's line.
     rest: &'a str,
     line: usize,
+    sale: Option<&'a SaleId>,
     format: TimeFormat<'a>,
     file: &'a mut OrderFile,
 }
 
 pub(super) fn read(text: &str, settings: &Settings, file: &mut OrderFile) -> Result<(), BadFile> {
     let format = TimeFormat { zone: settings.time_zone.as_ref(), date_order: settings.date_order };
-    let mut reader = Reader { rest: text, line: 1, format, file };
+    let mut reader = Reader { rest: text, line: 1, sale: settings.sale.as_ref(), format, file };
     let mut values = Deserializer::from_str(text).into_iter::<&RawValue>();
     loop {
         let next = text[values.byte_offset()..].trim_start();
@@ -76,9 +81,22 @@ impl<'a> Reader<'a> {
     }
 
     fn add(&mut self, line: usize, fields: &Fields<'_>) -> Result<(), BadFile> {
+        self.check_sale(fields).map_err(|cause| at_line(line, cause))?;
         let order = fields.record(line).and_then(|record| record.check(&self.format, self.file));
         self.file.orders.extend(order.map_err(|cause| at_line(line, cause))?);
         Ok(())
+    }
+
+    /// Two sales may have the same SKUs, so the server would take the other sale's orders.
+    fn check_sale(&self, fields: &Fields<'_>) -> Result<(), String> {
+        let named = fields.sale.and_then(|json| serde_json::from_str::<String>(json.get()).ok());
+        match named.zip(self.sale) {
+            Some((named, sale)) if named != sale.as_str() => Err(format!(
+                "this order is of the sale {}; leave it out, or remove its `sale` to give it to {sale}",
+                quoted(&named)
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// `part` is a slice of the text, and starts no earlier than the last one did.

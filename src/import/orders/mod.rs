@@ -15,11 +15,13 @@ pub use record::{FileOrder, StatusOnly};
 pub use times::DateOrder;
 
 use super::{BadFile, delimited, fault::quoted};
-use crate::domain::{Basket, BuyerId, LostOrder, OrderId};
+use crate::domain::{Basket, BuyerId, LostOrder, OrderId, SaleId};
 
-/// The operator's choices, for what cannot be detected from the file.
+/// What the operator says of the file.
 #[derive(Default)]
 pub struct Settings {
+    /// An order that names another sale is refused.
+    pub sale: Option<SaleId>,
     pub encoding: Option<String>,
     /// The zone of times for which the file has no offset and no zone.
     pub time_zone: Option<TimeZone>,

@@ -10,7 +10,11 @@ use super::{
 };
 use crate::{
     domain::{Basket, BuyerId, Invalid, LostOrder, Metadata, OrderId, Refusal, Status, Units},
-    import::fault::quoted,
+    import::{
+        count::{self, Commas},
+        fault::quoted,
+        row::Cell,
+    },
 };
 
 /// `None` for a value that is left out, null or empty.
@@ -151,11 +155,7 @@ fn required<T: FromStr<Err = Invalid>>(name: &str, text: Option<&str>) -> Result
 
 fn quantity(text: Option<&str>) -> Result<Units, String> {
     let text = text.ok_or("quantity is missing")?;
-    // A spreadsheet may add decimals. Three zeros could be a thousand, so they are refused.
-    let whole = [".0", ".00", ",0", ",00"].iter().find_map(|zeros| text.strip_suffix(zeros));
-    let units =
-        whole.unwrap_or(text).parse().ok().filter(|units| (1..=Units::MAX.0).contains(units));
-    units.map(Units).ok_or_else(|| {
-        format!("quantity {} must be a whole number from 1 to {}", quoted(text), Units::MAX)
-    })
+    let units = count::read(&Cell::Text(text.into()), Commas::MayBeDecimal)
+        .and_then(|units| units.filter(|&units| units > Units::ZERO).ok_or("must be at least 1"));
+    units.map_err(|cause| format!("quantity {} {cause}", quoted(text)))
 }

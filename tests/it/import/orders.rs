@@ -110,7 +110,11 @@ fn what_a_spreadsheet_has_damaged_or_left_in_doubt_is_refused_with_its_line() {
         ("Asia/Shanghai", "", "has no offset and no zone"),
         ("\"b\"", "\"a\"", "line 3: the order `007`, which begins on line 2, has this SKU twice"),
         ("\"confirmed\",\"b\"", "\"held\",\"b\"", "line 3: line 2 has the order `007` too"),
-        ("\"Shoe\",2", "\"Shoe\",1.000", "line 2: quantity `1.000` must be a whole number"),
+        (
+            "\"Shoe\",2",
+            "\"Shoe\",1.000",
+            "line 2: quantity `1.000` could have decimals or thousands",
+        ),
         (",\"Asia/Shanghai\",\"{}\"", "", "line 4: the header has 12 cells, and this row has 10"),
         ("quantity", "qty", "line 1: the header has no column `quantity`"),
         ("name", "sku", "line 1: two columns are named `sku`"),
