@@ -35,4 +35,5 @@ mod redis_start;
 mod rewind;
 mod sale_commands;
 mod sale_questions;
+mod sale_restore;
 mod support;
