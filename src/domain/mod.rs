@@ -41,6 +41,9 @@ pub use units::{Basket, Units};
 pub struct Invalid(pub String);
 
 /// Cuts a time to the microseconds that every ledger keeps, so that it reads back unchanged.
+/// `None` before 1970.
 pub fn as_stored(time: Timestamp) -> Option<Timestamp> {
-    Timestamp::from_microsecond(time.as_microsecond()).ok()
+    Timestamp::from_microsecond(time.as_microsecond())
+        .ok()
+        .filter(|&time| time >= Timestamp::UNIX_EPOCH)
 }

@@ -40,6 +40,16 @@ name!(BuyerId, check_name);
 name!(OrderId, check_name);
 name!(Sku, check_name);
 
+impl OrderId {
+    /// Checks a new id. An order with such an id could be placed and paid for, but never confirmed.
+    pub fn check_fits_a_path(&self) -> Result<(), Invalid> {
+        let cause = "must not be `.` or `..`, alone or next to slashes, since clients and proxies \
+                     remove those from paths";
+        let has_dots = self.0.split('/').any(|part| matches!(part, "." | ".."));
+        if has_dots { Err(Invalid(cause.into())) } else { Ok(()) }
+    }
+}
+
 fn check_name(text: &str) -> Result<(), Invalid> {
     if !(1..=MAX_NAME_CHARS).contains(&text.chars().count()) {
         Err(Invalid(format!("must be 1 to {MAX_NAME_CHARS} characters")))

@@ -9,7 +9,10 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use crate::domain::{Change, Metadata, Units, as_stored};
+use crate::{
+    domain::{Change, Metadata, Units, as_stored},
+    plumbing::whole_number,
+};
 
 /// A string or a whole number, read as text.
 pub(super) struct Text<T>(pub T);
@@ -45,8 +48,7 @@ impl<'de, const MIN: i64, const MAX: i64> Deserialize<'de> for Whole<MIN, MAX> {
     }
 }
 
-/// The text of a string, or the digits of a whole number, however long. `2.0` is whole. PHP's
-/// `1.0e+25` is not, since its digits are lost.
+/// The text of a string, or the digits of a whole number, however long.
 fn scalar<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Cow<'de, str>>, D::Error> {
     let json = <&RawValue>::deserialize(from)?.get();
     if let Some(quoted) = json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
@@ -56,8 +58,7 @@ fn scalar<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Cow<'de, str>>, D
             quoted.into()
         }));
     }
-    let whole = json.strip_suffix(".0").unwrap_or(json);
-    Ok(whole.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-').then_some(whole.into()))
+    Ok(whole_number(json).map(Cow::from))
 }
 
 /// serde calls this only for a field that is present, so the field needs `#[serde(default)]`.
@@ -74,7 +75,7 @@ pub(super) struct Moment(pub Timestamp);
 impl<'de> Deserialize<'de> for Moment {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let time = scalar(from)?.and_then(|text| as_stored(text.parse().ok()?));
-        time.filter(|&time| time >= Timestamp::UNIX_EPOCH).map(Self).ok_or_else(|| {
+        time.map(Self).ok_or_else(|| {
             D::Error::custom(
                 "must be an RFC 3339 time with an offset, such as \"2027-01-01T10:00:00+08:00\", \
                  from 1970 to 9999-12-30; or null, for none",

@@ -76,20 +76,10 @@ impl OrderBody {
         if is_by_token && id.as_str().parse::<Hyphenated>().is_err() {
             return Err(Problem::invalid("id: must be a UUID, with hyphens, under a buyer token"));
         }
-        check_id_fits_a_path(&id).map_err(Problem::invalid)?;
+        id.check_fits_a_path().map_err(|cause| Problem::invalid(format_args!("id: {cause}")))?;
         let lines = basket_of(self.items).map_err(Problem::invalid)?;
         Ok(OrderRequest { id, buyer, lines, metadata: or_empty(self.metadata), is_by_token })
     }
-}
-
-/// An order with such an id could be placed and paid for, but never confirmed.
-pub(super) fn check_id_fits_a_path(id: &OrderId) -> Result<(), &'static str> {
-    if id.as_str().split('/').any(|part| matches!(part, "." | "..")) {
-        return Err(
-            "id: must not be `.` or `..`, alone or next to slashes, since clients and proxies remove those from paths",
-        );
-    }
-    Ok(())
 }
 
 pub(super) fn basket_of(List(lines): List<LineBody>) -> Result<Basket, String> {

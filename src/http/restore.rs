@@ -12,7 +12,7 @@ use super::{
     auth::Admin,
     body::{Json, NoFields},
     fields::{List, Moment, Notes, Text},
-    orders::{LineBody, basket_of, check_id_fits_a_path, or_empty},
+    orders::{LineBody, basket_of, or_empty},
     path::SalePath,
     terms::Ignored,
     views,
@@ -54,7 +54,7 @@ struct LostOrderBody {
 impl LostOrderBody {
     /// The error begins with the name of the field at fault.
     fn into_order(self) -> Result<LostOrder, String> {
-        check_id_fits_a_path(&self.id.0)?;
+        self.id.0.check_fits_a_path().map_err(|cause| format!("id: {cause}"))?;
         let reason = Some(Refusal::PaidTooLate).filter(|reason| {
             self.status.0 == Status::Cancelled && self.reason.as_deref() == Some(reason.code())
         });

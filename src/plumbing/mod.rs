@@ -2,6 +2,7 @@
 
 mod backoff;
 mod io_thread;
+mod json_number;
 mod log_throttle;
 mod outbound;
 mod server_url;
@@ -11,6 +12,7 @@ mod version;
 
 pub use backoff::Backoff;
 pub use io_thread::IoThread;
+pub use json_number::whole_number;
 pub use log_throttle::LogThrottle;
 pub use outbound::{cause_of, http_client_for, tls_connector, web_url};
 pub use server_url::{ServerUrl, certificate_advice, read_authority};

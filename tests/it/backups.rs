@@ -1,13 +1,8 @@
 //! `stockgate backup`, and the commands of `docs/backups.md` exactly as that page has them.
 
-use std::{
-    env, fs,
-    os::unix::fs::{PermissionsExt, symlink},
-    path::Path,
-    process::Command,
-};
+use std::{env, fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{
     cli::{Cli, CommandOutput},
@@ -69,47 +64,33 @@ fn sell_after_the_backup(sale: &Api, folder: &Path) {
     fs::write(folder.join("orders.jsonl"), records.join("\n")).unwrap();
 }
 
-/// Runs the page's steps 4 to 6. `start` starts a node on the restored ledger.
-fn replay(folder: &Path, start: impl Fn(&str) -> Server) {
-    symlink(env::current_dir().unwrap().join("deploy"), folder.join("deploy")).unwrap();
-    let mut private = start("");
-    let sale = private.the_sale();
-    assert_eq!(
-        (sale.levels(), &sale.get("").expect(200)["items"][0]["name"]),
-        ([2, 1, 2], &json!("跑鞋 👟"))
-    );
-    for _and_again in 0..2 {
-        block("replay-orders", folder, &private.url(), &[]).text();
-        assert_eq!(sale.levels(), [0, 1, 4]);
+/// Runs the page's last steps, on a node that has started on the restored ledger.
+fn mend(folder: &Path, node: impl FnOnce(&str) -> Server) {
+    let receiver = Receiver::answering(|_| 204);
+    let node = node(&receiver.variable());
+    let sale = node.the_sale();
+    let shown = sale.get("").expect(200);
+    assert_eq!((sale.levels(), &shown["items"][0]["name"]), ([2, 1, 2], &json!("跑鞋 👟")));
+    assert_eq!(shown["rewound"], true);
+    sale.post("/orders/later/confirm").refused(503, "unavailable");
+
+    block("sale restore", folder, &node.url(), &[]).text();
+    assert_eq!(sale.levels(), [0, 1, 4]);
+    let records = fs::read_to_string(folder.join("orders.jsonl")).unwrap();
+    for record in records.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+        let path = format!("/orders/{}", record["id"].as_str().unwrap().replace('/', "%2F"));
+        assert_eq!(sale.get(&path).expect(200), record);
     }
-    assert_eq!(sale.order_ids("status=confirmed"), ["early", "slow", "later", "late/1"]);
     sale.buy("again", "买家 later").refused(409, "limit_exceeded");
 
-    let unknown_order =
-        json!({"id": 7, "buyer": 7, "items": [{"sku": "a"}], "status": "confirmed"});
-    for (records, cause) in [
-        (unknown_order.to_string(), "confirmed sold_out {\"id\":7"),
-        (r#"{"id": 7, "status": "paid"}"#.into(), "a known status"),
-        (
-            r#"{"id": 1834567890123456789, "status": "held"}"#.into(),
-            "write long numbers as strings",
-        ),
-    ] {
-        fs::write(folder.join("orders.jsonl"), records).unwrap();
-        let said = block("replay-orders", folder, &private.url(), &[]);
-        assert!(!said.has_succeeded && (said.out + &said.err).contains(cause));
-    }
-    fs::write(folder.join("orders.jsonl"), r#"{"id": "early", "status": "expired"}"#).unwrap();
-    block("replay-orders", folder, &private.url(), &[]).text();
-    assert_eq!(sale.levels(), [0, 1, 4]);
-    block("/webhooks", folder, &private.url(), &[]).text();
-    private.kill();
-
-    let receiver = Receiver::answering(|_| 204);
-    let public = start(&receiver.variable());
-    public.the_sale().post("/orders/unpaid/confirm").expect(200);
-    eventually(|| public.the_sale().get("/webhooks").expect(200)["waiting"] == 0);
-    assert_eq!(receiver.orders(), ["unpaid"]);
+    // The lost history had 14 events.
+    sale.post("/orders/unpaid/confirm").expect(200);
+    eventually(|| sale.get("/webhooks").expect(200)["waiting"] == 0);
+    let posts = receiver.posts().into_iter().filter(|post| post.order() == "unpaid");
+    assert_eq!(
+        posts.map(|post| post.event["seq"].as_u64() > Some(14)).collect::<Vec<_>>(),
+        [true; 2]
+    );
 }
 
 #[test]
@@ -134,7 +115,7 @@ fn a_sqlite_restore_loses_no_order_and_sells_no_unit_twice() {
     assert_eq!(fs::read(folder.join("stockgate.db-wal")).unwrap(), log);
 
     block("mkdir lost", folder, "", &[]).text();
-    replay(folder, |variables| Server::start_after(&format!("{database} {variables}")));
+    mend(folder, |variables| Server::start_after(&format!("{database} {variables}")));
 }
 
 #[test]
@@ -158,7 +139,7 @@ fn a_mysql_restore_loses_no_order_and_sells_no_unit_twice() {
 
     old.root().run(&format!("DROP DATABASE {}", new.name));
     block("CREATE DATABASE", folder, "", &rename[1..]).text();
-    replay(folder, |variables| new.node_with(variables));
+    mend(folder, |variables| new.node_with(variables));
 }
 
 #[test]
@@ -176,6 +157,7 @@ fn a_backup_in_mid_rush_is_a_whole_ledger() {
     assert!(restored.the_sale().order_ids("limit=1000").starts_with(&told_before));
     let first = &told_before[0];
     restored.the_sale().buy(first, &(first.parse::<u32>().unwrap() / 2).to_string()).expect(200);
+    restored.the_sale().post("/resume?force=true").expect(200);
 }
 
 #[test]

@@ -154,8 +154,7 @@ fn item<'a>(fields: &LineFields<'a>) -> Result<(Text<'a>, Text<'a>), String> {
 /// The text of a string, or the digits of a whole number, as the API reads them.
 fn text<'a>(name: &str, value: Option<&'a RawValue>) -> Result<Text<'a>, String> {
     let Some(json) = value.map(RawValue::get) else { return Ok(None) };
-    let whole = json.strip_suffix(".0").unwrap_or(json);
-    if whole.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') {
+    if let Some(whole) = crate::plumbing::whole_number(json) {
         return Ok(Some(whole.into()));
     }
     let text: String = serde_json::from_str(json).map_err(|_| {

@@ -80,9 +80,7 @@ impl Record<'_> {
         file: &mut OrderFile,
     ) -> Result<Option<FileOrder>, String> {
         let id: OrderId = required("id", self.id.as_deref())?;
-        if id.as_str().split('/').any(|part| matches!(part, "." | "..")) {
-            return Err("id must not be `.` or `..`, alone or next to slashes".into());
-        }
+        id.check_fits_a_path().map_err(|cause| format!("id {cause}"))?;
         let status: Status =
             required("status", self.status.as_deref().map(str::to_lowercase).as_deref())?;
         let reason = Some(Refusal::PaidTooLate)

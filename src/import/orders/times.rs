@@ -38,9 +38,7 @@ pub(super) enum Reading {
 
 impl TimeFormat<'_> {
     pub fn read(&self, text: &str) -> Result<Reading, &'static str> {
-        let in_range = |time: Option<Timestamp>| {
-            time.and_then(as_stored).filter(|&time| time >= Timestamp::UNIX_EPOCH).ok_or(NOT_A_TIME)
-        };
+        let in_range = |time: Option<Timestamp>| time.and_then(as_stored).ok_or(NOT_A_TIME);
         if let (UNIX_DIGITS, Ok(second)) = (text.len(), text.parse()) {
             return in_range(Timestamp::from_second(second).ok()).map(Reading::Once);
         }

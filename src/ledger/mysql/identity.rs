@@ -10,8 +10,10 @@ use crate::ledger::{
 };
 
 /// The high bits of `UUID_SHORT()` are the second at which the server started. They also rise after
-/// 16 million calls, which costs one needless check.
-pub(super) const SERVER_RUN: &str = "CONCAT(@@server_id, '-', UUID_SHORT() >> 24)";
+/// 16 million calls, which costs one needless check. The database is part of a run, since a copy beside
+/// the original can have tables of the same second.
+pub(super) const SERVER_RUN: &str =
+    "CONCAT_WS('-', @@server_id, UUID_SHORT() >> 24, CRC32(DATABASE()))";
 
 /// No migration alters this table, so only a new copy of it has a new time.
 const TABLES_MADE_AT: &str = "(SELECT create_time FROM information_schema.tables
