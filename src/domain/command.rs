@@ -41,9 +41,9 @@ pub enum Command {
     SetPaused(bool),
     /// Resumes the sale even if it is rewound. The operator has restored all that can be.
     ForceResume,
-    /// Stops a sale that may have lost orders since `whole_at`.
+    /// Stops a sale that may have lost orders since `intact_at`.
     Rewind {
-        whole_at: Timestamp,
+        intact_at: Timestamp,
     },
     Restore(Arc<[LostOrder]>),
     /// Repeats a lost edit, given the sale as that edit left it.

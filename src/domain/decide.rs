@@ -34,7 +34,7 @@ fn apply(books: &mut Books, command: &Command) -> Answer {
         Command::Patch { patch, precondition } => editing::patch(books, patch, precondition),
         Command::SetPaused(paused) => editing::set_paused(books, *paused),
         Command::ForceResume => editing::force_resume(books),
-        Command::Rewind { whole_at } => restoring::rewind(books, *whole_at),
+        Command::Rewind { intact_at } => restoring::rewind(books, *intact_at),
         Command::Restore(orders) => restoring::restore(books, orders),
         Command::RestoreTerms(sale) => restoring::restore_terms(books, sale),
         Command::Close { has_tickets } => ending::close(books, *has_tickets),

@@ -14,13 +14,21 @@ pub struct Order {
     pub buyer: BuyerId,
     pub lines: Basket,
     pub status: Status,
-    /// Why the order has no units, unless the shop itself cancelled it.
+    /// Why the order has no units, unless the shop itself cancelled it. A cancel with no force in a
+    /// rewound sale leaves `OrderCancelled`, so that a restore of a lost payment is not taken for a repeat.
     pub reason: Option<Refusal>,
     pub metadata: Metadata,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
     /// Set while the order is held or expired.
     pub expires_at: Option<Timestamp>,
+}
+
+impl Order {
+    /// The reason as users see it.
+    pub fn reason_code(&self) -> Option<&'static str> {
+        self.reason.as_ref().filter(|&reason| *reason != Refusal::OrderCancelled).map(Refusal::code)
+    }
 }
 
 /// One change of an order. Its type is the order's status, and its time `updated_at`.

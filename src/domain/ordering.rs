@@ -227,13 +227,17 @@ pub(super) fn confirm(books: &mut Books, id: &OrderId, metadata: &Metadata) -> A
 
 pub(super) fn cancel(books: &mut Books, id: &OrderId, force: bool) -> Answer {
     let order = order_to_change(&books.facts, id)?;
+    // In a rewound sale, an order that looks unpaid may only have lost its payment.
+    let may_be_paid = !force && books.facts.sale()?.is_rewound;
     match order.status {
+        Status::Expired if may_be_paid => Err(Refusal::NotRestoredYet),
         Status::Cancelled => Ok(Outcome::Order(order)),
         Status::Rejected => Err(Refusal::OrderRejected),
         // A stale "payment failed" must not undo a paid order.
         Status::Confirmed if !force => Err(Refusal::OrderConfirmed),
         Status::Held | Status::Confirmed | Status::Expired => {
-            let cancelled = Order { status: Status::Cancelled, ..Order::clone(&order) };
+            let reason = may_be_paid.then_some(Refusal::OrderCancelled);
+            let cancelled = Order { status: Status::Cancelled, reason, ..Order::clone(&order) };
             Ok(Outcome::Order(books.record(cancelled)))
         }
     }

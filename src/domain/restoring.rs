@@ -55,34 +55,39 @@ impl Status {
 
 impl Sale {
     /// Stops the sale unless it is closed, and makes its `seq` jump. The ledger was still whole at
-    /// `whole_at`, so a later jump means that another node has noticed the same rewind.
-    pub fn rewind(&mut self, now: Timestamp, whole_at: Timestamp) {
+    /// `intact_at`, so a later jump means that another node has noticed the same rewind.
+    pub fn rewind(&mut self, now: Timestamp, intact_at: Timestamp) {
         self.is_rewound = self.closed_at.is_none();
-        if !self.jumps.has_jumped_since(whole_at) {
+        if !self.jumps.has_jumped_since(intact_at) {
             self.jumps.add(self.last_seq, now);
         }
     }
 }
 
-pub(super) fn rewind(books: &mut Books, whole_at: Timestamp) -> Answer {
+pub(super) fn rewind(books: &mut Books, intact_at: Timestamp) -> Answer {
     let Books { facts, changes } = books;
-    facts.sale.as_mut().ok_or(Refusal::UnknownSale)?.rewind(facts.now, whole_at);
+    facts.sale.as_mut().ok_or(Refusal::UnknownSale)?.rewind(facts.now, intact_at);
     changes.sale = true;
     facts.report().map(Outcome::Sale)
 }
 
-/// Makes the sale again, or gives it these terms, unless it has later ones.
+/// Gives a rewound sale these terms, unless it has later ones. A sale that is missing is made again,
+/// as a rewound one.
 pub(super) fn restore_terms(books: &mut Books, lost: &Sale) -> Answer {
-    let is_later = |sale: &Sale| sale.revision.0 >= lost.revision.0 || sale.closed_at.is_some();
     match &books.facts.sale {
-        Some(sale) if is_later(sale) => {}
+        Some(sale) if sale.revision.0 >= lost.revision.0 => {}
+        Some(sale) if !sale.is_rewound => return Err(Refusal::NotRewound),
         Some(sale) if sale.created_at != lost.created_at => return Err(Refusal::TermsChanged),
-        _ => {
+        known => {
+            let (is_missing, now) = (known.is_none(), books.facts.now);
             editing::set_terms(books, terms_to_restore(lost))?;
             let sale = books.facts.sale.as_mut().expect("it has just got its terms");
             // The old revision lets another node restore an edit that came after this one.
             (sale.created_at, sale.revision) = (lost.created_at, lost.revision);
             sale.cooldown_since = lost.cooldown_since;
+            if is_missing {
+                sale.rewind(now, Timestamp::MAX);
+            }
         }
     }
     books.facts.report().map(Outcome::Sale)
@@ -137,6 +142,12 @@ fn restored(facts: &Facts, lost: &LostOrder) -> Result<Option<Order>, Refusal> {
         }
         Some(known) if known.status == Status::Rejected && status.has_units() => {
             return Err(Refusal::OrderRejected);
+        }
+        // Had the payment been there, that cancel would have been refused. Now it needs a refund.
+        Some(known)
+            if known.reason == Some(Refusal::OrderCancelled) && status == Status::Confirmed =>
+        {
+            return Err(Refusal::OrderCancelled);
         }
         Some(known) if !status.may_follow(Some(known.status)) => return Ok(None),
         Some(known) => {

@@ -26,7 +26,7 @@ impl SeqJumps {
         self.0.push(Jump { from: last_seq, to });
     }
 
-    pub(super) fn has_jumped_since(&self, time: Timestamp) -> bool {
+    pub fn has_jumped_since(&self, time: Timestamp) -> bool {
         self.0.last().is_some_and(|jump| jump.to > time.as_microsecond())
     }
 

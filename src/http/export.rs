@@ -105,7 +105,7 @@ impl Export {
                 &as_text(sku.as_str()),
                 &as_text(name.unwrap_or_default()),
                 &units.to_string(),
-                order.reason.as_ref().map_or("", Refusal::code),
+                order.reason_code().unwrap_or_default(),
                 &local(order.created_at),
                 &local(order.updated_at),
                 &order.expires_at.map(local).unwrap_or_default(),

@@ -17,7 +17,7 @@ use super::{
     terms::Ignored,
     views,
 };
-use crate::domain::{Basket, BuyerId, Command, LostOrder, OrderId, Refusal, Status, Terms};
+use crate::domain::{Basket, BuyerId, Command, LostOrder, OrderId, Refusal, Status, Terms, Units};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -82,7 +82,7 @@ pub(super) struct Restored<'a> {
 #[derive(Serialize, JsonSchema)]
 struct NotRestored<'a> {
     id: &'a str,
-    /// `sold_out`, `unknown_sku`, `id_reused`, `order_rejected` or `invalid`.
+    /// `sold_out`, `unknown_sku`, `id_reused`, `order_rejected`, `order_cancelled` or `invalid`.
     code: &'a str,
     detail: String,
 }
@@ -91,7 +91,14 @@ pub(super) fn response(failed: &[(OrderId, Refusal)]) -> Response {
     let failed = failed.iter().map(|(id, refusal)| NotRestored {
         id: id.as_str(),
         code: refusal.code(),
-        detail: refusal.to_string(),
+        detail: match refusal {
+            Refusal::SoldOut { held, .. } if *held > Units::ZERO => {
+                format!(
+                    "{refusal}, and {held} are held; restore or cancel the orders that hold them"
+                )
+            }
+            _ => refusal.to_string(),
+        },
     });
     views::json(StatusCode::OK, &Restored { failed: failed.collect() })
 }
@@ -118,5 +125,5 @@ pub(super) async fn rewind(
     SalePath(sale): SalePath,
     _: Json<NoFields>,
 ) -> Reply {
-    api.run(&sale, Command::Rewind { whole_at: Timestamp::MAX }).await
+    api.run(&sale, Command::Rewind { intact_at: Timestamp::MAX }).await
 }

@@ -14,8 +14,7 @@ use serde_json::{Value, json, value::RawValue};
 
 use super::restore;
 use crate::domain::{
-    Basket, Event, Order, Outcome, Queued, Refusal, Sale, SaleId, SaleReport, SaleState, Status,
-    Ticket,
+    Basket, Event, Order, Outcome, Queued, Sale, SaleId, SaleReport, SaleState, Status, Ticket,
 };
 
 const QUEUED: &str = "queued";
@@ -207,7 +206,7 @@ impl<'a> OrderView<'a> {
             buyer: order.buyer.as_str(),
             items: LineView::of(&order.lines),
             status: order.status.as_str(),
-            reason: order.reason.as_ref().map(Refusal::code),
+            reason: order.reason_code(),
             metadata: Some(order.metadata.as_raw()),
             created_at: Time(order.created_at),
             updated_at: Time(order.updated_at),

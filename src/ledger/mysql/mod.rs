@@ -42,4 +42,4 @@ pub(super) use leases::Lease;
 pub(super) use load::{Lock, OrderIds, SaleRead};
 pub(super) use pool::Pool;
 pub(super) use receipts::Receipt;
-pub(super) use witnesses::{Roll, Witness};
+pub(super) use witnesses::{NodeList, Witness};

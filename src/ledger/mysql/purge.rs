@@ -17,6 +17,9 @@ const OLD_ROWS: [&str; 2] = [
 impl Connection {
     /// Returns whether there may be more to do.
     pub async fn purge_step(&mut self) -> Result<bool> {
+        // Receipts are the evidence for a node's check, so none goes from a server that is unchecked.
+        self.add_fence();
+        self.flush().await?;
         for rows in OLD_ROWS {
             if self.delete_some(rows).await? == ROWS_PER_STEP {
                 return Ok(true);

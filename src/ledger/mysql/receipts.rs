@@ -1,7 +1,7 @@
 //! The rows of `stockgate_receipts`. `server::durability` says what they are for.
 
 use foldhash::HashSet;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use uuid::Uuid;
 
 use super::{Connection, Fence};
@@ -11,6 +11,8 @@ use crate::ledger::{
 };
 
 const INSERT: &str = "INSERT INTO stockgate_receipts VALUES";
+/// A minute less than the age at which receipts are purged.
+const SURELY_KEPT: SignedDuration = SignedDuration::from_mins(4);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Receipt {
@@ -84,13 +86,16 @@ impl Connection {
         Ok(receipts)
     }
 
-    /// No receipt that was issued at this time or later has been purged.
-    pub async fn receipts_purged_before(&mut self) -> Result<Timestamp> {
-        let select =
-            "SELECT MIN(issued_at) + INTERVAL 1 MICROSECOND, UTC_TIMESTAMP(6) - INTERVAL 4 MINUTE
-            FROM stockgate_receipts";
-        let (oldest, by_age) =
+    /// No receipt that was issued at this time or later has been purged, if no purge has run since
+    /// about `last_written_at`.
+    pub async fn receipts_purged_before(
+        &mut self,
+        last_written_at: Timestamp,
+    ) -> Result<Timestamp> {
+        let select = "SELECT MIN(issued_at) + INTERVAL 1 MICROSECOND, UTC_TIMESTAMP(6) FROM stockgate_receipts";
+        let (oldest, now) =
             self.one(select, &[], |row| Ok((row.optional_time()?, row.time()?))).await?;
+        let by_age = now.min(last_written_at) - SURELY_KEPT;
         Ok(oldest.map_or(by_age, |oldest| oldest.min(by_age)))
     }
 }

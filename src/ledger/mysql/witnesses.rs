@@ -11,6 +11,7 @@ use crate::{
     domain::SaleId,
     ledger::{
         fault::Result,
+        loaded::SaleRow,
         tables::{Row, Sql, rewind::rewind_all},
     },
 };
@@ -20,14 +21,16 @@ use crate::{
 pub struct Witness {
     pub node: Uuid,
     pub beat: i64,
-    /// The first table of a dump has gone back behind the last, so the others may be about to.
+    /// A dump is being loaded: `stockgate_beats` has been replaced, and `stockgate_witnesses` not yet.
     pub is_in_mid_load: bool,
     pub seen_at: Timestamp,
     pub is_asked: bool,
+    /// The node that asked has seen the ledger go back in time.
+    pub is_after_loss: bool,
 }
 
 /// What the ledger says about its nodes and its server.
-pub struct Roll {
+pub struct NodeList {
     pub now: Timestamp,
     pub server: ServerRun,
     pub checked: Vec<CheckedServer>,
@@ -37,9 +40,9 @@ pub struct Roll {
 }
 
 impl Connection {
-    pub async fn roll(&mut self) -> Result<Roll> {
+    pub async fn node_list(&mut self) -> Result<NodeList> {
         let (server, now) = self.server_run().await?;
-        let select = "SELECT HEX(node), w.beat, w.beat > COALESCE(b.beat, 0), seen_at, is_asked
+        let select = "SELECT HEX(node), w.beat, w.beat > COALESCE(b.beat, 0), seen_at, is_asked, is_after_loss
             FROM stockgate_witnesses w LEFT JOIN stockgate_beats b USING (node) ORDER BY node";
         let witness = |row: &mut Row<'_>| {
             let (node, beat, is_in_mid_load) = (row.text()?, row.int()?, row.int()? != 0);
@@ -49,28 +52,30 @@ impl Connection {
                 is_in_mid_load,
                 seen_at: row.time()?,
                 is_asked: row.int()? != 0,
+                is_after_loss: row.int()? != 0,
             })
         };
         let witnesses = self.all(select, &[], witness).await?;
         let checked = self.checked_servers().await?;
         let listings =
             self.one("SELECT total FROM stockgate_listings", &[], |row| row.int()).await?;
-        Ok(Roll { now, server, checked, witnesses, listings })
+        Ok(NodeList { now, server, checked, witnesses, listings })
     }
 
     /// Makes the open write wait for other nodes' steps of a roll call, or conflict with them.
     /// A cluster sees a conflict only in a row that has changed, hence the two steps.
-    pub fn lock_roll(&mut self) {
+    pub fn lock_node_list(&mut self) {
         self.script.add("UPDATE stockgate_listings SET total = total + 1");
         self.script.add("UPDATE stockgate_listings SET total = total - 1");
     }
 
-    pub fn ask_every_witness(&mut self) {
-        self.script.add("UPDATE stockgate_witnesses SET is_asked = TRUE");
+    pub fn ask_every_witness(&mut self, is_after_loss: bool) {
+        self.script.add(format!("UPDATE stockgate_witnesses SET is_asked = TRUE, is_after_loss = is_after_loss OR {is_after_loss}"));
     }
 
     pub fn answer_roll_call(&mut self, node: Uuid) {
-        self.script.add(format!("UPDATE stockgate_witnesses SET is_asked = FALSE {}", of(node)));
+        let update = "UPDATE stockgate_witnesses SET is_asked = FALSE, is_after_loss = FALSE";
+        self.script.add(format!("{update} {}", of(node)));
     }
 
     pub fn list_witness(&mut self, node: Uuid) {
@@ -78,7 +83,7 @@ impl Connection {
         self.script.add("UPDATE stockgate_listings SET total = total + 1");
         self.script.add(format!("REPLACE INTO stockgate_beats VALUES ({node}, 0)"));
         self.script.add(format!(
-            "INSERT INTO stockgate_witnesses VALUES ({node}, 0, UTC_TIMESTAMP(6), FALSE)"
+            "INSERT INTO stockgate_witnesses VALUES ({node}, 0, UTC_TIMESTAMP(6), FALSE, FALSE)"
         ));
     }
 
@@ -105,10 +110,13 @@ impl Connection {
     }
 
     /// Returns the sales that the open write stops.
-    pub async fn rewind_every_sale(&mut self, whole_at: Timestamp) -> Result<Vec<SaleId>> {
+    pub async fn rewind_every_sale(
+        &mut self,
+        intact_at: Timestamp,
+    ) -> Result<Vec<(SaleId, SaleRow)>> {
         self.script
             .add("UPDATE stockgate_sales SET row_version = row_version + 1 WHERE id IS NOT NULL");
-        rewind_all(self, whole_at).await
+        rewind_all(self, intact_at).await
     }
 }
 

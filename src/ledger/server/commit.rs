@@ -154,9 +154,10 @@ async fn commit(core: &Core, mut db: Connection, receipt: Receipt) -> Result<led
     if fault.is_conflict() {
         return Err(abandon(db, fault).await);
     }
+    let fence = db.fence.clone();
     drop(db);
     // To decide again without asking would take our own write for a rival's, and might refuse it.
-    match core.has_committed(receipt).await {
+    match core.has_committed(receipt, fence).await {
         Ok(false) => Err(fault),
         committed_or_unknown => Ok(committed_or_unknown.map(drop)),
     }

@@ -16,7 +16,7 @@ use super::{
     known_ids::KnownIdsBySale,
     load::SaleKeys,
     retries::FailureLog,
-    rewind::{Checkpoint, Journal, Monitor},
+    rewind::{CurrentFence, Journal, Monitor},
 };
 use crate::ledger::{
     fault::Result,
@@ -35,7 +35,7 @@ pub(super) struct Core {
     pub known_ids: KnownIdsBySale,
     pub synced: SyncedVersions,
     pub journal: Mutex<Journal>,
-    pub checkpoint: Checkpoint,
+    pub fence: CurrentFence,
     pub commits: ConnectionLimit,
     pub lookups: ConnectionLimit,
     pub lists: ConnectionLimit,
@@ -79,7 +79,7 @@ impl Core {
             known_ids: KnownIdsBySale::default(),
             synced: SyncedVersions::default(),
             journal: Mutex::default(),
-            checkpoint: Checkpoint::default(),
+            fence: CurrentFence::default(),
             commits: ConnectionLimit::new(8, log("commits to the database")),
             lookups: ConnectionLimit::new(6, reads.clone()),
             lists: ConnectionLimit::new(2, reads.clone()),

@@ -9,7 +9,10 @@
 //! read, it has the server sync, unless it knows that version of the sale to be on disk.
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Instant,
 };
 
@@ -22,7 +25,7 @@ use crate::ledger::{
     self, LedgerError, REQUEST_TIMEOUT,
     fault::Result,
     loaded::SaleRow,
-    mysql::{Connection, Receipt},
+    mysql::{Connection, Fence, Receipt},
 };
 
 /// Past this many sales, all are forgotten, which costs each of them one sync.
@@ -101,9 +104,17 @@ impl Core {
     /// Whether the receipt's transaction has committed. If it has not, then after this it never can.
     ///
     /// The error is never `TooSlow`, which would tell the engine that nothing was stored.
-    pub async fn has_committed(&self, receipt: Receipt) -> ledger::Result<bool> {
+    pub async fn has_committed(
+        &self,
+        receipt: Receipt,
+        fence: Option<Arc<Fence>>,
+    ) -> ledger::Result<bool> {
         let ask = || async {
-            let mut db = self.connection().await?;
+            // A node's check commits behind its own fence, and must not wait for itself.
+            let mut db = match fence.as_ref().filter(|fence| fence.holds()) {
+                Some(fence) => self.connection_behind(fence).await?,
+                None => self.connection().await?,
+            };
             // An earlier try of this same question may have stored the void receipt.
             if db.void_receipt(receipt).await? || db.is_void(receipt).await? {
                 return Ok(false);

@@ -55,6 +55,8 @@ pub(super) fn rewind_every_sale(copy: &mut Connection) -> Result<(), FileError> 
     let transaction = copy.transaction()?;
     let stopped = run_now(rewind_all(&mut &*transaction, Timestamp::MAX))?;
     transaction.commit()?;
-    report_stopped(&stopped, "the ledger is a backup");
+    for (sale, _) in &stopped {
+        report_stopped(sale, "the ledger is a backup");
+    }
     Ok(())
 }

@@ -142,7 +142,7 @@ pub fn fixed_values(order: &Order) -> [Value<'_>; 5] {
 pub fn state_values(order: &Order) -> [Value<'_>; 6] {
     [
         order.status.as_str().into(),
-        order.reason.as_ref().map(Refusal::code).into(),
+        order.reason_code().into(),
         order.reason.as_ref().and_then(reason_detail).into(),
         order.updated_at.into(),
         order.expires_at.into(),
@@ -168,10 +168,16 @@ impl Row<'_> {
 
     fn reason(&mut self) -> Result<Option<Refusal>> {
         let (code, detail) = (self.optional_str()?, self.optional_str()?.unwrap_or_default());
+        if code.is_none() && detail == CANCELLED_WHILE_REWOUND {
+            return Ok(Some(Refusal::OrderCancelled));
+        }
         let unknown = || Fault::damaged("an order's reason is of no known kind");
         code.map(|code| reason_of(code, detail).ok_or_else(unknown)).transpose()
     }
 }
+
+/// The detail of the one reason that users do not see, and that so has no code.
+const CANCELLED_WHILE_REWOUND: &str = "rewound";
 
 /// What a reason has besides its code: any count, and then any SKU.
 fn reason_detail(reason: &Refusal) -> Option<String> {
@@ -180,6 +186,7 @@ fn reason_detail(reason: &Refusal) -> Option<String> {
         | Refusal::LimitExceeded { sku: Some(sku), limit: count } => Some(format!("{count} {sku}")),
         Refusal::LimitExceeded { sku: None, limit } => Some(limit.to_string()),
         Refusal::UnknownSku(sku) => Some(sku.to_string()),
+        Refusal::OrderCancelled => Some(CANCELLED_WHILE_REWOUND.into()),
         _ => None,
     }
 }

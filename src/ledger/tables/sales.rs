@@ -16,15 +16,16 @@ pub async fn find<S: Sql>(db: &mut S, id: &SaleId) -> Result<Option<(SaleRow, Sa
     db.all(&select, &[id.into()], |row| row.sale()).await.map(|mut found| found.pop())
 }
 
-/// Every sale, without its items.
+/// Every sale, without its items. A sale whose row is damaged sells nothing, and is left out.
 pub async fn all<S: Sql>(db: &mut S) -> Result<Vec<(SaleId, SaleRow, Sale)>> {
     let select =
         format!("SELECT id, {} FROM stockgate_sales s WHERE id IS NOT NULL", keyed_sale::<S>());
     let read = |row: &mut Row<'_>| {
-        let (id, (row, sale)) = (row.text()?, row.sale()?);
-        Ok((id, row, sale))
+        let id: SaleId = row.text()?;
+        let sale = row.sale().inspect_err(|fault| tracing::error!(sale = %id, "{fault}"));
+        Ok(sale.ok().map(|(row, sale)| (id, row, sale)))
     };
-    db.all(&select, &[], read).await
+    Ok(db.all(&select, &[], read).await?.into_iter().flatten().collect())
 }
 
 pub async fn find_with_items(db: &mut impl Sql, id: &SaleId) -> Result<Option<(SaleRow, Sale)>> {

@@ -51,6 +51,7 @@ fn no_answer_of_a_rewound_sale_causes_a_refund() {
          confirm 1      == unavailable
          confirm 9      == unavailable
          refund 9       == unavailable
+         cancel 1       == unavailable
          confirm 2      => confirmed
          force-resume   => open
          confirm 9      == unknown_order
@@ -89,7 +90,11 @@ fn a_restore_undoes_no_later_change() {
          restore 1 x expired a   == restored
          refund 1                => cancelled
          restore 1 x confirmed a == restored
-         levels a                => 1 0 0",
+         levels a                => 1 0 0
+         restore 2 x held a      => restored
+         cancel 2                => cancelled
+         restore 2 x held a      == restored
+         restore 2 x confirmed a == restored, 2 order_cancelled",
     );
 }
 
@@ -105,7 +110,7 @@ fn seq_jumps_once_for_a_rewind_and_past_an_earlier_jump_that_was_lost() {
     let lost = after(backup.clone(), 2, &["rewind", "rewind", "restore 2 x confirmed a"]);
     assert_eq!(last_seq(&lost), 2_000_002);
 
-    let other_node = Command::Rewind { whole_at: Timestamp::from_second(1).unwrap() };
+    let other_node = Command::Rewind { intact_at: Timestamp::from_second(1).unwrap() };
     let lost = after(decide(lost, &[other_node]).facts, 3, &["force-resume", "buy 3 x a"]);
     assert_eq!(last_seq(&lost), 2_000_003);
     assert_eq!(last_seq(&after(backup, 4, &["rewind", "force-resume", "buy 4 x a"])), 4_000_001);
@@ -120,13 +125,19 @@ fn lost_terms_come_back_in_any_order_and_a_lost_close_becomes_an_end() {
         let terms = Command::RestoreTerms(Arc::new(from.sale.clone().unwrap()));
         decide(Facts { now: Timestamp::from_second(9).unwrap(), ..facts }, &[terms])
     };
+    let state_after_resume = |facts| after(facts, 9, &["force-resume"]).state();
     for [first, second] in [[&made, &restocked], [&restocked, &made]] {
         let sale = restore(restore(Facts::default(), first).facts, second).facts.sale;
-        assert_eq!(sale, restocked.sale);
+        let (sale, whole) = (sale.unwrap(), restocked.sale.clone().unwrap());
+        assert_eq!(sale, Sale { is_rewound: true, jumps: sale.jumps.clone(), ..whole });
     }
-    assert_eq!(restore(made, &closed).facts.state(), Some(SaleState::Ended));
+    assert_eq!(summary(&restore(made.clone(), &restocked).answers[0]), "not_rewound");
+    assert_eq!(
+        state_after_resume(restore(after(made, 4, &["rewind"]), &closed).facts),
+        Some(SaleState::Ended)
+    );
 
-    let namesake = after(Facts::default(), 0, &["put b=1"]);
+    let namesake = after(Facts::default(), 0, &["put b=1", "rewind"]);
     assert_eq!(summary(&restore(namesake, &restocked).answers[0]), "terms_changed");
 }
 
@@ -149,7 +160,7 @@ proptest! {
         let terms = Command::RestoreTerms(Arc::new(whole.sale.clone().unwrap()));
         rng.shuffle(&mut remembered);
         for _try in 0..3 {
-            let mut batch = vec![terms.clone(), Command::Rewind { whole_at: Timestamp::MIN }];
+            let mut batch = vec![Command::Rewind { intact_at: Timestamp::MIN }, terms.clone()];
             batch.extend(remembered.chunks(3).map(|orders| Command::Restore(orders.into())));
             facts = decide(facts, &batch).facts;
         }

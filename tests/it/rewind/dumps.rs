@@ -50,7 +50,9 @@ fn a_loaded_dump_stops_every_sale_that_is_not_closed_at_the_first_start() {
         database.load(&dump);
         let nodes = two_nodes(&database);
         assert_sells_nothing(&nodes);
-        assert!(nodes[0].log().contains("rewound and stopped: the ledger is a loaded dump"));
+        assert!(
+            nodes[0].log().contains("rewound and stopped: the ledger has been restored or moved")
+        );
         assert!(!is_rewound(&nodes[1].api.under("/v1/sales/closed")));
         assert_only_the_rest_sells(&nodes, 10, 15);
     }
@@ -176,15 +178,107 @@ fn a_dump_of_a_moment_ago_is_noticed_before_any_heartbeat_shows_it() {
     let nodes = [database.node_with("")];
     nodes[0].sale(&terms());
     sell(&nodes, "early", 10);
-    let tables = ["sales", "items", "orders", "receipts"];
-    let for_each_table = |sql: &str| {
-        database.root().run(&tables.map(|table| sql.replace("{}", table)).concat());
-    };
-    for_each_table("CREATE TABLE old_{} AS SELECT * FROM stockgate_{};");
+    let roll_back = snapshot(&database, &["sales", "items", "orders", "receipts"]);
     sell(&nodes, "later", 5);
     nodes[0].signal("STOP");
-    for_each_table("DELETE FROM stockgate_{}; INSERT INTO stockgate_{} SELECT * FROM old_{};");
+    roll_back();
     nodes[0].signal("CONT");
     assert_sells_nothing(&nodes);
     assert_only_the_rest_sells(&nodes, 15, 15);
+}
+
+#[test]
+fn a_lost_sale_whose_maker_is_gone_comes_back_stopped_and_waits_for_its_terms() {
+    let database = Mysql::default();
+    let mut nodes = two_nodes(&database);
+    let dump = database.dump();
+    nodes[1].sale(&terms());
+    sell(&nodes[..1], "later", 5);
+    let_a_second_pass();
+    nodes[1].kill();
+
+    database.load(&dump);
+    let sale = nodes[0].the_sale();
+    eventually(|| nodes[0].log().contains("cannot put back 5 lost orders yet"));
+    sale.post("/orders/later3/confirm").refused(503, "unavailable");
+    sale.put("", &terms()).expect(200);
+    assert_sells_nothing(&nodes[..1]);
+    assert_only_the_rest_sells(&nodes[..1], 5, 5);
+}
+
+#[test]
+fn orders_that_a_node_must_give_up_are_in_its_log_as_a_restore_takes_them() {
+    let database = Mysql::default();
+    let node = database.node_with("");
+    let sale = node.sale(&stock(1));
+    sale.post("/close").expect(200);
+    let dump = database.dump();
+    sale.delete(0).expect(204);
+    node.sale(&stock(1)).buy("real", "x").expect(201);
+    let_a_second_pass();
+
+    database.load(&dump);
+    eventually(|| node.log().contains("an order is lost"));
+    sale.delete(0).expect(204);
+    node.sale(&stock(1)).post("/rewind").expect(200);
+    let log = node.log();
+    let order = log.split_once(" order=").unwrap().1.lines().next().unwrap();
+    sale.send("POST", "/restore", format!(r#"{{"orders": [{order}]}}"#)).expect(200);
+    sale.post("/resume?force=true").expect(200);
+    sale.buy("real", "x").expect(200);
+}
+
+/// Returns what gives these tables the rows that they have now, as a snapshot of the disk would.
+fn snapshot<'a>(database: &'a Mysql, tables: &'a [&str]) -> impl FnOnce() + 'a {
+    let for_each_table = move |sql: &str| {
+        let statements: String = tables.iter().map(|table| sql.replace("{}", table)).collect();
+        database.root().run(&format!("BEGIN; {statements} COMMIT"));
+    };
+    for_each_table("CREATE TABLE old_{} AS SELECT * FROM stockgate_{};");
+    move || {
+        for_each_table("DELETE FROM stockgate_{}; INSERT INTO stockgate_{} SELECT * FROM old_{};");
+    }
+}
+
+#[test]
+fn a_node_that_starts_during_a_roll_call_does_not_end_another_nodes_doubt() {
+    let database = Mysql::default();
+    let mut nodes = two_nodes(&database);
+    nodes[0].sale(&terms());
+    let tables = ["sales", "items", "orders", "receipts", "witnesses", "beats"];
+    let signal = |name| nodes.iter().for_each(|node| node.signal(name));
+    signal("STOP");
+    let roll_back = snapshot(&database, &tables);
+    signal("CONT");
+    sell(&nodes[1..], "later", 5);
+    let_a_second_pass();
+    let_a_second_pass();
+    nodes[1].kill();
+
+    roll_back();
+    eventually(|| database.root().count("stockgate_witnesses WHERE is_asked") == 1);
+    nodes[1].restart();
+    assert_sells_nothing(&nodes);
+    assert_only_the_rest_sells(&nodes, 0, 5);
+}
+
+#[test]
+fn a_node_that_starts_while_a_dump_is_loaded_sells_nothing_from_it() {
+    let database = Mysql::default();
+    let mut nodes = [database.node_with("")];
+    nodes[0].sale(&terms());
+    let dump = database.dump();
+    sell(&nodes, "later", 5);
+    let_a_second_pass();
+    nodes[0].kill();
+
+    let (first_half, second_half) =
+        dump.split_at(dump.find("DROP TABLE IF EXISTS `stockgate_sales`").unwrap());
+    database.load(first_half);
+    nodes[0].restart();
+    assert_sells_nothing(&nodes);
+    let header = &dump[..dump.find("DROP TABLE").unwrap()];
+    database.load(&format!("{header}{second_half}"));
+    assert_sells_nothing(&nodes);
+    assert_only_the_rest_sells(&nodes, 0, 5);
 }

@@ -94,7 +94,7 @@ fn the_node_that_lost_nothing_sells_nothing_before_the_other_has_looked() {
         shop.nodes[1].signal("CONT");
         order.join().unwrap().refused(409, "paused");
     });
-    assert!(shop.nodes[1].log().contains("put back 80 lost orders"));
+    assert!(shop.nodes[1].log().contains("put back 80 lost orders and payments, which is all"));
     let metrics = shop.nodes[1].api.get("/metrics").text;
     assert!(
         metrics.contains("orders_put_back_total 80\n") && metrics.contains("rewinds_total 1\n")
@@ -158,4 +158,47 @@ fn a_step_of_the_ledgers_clock_is_logged_and_counted() {
         .lines()
         .find_map(|line| line.split_once(r#"clock_steps_total{direction="forward"} "#));
     assert_ne!(steps.unwrap().1, "0");
+}
+
+/// Receipts age by the ledger's clock, so the test begins with that an hour behind.
+#[test]
+fn receipts_that_are_long_purged_neither_stop_a_sale_nor_hide_a_lost_one() {
+    let mut daemon = Daemon::start(&[]);
+    let database = Mysql::on(&daemon);
+    daemon.root().run("SET GLOBAL init_connect = 'SET timestamp = UNIX_TIMESTAMP() - 3600'");
+    let mut nodes = [(); 2].map(|()| database.node_with(""));
+    let [old, live, lost] =
+        ["old", "live", "drop"].map(|name| nodes[0].api.under(&format!("/v1/sales/{name}")));
+    for sale in [&old, &live] {
+        sale.put("", &terms()).expect(201);
+        sale.buy("1", "x").expect(201);
+    }
+    old.post("/rewind").expect(200);
+    let dump = format!("{}; DELETE FROM stockgate_receipts;", database.dump());
+    daemon.root().run("SET GLOBAL init_connect = 'SET timestamp = UNIX_TIMESTAMP() - 1800'");
+    let reconnect = |daemon: &Daemon| {
+        for id in database.connections() {
+            let _or_it_has_gone = daemon.root().try_run(&format!("KILL {id}"));
+        }
+    };
+    reconnect(&daemon);
+    retry_on_503(|| lost.put("", &terms()));
+    sell(&nodes[..1], "later", 5);
+    daemon.root().run("SET GLOBAL init_connect = ''");
+    reconnect(&daemon);
+    let is_current = "stockgate_witnesses WHERE seen_at > UTC_TIMESTAMP() - INTERVAL 9 SECOND";
+    eventually(|| {
+        database.root().count("stockgate_receipts") == 0 && database.root().count(is_current) == 2
+    });
+
+    nodes[1].kill();
+    daemon.restart();
+    assert!(!is_rewound(&live) && !is_rewound(&lost));
+
+    database.load(&dump);
+    eventually(|| lost.get("").status == 200);
+    assert_only_the_rest_sells(&nodes[..1], 5, 5);
+    for sale in [old, live] {
+        sale.post("/resume?force=true").expect(200);
+    }
 }

@@ -49,7 +49,7 @@ pub fn command(text: &str) -> Command {
         }
         ["expire"] => Command::ExpireHolds,
         [verb @ ("pause" | "resume")] => Command::SetPaused(verb == "pause"),
-        ["rewind"] => Command::Rewind { whole_at: Timestamp::MAX },
+        ["rewind"] => Command::Rewind { intact_at: Timestamp::MAX },
         ["force-resume"] => Command::ForceResume,
         ["restore", ref words @ ..] => {
             Command::Restore(words.split(|&word| word == "/").map(lost_order).collect())

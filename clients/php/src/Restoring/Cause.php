@@ -13,6 +13,8 @@ enum Cause: string
     case IdReused = 'id_reused';
     /** A queue has rejected the order since. */
     case OrderRejected = 'order_rejected';
+    /** It was paid, but was cancelled as unpaid while the sale was rewound. Refund it. */
+    case OrderCancelled = 'order_cancelled';
     /** The order does not fit the sale, such as a hold with no end in a sale with no holds. */
     case Invalid = 'invalid';
 }

@@ -15,11 +15,13 @@ CREATE TABLE IF NOT EXISTS stockgate_beats (
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4;
 
 CREATE TABLE IF NOT EXISTS stockgate_witnesses (
-    node     BINARY(16) NOT NULL PRIMARY KEY,
-    beat     BIGINT NOT NULL,
-    seen_at  DATETIME(6) NOT NULL,
+    node          BINARY(16) NOT NULL PRIMARY KEY,
+    beat          BIGINT NOT NULL,
+    seen_at       DATETIME(6) NOT NULL,
     -- A node waits for this one to check that none of its commits is lost.
-    is_asked BOOLEAN NOT NULL
+    is_asked      BOOLEAN NOT NULL,
+    -- The node that asked has seen the ledger go back in time.
+    is_after_loss BOOLEAN NOT NULL
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4;
 
 -- One row. It counts the times that a node has listed itself.

@@ -11,12 +11,12 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::{losses::Loss, put_back::report_remaining, roll_call::Doubts};
+use super::{loss::Loss, roll_call::Doubts};
 use crate::{
     domain::SaleId,
     ledger::{
         fault::Result,
-        mysql::{Connection, Fence, Roll, Witness},
+        mysql::{Connection, Fence, NodeList, Witness},
         server::{Core, retries::FailureLog},
     },
     plumbing::Backoff,
@@ -35,7 +35,7 @@ pub struct Monitor {
     pub(super) beat: i64,
     beat_sent_at: Instant,
     /// The ledger's time, and its count of listings, when it was last known to be whole.
-    pub(super) whole_at: Timestamp,
+    pub(super) intact_at: Timestamp,
     pub(super) listings: i64,
     pub(super) doubts: Doubts,
     pub(super) losses: HashMap<SaleId, Loss>,
@@ -49,7 +49,7 @@ impl Monitor {
             node: Uuid::new_v4(),
             beat: 0,
             beat_sent_at: Instant::now(),
-            whole_at: Timestamp::MAX,
+            intact_at: Timestamp::MAX,
             listings: 0,
             doubts: Doubts::default(),
             losses: HashMap::default(),
@@ -67,12 +67,14 @@ impl Monitor {
 
     pub async fn run_until(mut self, stop: CancellationToken) {
         stop.run_until_cancelled(self.run()).await;
-        self.losses.iter().for_each(|(sale, loss)| report_remaining(sale, loss, true));
+        self.losses
+            .iter()
+            .for_each(|(sale, loss)| loss.report_abandoned(sale, "this node is stopping"));
         let _or_others_remove_it = self.leave().await;
     }
 
     async fn run(&mut self) {
-        let log = FailureLog::of("checks that the ledger has lost nothing");
+        let log = FailureLog::of("checks of the ledger");
         let (mut backoff, mut is_first_try) = (Backoff::default(), true);
         loop {
             match self.step().await {
@@ -88,7 +90,7 @@ impl Monitor {
     }
 
     async fn step(&mut self) -> Result<()> {
-        let Some(fence) = self.core.checkpoint.holding_fence() else {
+        let Some(fence) = self.core.fence.if_it_holds() else {
             return self.check_ledger().await;
         };
         let heartbeat = async {
@@ -103,20 +105,20 @@ impl Monitor {
     async fn heartbeat(&mut self, fence: &Arc<Fence>) -> Result<()> {
         let mut db = self.core.connection_behind(fence).await?;
         db.begin_write();
-        let roll = db.roll().await?;
+        let list = db.node_list().await?;
         let is_in_order =
             |own: &Witness| own.beat >= self.beat && !own.is_in_mid_load && !own.is_asked;
-        let is_whole = roll.is_checked() && roll.listings >= self.listings;
-        if !(is_whole && self.own(&roll).is_some_and(is_in_order)) {
+        let is_whole = list.is_checked() && list.listings >= self.listings;
+        if !(is_whole && self.own(&list).is_some_and(is_in_order)) {
             return Err(db.break_fence().await);
         }
-        for other in roll.witnesses.iter().filter(|other| other.node != self.node) {
-            if !other.is_asked && roll.now.duration_since(other.seen_at).abs() > MAX_SILENCE {
+        for other in list.witnesses.iter().filter(|other| other.node != self.node) {
+            if !other.is_asked && list.now.duration_since(other.seen_at).abs() > MAX_SILENCE {
                 db.remove_witness(other);
             }
         }
-        self.commit_with_beat(&mut db, fence, roll.now).await?;
-        (self.whole_at, self.listings) = (roll.now, roll.listings);
+        self.commit_with_beat(&mut db, fence, list.now).await?;
+        (self.intact_at, self.listings) = (list.now, list.listings);
         Ok(())
     }
 
@@ -127,12 +129,12 @@ impl Monitor {
         }
         let mut db = self.core.connection_behind(fence).await?;
         db.begin_write();
-        let roll = db.roll().await?;
-        if self.own(&roll).is_none() {
+        let list = db.node_list().await?;
+        if self.own(&list).is_none() {
             self.beat_sent_at = Instant::now();
             return db.roll_back().await;
         }
-        self.commit_with_beat(&mut db, fence, roll.now).await
+        self.commit_with_beat(&mut db, fence, list.now).await
     }
 
     pub(super) async fn commit_with_beat(
@@ -148,19 +150,20 @@ impl Monitor {
         Ok(())
     }
 
-    pub(super) fn own<'a>(&self, roll: &'a Roll) -> Option<&'a Witness> {
-        roll.witnesses.iter().find(|witness| witness.node == self.node)
+    pub(super) fn own<'a>(&self, list: &'a NodeList) -> Option<&'a Witness> {
+        list.witnesses.iter().find(|witness| witness.node == self.node)
     }
 
-    /// A ledger that has this commit has all the node's others. A node in doubt stays listed.
+    /// Removes this node's row, unless a roll call waits for it. A replica that has the removal also
+    /// has all of this node's commits.
     async fn leave(&self) -> Result<()> {
         let mut db = self.core.connection().await?;
         db.begin_write();
-        db.lock_roll();
-        let (roll, home) = (db.roll().await?, db.home().await?);
-        if let Some(own) = self.own(&roll).filter(|own| !own.is_asked && roll.is_checked()) {
+        db.lock_node_list();
+        let (list, home) = (db.node_list().await?, db.home().await?);
+        if let Some(own) = self.own(&list).filter(|own| !own.is_asked && list.is_checked()) {
             db.remove_witness(own);
-            db.add_checked_server(&roll.server, &home)?;
+            db.add_checked_server(&list.server, &home)?;
         }
         db.commit().await
     }

@@ -16,7 +16,7 @@ const MAX_ORDERS: usize = 200_000;
 const RECENT: SignedDuration = SignedDuration::from_mins(2);
 
 /// What one transaction has shown of one sale.
-pub(super) struct Entry {
+pub(super) struct JournalEntry {
     pub sale: SaleId,
     /// Tells the sale from others that have had its name.
     pub created_at: Timestamp,
@@ -27,7 +27,7 @@ pub(super) struct Entry {
     pub terms: Option<Arc<Sale>>,
 }
 
-impl Entry {
+impl JournalEntry {
     fn weight(&self) -> usize {
         (self.orders.len() + self.terms.as_ref().map_or(0, |sale| sale.items.len())).max(1)
     }
@@ -43,25 +43,28 @@ pub struct Journal {
 #[derive(Default)]
 struct Ring {
     /// The oldest is first.
-    entries: VecDeque<Entry>,
+    entries: VecDeque<JournalEntry>,
     weight: usize,
+    /// The receipt of the latest entry that there was no more room for.
+    last_dropped: Option<Receipt>,
 }
 
 impl Ring {
-    fn push(&mut self, entry: Entry) {
+    fn push(&mut self, entry: JournalEntry) {
         self.weight += entry.weight();
         self.entries.push_back(entry);
         while let Some(oldest) =
             self.entries.pop_front_if(|old| self.weight - old.weight() >= MAX_ORDERS)
         {
             self.weight -= oldest.weight();
+            self.last_dropped = Some(oldest.receipt);
         }
     }
 
-    fn take(&mut self, is_wanted: impl Fn(&Entry) -> bool) -> VecDeque<Entry> {
+    fn take(&mut self, is_wanted: impl Fn(&JournalEntry) -> bool) -> VecDeque<JournalEntry> {
         let taken: VecDeque<_>;
         (taken, self.entries) = self.entries.drain(..).partition(is_wanted);
-        self.weight -= taken.iter().map(Entry::weight).sum::<usize>();
+        self.weight -= taken.iter().map(JournalEntry::weight).sum::<usize>();
         taken
     }
 }
@@ -73,7 +76,7 @@ impl Journal {
             self.take(|entry| entry.sale == *id);
         }
         let Some(sale) = &facts.sale else { return };
-        self.commits.push(Entry {
+        self.commits.push(JournalEntry {
             sale: id.clone(),
             created_at: sale.created_at,
             receipt,
@@ -89,7 +92,13 @@ impl Journal {
         if let Some(Sale { created_at, .. }) = facts.sale
             && !orders.is_empty()
         {
-            self.reads.push(Entry { sale: id.clone(), created_at, receipt, orders, terms: None });
+            self.reads.push(JournalEntry {
+                sale: id.clone(),
+                created_at,
+                receipt,
+                orders,
+                terms: None,
+            });
         }
     }
 
@@ -98,12 +107,16 @@ impl Journal {
         self.commits.entries.iter().map(|entry| (entry.sale.clone(), entry.receipt)).collect()
     }
 
+    pub(super) fn last_dropped(&self) -> Option<Receipt> {
+        self.commits.last_dropped
+    }
+
     pub(super) fn receipts_of(&self, sales: &HashSet<SaleId>) -> HashSet<Receipt> {
         let entries = self.commits.entries.iter().chain(&self.reads.entries);
         entries.filter(|entry| sales.contains(&entry.sale)).map(|entry| entry.receipt).collect()
     }
 
-    pub(super) fn take(&mut self, is_wanted: impl Fn(&Entry) -> bool) -> Vec<Entry> {
+    pub(super) fn take(&mut self, is_wanted: impl Fn(&JournalEntry) -> bool) -> Vec<JournalEntry> {
         self.commits.take(&is_wanted).into_iter().chain(self.reads.take(&is_wanted)).collect()
     }
 }

@@ -3,15 +3,16 @@
 //!
 //! 1. Each running node is a **witness**. It lists itself in the ledger, and writes a `heartbeat`.
 //! 2. Each transaction begins with a [`Fence`]. That breaks if the server has restarted, is another
-//!    one, or lacks the node's last heartbeat. The node's work then waits at the [`Checkpoint`].
-//! 3. The node looks for the receipts of the commits that it has answered from. It stops the sales that
-//!    have `losses`, and restores their orders from its `journal`.
+//!    one, or lacks the node's last heartbeat. The node's work then waits for a new [`CurrentFence`].
+//! 3. In `find_losses` the node looks for the receipts of the commits that it has answered from. Then
+//!    `put_back` stops each sale that has a `loss`, and restores its orders from the node's `journal`.
 //! 4. In a `roll_call` it waits for every other witness to do the same. If one stays silent, and the
 //!    tables are not the ones that were last checked, nobody can tell, so every sale stops.
 
+mod find_losses;
 mod heartbeat;
 mod journal;
-mod losses;
+mod loss;
 mod put_back;
 mod roll_call;
 
@@ -28,14 +29,14 @@ use crate::ledger::{
 };
 
 /// Callers try again until their own deadline.
-const WAIT_AT_CHECKPOINT: Duration = Duration::from_millis(250);
+const WAIT_FOR_CHECK: Duration = Duration::from_millis(250);
 
 /// The fence of the latest check. `None` until the first one ends.
 #[derive(Default)]
-pub(super) struct Checkpoint(watch::Sender<Option<Arc<Fence>>>);
+pub(super) struct CurrentFence(watch::Sender<Option<Arc<Fence>>>);
 
-impl Checkpoint {
-    fn holding_fence(&self) -> Option<Arc<Fence>> {
+impl CurrentFence {
+    fn if_it_holds(&self) -> Option<Arc<Fence>> {
         self.0.borrow().clone().filter(|fence| fence.holds())
     }
 }
@@ -43,14 +44,14 @@ impl Checkpoint {
 impl Core {
     /// A connection to a ledger that this node has checked.
     pub async fn connection(&self) -> Result<Connection> {
-        let mut checks = self.checkpoint.0.subscribe();
-        if self.checkpoint.holding_fence().is_none() {
-            let _or_the_caller_retries = timeout(WAIT_AT_CHECKPOINT, checks.changed()).await;
+        let mut checks = self.fence.0.subscribe();
+        if self.fence.if_it_holds().is_none() {
+            let _or_the_caller_retries = timeout(WAIT_FOR_CHECK, checks.changed()).await;
         }
-        self.connection_behind(&self.checkpoint.holding_fence().ok_or_else(Fence::fault)?).await
+        self.connection_behind(&self.fence.if_it_holds().ok_or_else(Fence::fault)?).await
     }
 
-    async fn connection_behind(&self, fence: &Arc<Fence>) -> Result<Connection> {
+    pub async fn connection_behind(&self, fence: &Arc<Fence>) -> Result<Connection> {
         let mut db = self.pool.connection().await?;
         db.fence = Some(fence.clone());
         Ok(db)

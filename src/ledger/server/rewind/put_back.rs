@@ -5,9 +5,9 @@
 
 use std::{sync::Arc, time::Instant};
 
-use super::{Monitor, losses::Loss};
+use super::{Monitor, loss::Loss};
 use crate::{
-    domain::{Command, Decision, LostOrder, Order, OrderId, Outcome, SaleId, Status},
+    domain::{Command, Decision, LostOrder, Order, OrderId, Outcome, Refusal, SaleId, Status},
     ledger::{
         Batch, REQUEST_TIMEOUT,
         fault::{Fault, FaultKind, Result},
@@ -20,100 +20,105 @@ use crate::{
 
 /// By this try, every other node has put its orders back.
 const TRIES_BEFORE_REPORT: u32 = 3;
-/// About an hour. After that, a sale of the same name would be another sale.
-const TRIES_FOR_A_MISSING_SALE: u32 = 3600;
-const IDS_IN_REPORT: usize = 20;
+
+/// What to do with the part of a loss that is not stored yet.
+enum Rest {
+    Retry,
+    GiveUp(&'static str),
+}
 
 impl Monitor {
     pub(super) async fn put_back(&mut self, fence: &Arc<Fence>) -> Result<()> {
         for sale in self.losses.keys().cloned().collect::<Vec<_>>() {
-            let mut loss = self.losses.remove(&sale).expect("it was just listed");
-            let may_go_on = self.put_back_one(fence, &sale, &mut loss).await;
-            loss.tries += u32::from(may_go_on.is_ok());
-            let is_over = matches!(may_go_on, Ok(false));
-            if is_over || (may_go_on.is_ok() && loss.tries == TRIES_BEFORE_REPORT) {
-                report_remaining(&sale, &loss, is_over);
+            // The loss stays in its place meanwhile, since a fault or a stop may end this at any point.
+            let rest = match self.put_back_one(fence, &sale).await {
+                // One sale's damaged rows must not keep the node from its other sales.
+                Err(fault)
+                    if self.loss(&sale).is_stopped && fault.kind == FaultKind::DuplicateKey =>
+                {
+                    Rest::GiveUp("the sale's rows are damaged")
+                }
+                rest => rest?,
+            };
+            let loss = self.loss(&sale);
+            loss.tries += 1;
+            match rest {
+                Rest::Retry if loss.has_work() => {
+                    if loss.tries == TRIES_BEFORE_REPORT {
+                        loss.report_delay(&sale);
+                    }
+                    continue;
+                }
+                Rest::Retry => loss.report_done(&sale),
+                Rest::GiveUp(cause) => loss.report_abandoned(&sale, cause),
             }
-            if !is_over && loss.has_work() {
-                self.losses.insert(sale, loss);
-            }
-            may_go_on?;
+            self.losses.remove(&sale);
         }
         Ok(())
     }
 
-    /// Takes from `loss` what it has stored. Returns whether the rest may yet be stored.
-    async fn put_back_one(
-        &mut self,
-        fence: &Arc<Fence>,
-        id: &SaleId,
-        loss: &mut Loss,
-    ) -> Result<bool> {
-        if !loss.is_stopped || loss.terms.is_some() {
-            let terms = loss.terms.clone().map(Command::RestoreTerms);
-            let whole_at = self.whole_at.max(loss.committed_at);
-            let stop = (!loss.is_stopped).then_some(Command::Rewind { whole_at });
-            let decision = self.commit(fence, id, terms.into_iter().chain(stop).collect()).await?;
-            let Some(sale) = decision.facts.sale else {
-                return Ok(!loss.is_stopped && loss.tries < TRIES_FOR_A_MISSING_SALE);
-            };
-            if !std::mem::replace(&mut loss.is_stopped, true) && sale.is_rewound {
-                report_stopped(
-                    std::slice::from_ref(id),
-                    "the ledger has lost commits of this node",
-                );
+    async fn put_back_one(&mut self, fence: &Arc<Fence>, id: &SaleId) -> Result<Rest> {
+        const RESUMED: Rest = Rest::GiveUp("the sale has been resumed or deleted");
+        if !self.loss(id).is_stopped {
+            let intact_at = self.intact_at.max(self.loss(id).committed_at);
+            let mut decision = self.commit(fence, id, vec![Command::Rewind { intact_at }]).await?;
+            if let (None, Some(sale)) = (&decision.facts.sale, self.loss(id).sale_to_make()) {
+                decision = self.commit(fence, id, vec![Command::RestoreTerms(sale)]).await?;
             }
-            loss.terms.take_if(|_| decision.answers[0].is_ok());
-            if sale.created_at < loss.created_at {
-                return Ok(false); // an earlier sale of this name has come back
+            self.loss(id).is_stopped = true;
+            let Some(sale) = decision.facts.sale else { return Ok(RESUMED) };
+            if sale.is_rewound {
+                report_stopped(id, "the ledger lacks commits of this node");
             }
-            if sale.closed_at.is_some() {
-                return self.repeat_refunds(fence, id, loss).await.map(|()| false);
+            if sale.created_at < self.loss(id).created_at {
+                return Ok(Rest::GiveUp("an earlier sale of the same name has come back"));
+            }
+            self.loss(id).is_closed = sale.closed_at.is_some();
+        }
+        if self.loss(id).is_closed {
+            return self.repeat_refunds(fence, id).await.map(|()| Rest::Retry);
+        }
+        if let Some(terms) = self.loss(id).terms.clone() {
+            match self.commit(fence, id, vec![Command::RestoreTerms(terms)]).await?.answers[0] {
+                Ok(_) => self.loss(id).terms = None,
+                Err(Refusal::NotRewound) => return Ok(RESUMED),
+                Err(_) => {}
             }
         }
-        self.restore_orders(fence, id, loss).await
-    }
-
-    async fn restore_orders(
-        &mut self,
-        fence: &Arc<Fence>,
-        id: &SaleId,
-        loss: &mut Loss,
-    ) -> Result<bool> {
-        let mut orders: Vec<Arc<Order>> = loss.orders.values().cloned().collect();
+        let mut orders: Vec<Arc<Order>> = self.loss(id).orders.values().cloned().collect();
         orders.sort_unstable_by_key(|order| (order.status.restore_priority(), order.number));
         for orders in orders.chunks(LostOrder::MAX_PER_COMMAND) {
             let restore = Command::Restore(orders.iter().map(|order| (&**order).into()).collect());
             let decision = self.commit(fence, id, vec![restore]).await?;
-            let Ok(Outcome::Restored { failed }) = &decision.answers[0] else { return Ok(false) };
+            let Ok(Outcome::Restored { failed }) = &decision.answers[0] else { return Ok(RESUMED) };
+            let (loss, stored) = (self.loss(id), decision.changes.events.len());
             let has_failed = |id: &OrderId| failed.iter().any(|(failed, _)| failed == id);
             for order in orders.iter().filter(|order| !has_failed(&order.id)) {
                 loss.orders.remove(&order.id);
             }
-            let stored = decision.changes.events.len();
-            if stored > 0 {
-                METRICS.orders_put_back.inc_by(stored as u64);
-                tracing::warn!(sale = id.as_str(), "put back {stored} lost orders and payments");
-            }
+            loss.stored += stored;
+            METRICS.orders_put_back.inc_by(stored as u64);
         }
-        Ok(true)
+        Ok(Rest::Retry)
     }
 
     /// A closed sale can have lost nothing else.
-    async fn repeat_refunds(
-        &mut self,
-        fence: &Arc<Fence>,
-        id: &SaleId,
-        loss: &mut Loss,
-    ) -> Result<()> {
-        let cancelled = loss.orders.values().filter(|order| order.status == Status::Cancelled);
+    async fn repeat_refunds(&mut self, fence: &Arc<Fence>, id: &SaleId) -> Result<()> {
+        let cancelled =
+            self.loss(id).orders.values().filter(|order| order.status == Status::Cancelled);
         let cancels: Vec<_> =
             cancelled.map(|order| Command::Cancel { id: order.id.clone(), force: true }).collect();
         for cancels in cancels.chunks(LostOrder::MAX_PER_COMMAND) {
-            self.commit(fence, id, cancels.to_vec()).await?;
+            let decision = self.commit(fence, id, cancels.to_vec()).await?;
+            self.loss(id).stored += decision.changes.events.len();
         }
-        loss.orders.clear();
+        let loss = self.loss(id);
+        (loss.orders, loss.terms) = <_>::default();
         Ok(())
+    }
+
+    fn loss(&mut self, sale: &SaleId) -> &mut Loss {
+        self.losses.get_mut(sale).expect("only `put_back` removes a loss")
     }
 
     /// Other nodes wait for this one only while its heartbeat goes on.
@@ -132,24 +137,4 @@ impl Monitor {
         let outcome = outcome.expect("a lone batch waits for its lock");
         outcome.map_err(|unknown| Fault::new(FaultKind::Temporary, unknown))
     }
-}
-
-impl Loss {
-    fn has_work(&self) -> bool {
-        !self.is_stopped || self.terms.is_some() || !self.orders.is_empty()
-    }
-}
-
-pub(super) fn report_remaining(sale: &SaleId, loss: &Loss, is_over: bool) {
-    if loss.orders.is_empty() {
-        return;
-    }
-    let ids: Vec<_> = loss.orders.keys().take(IDS_IN_REPORT).map(OrderId::as_str).collect();
-    let next = match (is_over, loss.is_stopped) {
-        (true, _) => "this node has given up on them",
-        (false, true) => "repeat any restock or new item that was lost, and this node tries again",
-        (false, false) => "the sale itself is lost; make it again, and this node tries again",
-    };
-    let count = loss.orders.len();
-    tracing::error!(%sale, ?ids, "cannot put back {count} lost orders: {next}");
 }
