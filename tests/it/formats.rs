@@ -1,4 +1,4 @@
-//! Closed, paused and queued sales, as a release has stored them. Both ledgers' fixtures hold the same.
+//! Closed, paused, queued and rewound sales, as a release has stored them. Both ledgers' fixtures hold the same.
 
 use serde_json::json;
 
@@ -43,5 +43,30 @@ fn a_cooldown_a_rejected_order_and_a_ticket_open_as_they_were_stored() {
             sale.send("POST", "/orders", resend.to_string()).refused(409, "sold_out")["sku"],
             "a b"
         );
+    }
+}
+
+#[test]
+fn a_rewound_sale_and_its_jump_open_as_they_were_stored() {
+    for (setup, dump) in [
+        (Setup::sqlite(), include_str!("../fixtures/format-8.sql")),
+        (Setup::mysql(), include_str!("../fixtures/mysql-format-7.sql")),
+    ] {
+        let database = setup.database();
+        database.load(dump);
+        let node = database.node("");
+        let sale = node.the_sale();
+        assert_eq!(
+            (&sale.get("").expect(200)["rewound"], sale.levels()),
+            (&json!(true), [3, 0, 2])
+        );
+        let events = sale.get("/events?limit=3").expect(200)["events"].take();
+        assert!(events[1]["seq"] == 2 && events[2]["seq"].as_u64() > Some(1 << 50));
+        assert_eq!(sale.get("/orders/given-up").expect(200)["reason"], json!(null));
+        let paid =
+            json!({"id": "given-up", "buyer": "y", "items": [{"sku": "a"}], "status": "confirmed"});
+        let restored = sale.send("POST", "/restore", json!({"orders": [paid]}).to_string());
+        assert_eq!(restored.expect(200)["failed"][0]["code"], "order_cancelled");
+        sale.post("/resume?force=true").expect(200);
     }
 }
