@@ -6,30 +6,35 @@ use std::{
     iter,
     sync::atomic::{AtomicUsize, Ordering},
     thread::sleep,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, from_value};
 
 use super::{
-    client::{Client, EventPage, events_after},
+    client::{Client, EventPage, POLL_INTERVAL, events_after},
     history::{Answer, Call, Cart, Event, Ledger, Line, Request, Sale, Status},
 };
 use crate::support::{FOREVER, crowd, eventually, shop::retry_on_503};
 
-const POLL_INTERVAL: Duration = Duration::from_millis(150);
 const MOST_RESENDS: usize = 48;
 
 pub struct Closing<'a> {
     client: &'a Client<'a>,
+    has_webhooks: bool,
     deadline: Instant,
     fresh_buyers: AtomicUsize,
 }
 
 impl<'a> Closing<'a> {
-    pub fn new(client: &'a Client<'a>) -> Self {
-        Self { client, deadline: Instant::now() + FOREVER, fresh_buyers: AtomicUsize::new(0) }
+    pub fn new(client: &'a Client<'a>, has_webhooks: bool) -> Self {
+        Self {
+            client,
+            has_webhooks,
+            deadline: Instant::now() + FOREVER,
+            fresh_buyers: AtomicUsize::new(0),
+        }
     }
 
     /// If the sale never becomes idle or never sells out, this gives up, and the checker finds that
@@ -95,24 +100,11 @@ impl<'a> Closing<'a> {
     }
 
     fn buy_and_pay(&self, node: usize, cart: &Cart) {
-        let placed =
-            self.call_until_answered(node, &Request::Place { cart: cart.clone(), is_async: false });
+        let placed = self
+            .client
+            .call_until_answered(node, &Request::Place { cart: cart.clone(), is_async: false });
         if matches!(placed, Answer::Order { order, .. } if order.status == Status::Held) {
-            self.call_until_answered(node, &Request::Confirm { id: cart.id.clone() });
-        }
-    }
-
-    /// Retries on the same node, because every node must have recovered.
-    fn call_until_answered(&self, node: usize, request: &Request) -> Answer {
-        loop {
-            match self.client.call(node, request.clone()) {
-                Answer::Unknown => assert!(
-                    self.has_time_after_a_pause(),
-                    "node {} never answered {request:?}",
-                    node % self.client.nodes.len()
-                ),
-                answer => return answer,
-            }
+            self.client.call_until_answered(node, &Request::Confirm { id: cart.id.clone() });
         }
     }
 
@@ -143,7 +135,28 @@ impl<'a> Closing<'a> {
             audit_problems: problems.iter().map(Value::to_string).collect(),
             events,
         };
+        self.follow_to_the_end();
+        while self.has_webhooks && self.has_undelivered_events() && self.has_time_after_a_pause() {}
         next_page(&ledger.events).is_empty().then_some(ledger)
+    }
+
+    /// Goes on from the place at which the feed's follower stopped.
+    fn follow_to_the_end(&self) {
+        let last_seq = |answer: &Answer| match answer {
+            Answer::Events(events) => events.last().map(|event| event.seq),
+            _ => None,
+        };
+        let place =
+            self.client.shop.journal.lock().iter().rev().find_map(|call| last_seq(&call.answer));
+        let mut place = place.or(Some(0));
+        while let Some(after) = place {
+            place = last_seq(&self.client.call_until_answered(0, &Request::Follow { after }));
+        }
+    }
+
+    fn has_undelivered_events(&self) -> bool {
+        let counts = self.read::<Value>("/webhooks");
+        counts["waiting"] != 0 || counts["retrying"] != 0
     }
 
     fn tickets(&self) -> i64 {

@@ -10,6 +10,7 @@ use std::{
 
 use fastrand::Rng;
 use parking_lot::Mutex;
+use uuid::Uuid;
 
 use super::{
     client::{Client, Shop},
@@ -24,6 +25,8 @@ const SHORT_TIMEOUT: Duration = Duration::from_millis(700);
 /// All clients send on the same tick, so that even a few requests a second meet in batches and on
 /// locks.
 const TICK_MS: u32 = 100;
+/// They are so few that some use up their ten orders.
+const BUYERS_WITH_TOKENS: [&str; 2] = ["t0", "t1"];
 
 pub fn run_clients_during<T>(
     seed: u64,
@@ -75,20 +78,25 @@ impl<'a> Crowd<'a> {
     fn shop(&self, shopper: usize, mut rng: Rng) {
         let client = self.client(if shopper.is_multiple_of(4) { FOREVER } else { SHORT_TIMEOUT });
         let (mut unanswered, mut ids) = (None, (0..).map(|n| format!("o{shopper}-{n}")));
+        let has_token = self.shop.sale.terms.allows_tokens() && shopper.is_multiple_of(3);
         let mut node = shopper;
         while self.goes_on_after_a_pause(&mut rng) {
             // As behind a load balancer, most traffic leaves a node that fails.
             node += usize::from(unanswered.is_some() || one_in(4, &mut rng));
             let again = unanswered.take().filter(|_| !one_in(3, &mut rng));
-            let request = again.unwrap_or_else(|| self.next_request(ids.next().unwrap(), &mut rng));
-            match client.call(node, request.clone()) {
-                Answer::Unknown => unanswered = Some(request),
+            let (token, request) = again.unwrap_or_else(|| {
+                let buyer = has_token.then(|| rng.choice(BUYERS_WITH_TOKENS).unwrap());
+                let request = self.next_request(ids.next().unwrap(), buyer, &mut rng);
+                (token_for(&request, buyer), request)
+            });
+            match client.call_as(token.clone(), node, request.clone()) {
+                Answer::Unknown => unanswered = Some((token, request)),
                 Answer::Order { order, .. } if matches!(request, Request::Place { .. }) => {
                     self.accepted.lock().push(order.cart);
                     // Resend at once, because a later resend would seldom find the ticket still
                     // queued.
                     if order.status == Status::Queued && one_in(2, &mut rng) {
-                        client.call(node + 1, request);
+                        client.call_as(token, node + 1, request);
                     }
                 }
                 _ => {}
@@ -96,7 +104,7 @@ impl<'a> Crowd<'a> {
         }
     }
 
-    fn next_request(&self, new_id: String, rng: &mut Rng) -> Request {
+    fn next_request(&self, new_id: String, token: Option<&str>, rng: &mut Rng) -> Request {
         let actions = self
             .shop
             .sale
@@ -108,7 +116,7 @@ impl<'a> Crowd<'a> {
         let is_async = one_in(2, rng);
         match (action, self.earlier_cart(rng)) {
             (Action::Order, _) | (_, None) => {
-                Request::Place { cart: self.new_cart(new_id, rng), is_async }
+                Request::Place { cart: self.new_cart(new_id, token, rng), is_async }
             }
             (Action::Resend, Some(cart)) => Request::Place { cart, is_async },
             (Action::Confirm, Some(Cart { id, .. })) => Request::Confirm { id },
@@ -125,7 +133,7 @@ impl<'a> Crowd<'a> {
         rng.choice(&carts[oldest..]).cloned()
     }
 
-    fn new_cart(&self, id: String, rng: &mut Rng) -> Cart {
+    fn new_cart(&self, id: String, token: Option<&str>, rng: &mut Rng) -> Cart {
         let (offers, mut items) = (&self.shop.sale.terms.items, Vec::new());
         let surely = rng.usize(..offers.len());
         for (n, offer) in offers.iter().enumerate() {
@@ -134,7 +142,11 @@ impl<'a> Crowd<'a> {
                 items.push(Line { sku: offer.sku.clone(), quantity });
             }
         }
-        let cart = Cart { id, buyer: format!("b{}", rng.u32(..self.shop.sale.mix.buyers)), items };
+        let (id, buyer) = match token {
+            Some(buyer) => (Uuid::from_u128(rng.u128(..)).to_string(), buyer.into()),
+            None => (id, format!("b{}", rng.u32(..self.shop.sale.mix.buyers))),
+        };
+        let cart = Cart { id, buyer, items };
         self.sent.lock().push(cart.clone());
         cart
     }
@@ -148,6 +160,9 @@ impl<'a> Crowd<'a> {
             else {
                 continue;
             };
+            if terms.rewound {
+                continue; // a cut would take the units of the orders that are not restored yet
+            }
             let item = terms.items.iter_mut().min_by_key(|item| item.available).unwrap();
             let most = self.shop.sale.mix.largest_restock;
             let cuts = item.available > most || (item.available > 0 && one_in(4, &mut rng));
@@ -164,4 +179,17 @@ impl<'a> Crowd<'a> {
             }
         }
     }
+}
+
+/// The buyer whose token goes with the request. An order is always sent as it was at first. A shopper
+/// with a token also reads and cancels with it, whoever's order that is. The rest is the shop's to do.
+fn token_for(request: &Request, shoppers_own: Option<&str>) -> Option<String> {
+    let buyer = match request {
+        Request::Place { cart, .. } => {
+            Some(&*cart.buyer).filter(|buyer| BUYERS_WITH_TOKENS.contains(buyer))
+        }
+        Request::Read { .. } | Request::Cancel { force: false, .. } => shoppers_own,
+        _ => None,
+    };
+    buyer.map(String::from)
 }

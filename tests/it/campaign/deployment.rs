@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use super::{
     history::Span,
     plan::{FAULT_PERIOD, Fault, FaultKind, Part, Plan, Target},
+    replacing,
     setups::Setup,
     wire::Wire,
 };
@@ -72,10 +73,12 @@ struct Node {
 pub struct InjectedFault {
     pub fault: Fault,
     pub span: Span,
+    pub healing_from: Timestamp,
 }
 
 impl<'a> Deployment<'a> {
-    pub fn start(setup: &Setup, reused: &'a mut ReusedServers) -> Self {
+    /// Every node gets `more_flags` beside its own.
+    pub fn start(setup: &Setup, more_flags: &str, reused: &'a mut ReusedServers) -> Self {
         let ReusedServers { database, single, cluster } = reused;
         let database = setup.has_mysql.then(|| {
             let daemon = database.get_or_insert_with(|| Daemon::start(&[]));
@@ -87,7 +90,10 @@ impl<'a> Deployment<'a> {
             slot.get_or_insert_with(|| WiredRedis::start(shape))
         });
         let tables = database.as_ref().map(|(_, tables)| tables);
-        let nodes = setup.nodes.iter().map(|flags| Node::start(flags, tables, redis.as_deref()));
+        let nodes = setup
+            .nodes
+            .iter()
+            .map(|flags| Node::start(&format!("{flags} {more_flags}"), tables, redis.as_deref()));
         Self { nodes: nodes.collect(), database, redis }
     }
 
@@ -128,8 +134,8 @@ impl<'a> Deployment<'a> {
                 add(Part::WireToDatabase, n, Victim::Wire(wire));
             }
         }
-        if let Some((daemon, _)) = &mut self.database {
-            add(Part::Database, 0, Victim::Database(daemon));
+        if let Some((daemon, tables)) = &mut self.database {
+            add(Part::Database, 0, Victim::Database(daemon, tables));
         }
         if let Some(WiredRedis { servers, wires }) = &mut self.redis {
             for (n, (shard, wire)) in servers.shards.iter_mut().zip(wires).enumerate() {
@@ -173,7 +179,7 @@ impl Node {
 enum Victim<'a> {
     /// A node, and the wire that leads to it.
     Node(&'a mut Server, &'a Wire),
-    Database(&'a mut Daemon),
+    Database(&'a mut Daemon, &'a Mysql),
     Redis(&'a mut Shard),
     Wire(&'a Wire),
 }
@@ -184,25 +190,28 @@ impl Victim<'_> {
         let from = Timestamp::now();
         self.begin(fault.kind, rng);
         sleep(fault.length);
+        let healing_from = Timestamp::now();
         let took_effect = self.heal(fault.kind);
-        took_effect.then(|| InjectedFault { fault, span: Span { from, until: Timestamp::now() } })
+        let span = Span { from, until: Timestamp::now() };
+        took_effect.then_some(InjectedFault { fault, span, healing_from })
     }
 
     fn begin(&mut self, kind: FaultKind, rng: &mut Rng) {
         match (self, kind) {
-            (Self::Node(server, wire), FaultKind::Kill) => {
-                wire.redirect_to(None); // another seed's node may get its port
-                server.kill();
-            }
+            (Self::Node(server, wire), FaultKind::Kill) => kill_node(server, wire),
             (Self::Node(server, _), FaultKind::FullDisk) => server.limit_file_size(0),
             (
-                Self::Database(Daemon { process, .. }) | Self::Redis(Shard { process, .. }),
+                Self::Database(Daemon { process, .. }, _) | Self::Redis(Shard { process, .. }),
                 FaultKind::Kill,
             ) => process.kill(),
             (
-                Self::Database(Daemon { process, .. }) | Self::Redis(Shard { process, .. }),
+                Self::Database(Daemon { process, .. }, _) | Self::Redis(Shard { process, .. }),
                 FaultKind::FullDisk,
             ) => process.fill_disk(),
+            (Self::Node(server, _), FaultKind::Replace(_)) => replacing::back_up(server),
+            (Self::Database(daemon, tables), FaultKind::Replace(replacement)) => {
+                replacing::copy_database(daemon, tables, replacement);
+            }
             (Self::Redis(shard), FaultKind::Flush) => shard.run("FLUSHALL"),
             (Self::Wire(wire), FaultKind::Wire(trouble)) => wire.trouble(trouble, rng.fork()),
             (victim, FaultKind::Freeze) => victim.signal("STOP"),
@@ -218,7 +227,14 @@ impl Victim<'_> {
             (Self::Node(server, _), FaultKind::FullDisk) => {
                 server.limit_file_size(rlimit::INFINITY);
             }
+            (Self::Database(daemon, tables), FaultKind::Replace(replacement)) => {
+                replacing::replace_database(daemon, tables, replacement);
+            }
             (Self::Node(server, wire), _) => {
+                if matches!(kind, FaultKind::Replace(_)) {
+                    kill_node(server, wire);
+                    replacing::put_backup_in_place(server);
+                }
                 eventually(|| {
                     server.try_restart().inspect_err(|_| sleep(RESTART_INTERVAL)).is_ok()
                 });
@@ -226,7 +242,7 @@ impl Victim<'_> {
             }
             // Restart after a full disk too, because each server stops itself when it cannot write
             // its log.
-            (Self::Database(daemon), _) => daemon.restart(),
+            (Self::Database(daemon, _), _) => daemon.restart(),
             (Self::Redis(shard), _) => shard.restart(),
         }
         true
@@ -235,9 +251,14 @@ impl Victim<'_> {
     fn signal(&self, name: &str) {
         match self {
             Self::Node(server, _) => server.signal(name),
-            Self::Database(daemon) => daemon.signal(name),
+            Self::Database(daemon, _) => daemon.signal(name),
             Self::Redis(shard) => shard.process.signal(name),
             Self::Wire(_) => unreachable!("a wire is no process"),
         }
     }
+}
+
+fn kill_node(server: &mut Server, wire: &Wire) {
+    wire.redirect_to(None); // another seed's node may get its port
+    server.kill();
 }

@@ -2,21 +2,63 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub struct History {
     /// The terms with which the sale was made.
     pub terms: Sale,
     pub calls: Vec<Call>,
+    pub sent_types: Vec<Status>,
+    /// The posts that the shop has accepted.
+    pub webhooks: Vec<Event>,
+    pub effects: Effects,
+}
+
+impl History {
+    /// The span within which the operator resumed the sale, if it had stopped.
+    pub fn resume(&self) -> Option<Span> {
+        let resumes = self.calls.iter().filter(|call| matches!(call.request, Request::Resume));
+        resumes.map(|call| call.span).reduce(|first, last| Span { until: last.until, ..first })
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Effects {
     pub faults_injected: usize,
     pub redis_flushes: Vec<Span>,
     pub database_crashes: Vec<Span>,
+    /// From this time, the ledger has lost something or nobody can tell.
+    pub may_stop_from: Option<Timestamp>,
+    pub rewind: Option<Rewind>,
+}
+
+/// An earlier copy took the ledger's place.
+#[derive(Clone, Copy)]
+pub struct Rewind {
+    /// The copy has all that was answered before this time.
+    pub copied_at: Timestamp,
+    pub switch: Span,
+    /// Every node that answered from the lost history has lived on.
+    pub is_witnessed: bool,
+    /// The queue is in the ledger.
+    pub takes_tickets: bool,
+}
+
+impl Rewind {
+    /// A call that overlaps this span may have been answered from the lost history.
+    pub fn lost_period(self) -> Span {
+        Span { from: self.copied_at, until: self.switch.until }
+    }
 }
 
 #[derive(Debug, Clone)]
 pub struct Call {
     pub node: usize,
+    /// The buyer whose token was sent in place of a key.
+    pub token: Option<String>,
     pub request: Request,
     pub answer: Answer,
+    pub shows_metadata: bool,
     /// From before it was sent, until the answer came or the client gave up.
     pub span: Span,
 }
@@ -56,8 +98,13 @@ pub enum Request {
         tag: String,
     },
     Follow {
-        after: usize,
+        after: u64,
     },
+    Restore {
+        orders: Vec<Order>,
+    },
+    /// With `force`.
+    Resume,
 }
 
 impl Request {
@@ -67,7 +114,7 @@ impl Request {
             | Self::Confirm { id }
             | Self::Cancel { id, .. }
             | Self::Read { id } => Some(id),
-            Self::ReadSale | Self::Restock { .. } | Self::Follow { .. } => None,
+            _ => None,
         }
     }
 }
@@ -86,12 +133,23 @@ pub enum Answer {
         tag: String,
     },
     Events(Vec<Event>),
+    /// The orders that a restore did not store, each with its cause.
+    Restored(Vec<Value>),
     Refused(Refusal),
     /// An answer that the API does not define.
     Garbled(#[expect(dead_code, reason = "it is printed")] String),
 }
 
 impl Answer {
+    /// Nobody pauses a sale of the campaign, so a paused one is rewound.
+    pub fn shows_a_stop(&self) -> bool {
+        match self {
+            Self::Sale { sale, .. } => sale.rewound,
+            Self::Refused(refusal) => refusal.code == "paused",
+            _ => false,
+        }
+    }
+
     /// The orders in the answer, each as it was after one change.
     pub fn orders(&self) -> Vec<&Order> {
         match self {
@@ -114,6 +172,7 @@ pub struct Refusal {
 
 /// The ledger at one moment, after all faults ended and the remaining stock was offered to fresh
 /// buyers.
+#[derive(Clone)]
 pub struct Ledger {
     pub sale: Sale,
     pub orders: Vec<Order>,
@@ -128,9 +187,15 @@ pub struct Sale {
     pub limit_per_buyer: Option<i64>,
     pub hold_seconds: Option<i64>,
     pub cooldown_seconds: Option<i64>,
+    #[serde(default, skip_serializing)]
+    pub rewound: bool,
 }
 
 impl Sale {
+    pub fn allows_tokens(&self) -> bool {
+        self.hold_seconds.is_some() && self.limit_per_buyer.is_some()
+    }
+
     pub fn item(&self, sku: &str) -> Option<&Item> {
         self.items.iter().find(|item| item.sku == sku)
     }
@@ -160,7 +225,7 @@ pub struct Line {
     pub quantity: i64,
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Order {
     #[serde(flatten)]
     pub cart: Cart,
@@ -171,7 +236,13 @@ pub struct Order {
     pub expires_at: Option<Timestamp>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+impl Order {
+    pub fn is_paid_too_late(&self) -> bool {
+        self.status == Status::Cancelled && self.reason.is_some()
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Queued,
@@ -183,6 +254,17 @@ pub enum Status {
 }
 
 impl Status {
+    /// Whether one change, or several, can lead from this status to `later`.
+    pub fn may_become(self, later: Self) -> bool {
+        match self {
+            Self::Queued => later != Self::Queued,
+            Self::Held => matches!(later, Self::Expired | Self::Confirmed | Self::Cancelled),
+            Self::Expired => matches!(later, Self::Confirmed | Self::Cancelled),
+            Self::Confirmed => later == Self::Cancelled,
+            Self::Cancelled | Self::Rejected => false,
+        }
+    }
+
     pub fn has_units(self) -> bool {
         matches!(self, Self::Held | Self::Confirmed)
     }
@@ -190,6 +272,6 @@ impl Status {
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 pub struct Event {
-    pub seq: usize,
+    pub seq: u64,
     pub data: Order,
 }

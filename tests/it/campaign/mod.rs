@@ -2,10 +2,12 @@
 //!
 //! 1. `plan` derives a setup, sales, a mix of requests and a schedule of faults from the seed.
 //! 2. `deployment` starts the servers, with a `wire` (a TCP proxy) on each link, and injects the
-//!    faults.
-//! 3. Meanwhile `crowd` sends requests, and records every answer in a `history`.
-//! 4. After the last fault, `closing` sells what is left and reads the ledger.
-//! 5. `checker` compares the history with the ledger.
+//!    faults. `replacing` does the failovers and restores among them.
+//! 3. Meanwhile `crowd` sends requests, and records every answer in a `history`. `webhooks` records
+//!    the posts.
+//! 4. After the last fault, the `operator` mends any sale that has stopped. Then `closing` sells
+//!    what is left and reads the ledger.
+//! 5. `checker` compares the history with the ledger, and allows for the faults' `effects`.
 //!
 //! `CAMPAIGN_SEEDS=1-200 scripts/test campaign` runs more seeds, and `CAMPAIGN_WORKERS` says how
 //! many run side by side.
@@ -15,11 +17,15 @@ mod client;
 mod closing;
 mod crowd;
 mod deployment;
+mod effects;
 mod history;
+mod operator;
 mod plan;
+mod replacing;
 mod seed;
 mod setups;
 mod tally;
+mod webhooks;
 mod wire;
 
 use std::{

@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use fastrand::Rng;
 
 use super::{
-    history::{Item, Sale},
+    history::{Item, Sale, Status},
     setups::{SETUPS, Setup},
     wire::Trouble,
 };
@@ -20,6 +20,8 @@ pub struct Plan {
     pub sales: Vec<PlannedSale>,
     /// In the order of their starts.
     pub faults: Vec<Fault>,
+    /// The types of events that are sent as webhooks. With none, the nodes get no URL.
+    pub sent_types: &'static [Status],
 }
 
 #[derive(Debug)]
@@ -78,6 +80,19 @@ pub enum FaultKind {
     FullDisk,
     Flush,
     Wire(Trouble),
+    /// The ledger is copied at the fault's start, and replaced at its end.
+    Replace(Replacement),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Replacement {
+    /// A failover that loses nothing.
+    CurrentReplica,
+    LaggingReplica,
+    /// It is loaded under the running nodes.
+    Dump,
+    /// A file from `stockgate backup`.
+    Backup,
 }
 
 impl Plan {
@@ -85,8 +100,19 @@ impl Plan {
     pub fn of(seed: u64) -> Self {
         let rng = &mut Rng::with_seed(seed);
         let setup = &SETUPS[usize::try_from((seed - 1) % SETUPS.len() as u64).unwrap()];
-        Self { seed, setup, faults: faults(rng, setup), sales: sales(rng) }
+        let (mut faults, sales) = (faults(rng, setup), sales(rng));
+        if let Some(replacement) = replacement(seed, setup) {
+            add_replacement(&mut faults, rng, replacement);
+        }
+        faults.sort_by_key(|fault| fault.start);
+        Self { seed, setup, sales, faults, sent_types: sent_types(rng) }
     }
+}
+
+fn sent_types(rng: &mut Rng) -> &'static [Status] {
+    use Status::{Cancelled, Confirmed, Expired, Held, Rejected};
+    const TYPES: &[Status] = &[Held, Confirmed, Cancelled, Expired, Rejected];
+    rng.choice([&[], &TYPES[..4], TYPES]).unwrap()
 }
 
 /// One sale tests the guard alone. Several sales test shared transactions.
@@ -112,6 +138,7 @@ fn terms(rng: &mut Rng) -> Sale {
         limit_per_buyer: one_in(2, rng).then(|| rng.i64(2..=5)),
         hold_seconds: (!one_in(4, rng)).then(|| rng.i64(1..=2)),
         cooldown_seconds: one_in(6, rng).then_some(1),
+        rewound: false,
     }
 }
 
@@ -143,8 +170,29 @@ fn faults(rng: &mut Rng, setup: &Setup) -> Vec<Fault> {
         let numbers = if one_in(part.odds_of_all_at_once(), rng) { 0..count } else { one..one + 1 };
         faults.extend(numbers.map(|n| Fault { target: Target(part, n), kind, start, length }));
     }
-    faults.sort_by_key(|fault| fault.start);
     faults
+}
+
+/// These take turns too. Five and 14 have no common factor, so any 70 seeds in a row cover each pair.
+fn replacement(seed: u64, setup: &Setup) -> Option<Replacement> {
+    match (seed % 5, setup.has_mysql) {
+        (1, true) => Some(Replacement::LaggingReplica),
+        (2, true) => Some(Replacement::Dump),
+        (3, true) => Some(Replacement::CurrentReplica),
+        (1 | 2, false) => Some(Replacement::Backup),
+        _ => None,
+    }
+}
+
+fn add_replacement(faults: &mut Vec<Fault>, rng: &mut Rng, replacement: Replacement) {
+    let part = if replacement == Replacement::Backup { Part::Node } else { Part::Database };
+    // Most is promised when every node lives, and that would otherwise be rare.
+    if part == Part::Database && one_in(3, rng) {
+        faults.retain(|fault| (fault.target.0, fault.kind) != (Part::Node, FaultKind::Kill));
+    }
+    let kind = FaultKind::Replace(replacement);
+    let (start, length) = timing(rng, kind);
+    faults.push(Fault { target: Target(part, 0), kind, start, length });
 }
 
 /// The possible faults, each repeated as often as its weight.
@@ -180,6 +228,8 @@ fn timing(rng: &mut Rng, kind: FaultKind) -> (Duration, Duration) {
             (FAULT_PERIOD / 3, 3200..5600)
         }
         FaultKind::Wire(Trouble::Flaky | Trouble::Slow) => (FAULT_PERIOD * 2 / 3, 800..2500),
+        // A copy may be behind by less than a node's heartbeat, or by more than a hold.
+        FaultKind::Replace(_) => (FAULT_PERIOD / 2, 200..2500),
         FaultKind::Flush => (FAULT_PERIOD, 0..1),
         _ => (FAULT_PERIOD, 50..1000),
     };
@@ -212,6 +262,7 @@ impl Fault {
     pub fn label(&self) -> String {
         match self.kind {
             FaultKind::Wire(trouble) => format!("{:?} {trouble:?}", self.target.0),
+            FaultKind::Replace(replacement) => format!("{replacement:?}"),
             kind => format!("{:?} {kind:?}", self.target.0),
         }
     }
@@ -220,6 +271,7 @@ impl Fault {
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "seed {}, on {}: {:?}", self.seed, self.setup.name, self.setup.nodes)?;
+        writeln!(f, "  webhooks: {:?}", self.sent_types)?;
         self.sales.iter().try_for_each(|sale| writeln!(f, "  {sale:?}"))?;
         self.faults.iter().try_for_each(|fault @ Fault { target, start, length, .. }| {
             writeln!(f, "  at {start:.2?} for {length:.2?}: {}, number {}", fault.label(), target.1)

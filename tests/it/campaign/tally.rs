@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use super::{
     deployment::InjectedFault,
-    history::{Answer, Call, Ledger, Status},
+    history::{Answer, History, Ledger, Status},
     plan::Plan,
 };
 
@@ -20,9 +20,17 @@ impl Tally {
         tally
     }
 
-    pub fn of_sale(calls: &[Call], ledger: &Ledger) -> Self {
+    pub fn of_sale(history: &History, ledger: &Ledger) -> Self {
         let mut tally = Self::default();
-        tally.count("requests", calls.iter().map(|call| outcome(&call.answer).into()));
+        tally.count("requests", history.calls.iter().map(|call| outcome(&call.answer).into()));
+        let by_token = history.calls.iter().filter(|call| call.token.is_some());
+        tally.count("requests with a token", by_token.map(|call| outcome(&call.answer).into()));
+        let posted = history.webhooks.iter().map(|event| format!("{:?}", event.data.status));
+        tally.count("webhooks", posted);
+        let mended = history.effects.rewind.map_or("with no loss", |rewind| {
+            if rewind.is_witnessed { "mended by the nodes" } else { "restored by the operator" }
+        });
+        tally.count("stopped sales", history.resume().map(|_| mended.into()));
         tally.count("orders", ledger.orders.iter().map(|order| format!("{:?}", order.status)));
         tally
     }
@@ -43,11 +51,13 @@ impl Tally {
     }
 
     pub fn in_brief(&self) -> String {
-        ["faults", "requests", "orders"].map(|heading| self.total(heading)).join(", ")
+        ["faults", "requests", "orders", "stopped sales"]
+            .map(|heading| self.total(heading))
+            .join(", ")
     }
 
     fn total(&self, heading: &str) -> String {
-        format!("{} {heading}", self.0[heading].values().sum::<usize>())
+        format!("{} {heading}", self.0.get(heading).map_or(0, |counts| counts.values().sum()))
     }
 }
 
@@ -56,7 +66,9 @@ fn outcome(answer: &Answer) -> &str {
         Answer::Unknown => "unknown",
         Answer::Order { is_new: true, .. } => "won",
         Answer::Order { order, .. } if order.status == Status::Queued => "queued",
-        Answer::Order { .. } | Answer::Sale { .. } | Answer::Events(_) => "ok",
+        Answer::Order { .. } | Answer::Sale { .. } | Answer::Events(_) | Answer::Restored(_) => {
+            "ok"
+        }
         Answer::Refused(refusal) => &refusal.code,
         Answer::Garbled(_) => "garbled",
     }

@@ -64,6 +64,17 @@ impl Daemon {
         self.wait_until_up();
     }
 
+    /// Starts with a new `server_id`, as a replica with this data has.
+    pub fn restart_as_another_server(&mut self) {
+        self.process.add_option(format!("--server-id={}", fastrand::u32(2..)));
+        self.restart();
+    }
+
+    /// The folder of the server's data.
+    pub fn data(&self) -> PathBuf {
+        self.process.path("data")
+    }
+
     pub fn signal(&self, name: &str) {
         self.process.signal(name);
     }

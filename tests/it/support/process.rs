@@ -63,6 +63,15 @@ impl ServerProcess {
         (self.watchdog, self.process_id) = launch(&self.program, &self.options, &self.folder.path);
     }
 
+    /// Takes effect at the next start.
+    pub fn add_option(&mut self, option: String) {
+        self.options.push(option);
+    }
+
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.folder.path.join(file)
+    }
+
     pub fn signal(&self, name: &str) {
         signal(self.process_id, name);
     }
@@ -73,7 +82,7 @@ impl ServerProcess {
     }
 
     pub fn log(&self) -> String {
-        fs::read_to_string(self.folder.path.join("log")).unwrap()
+        fs::read_to_string(self.path("log")).unwrap()
     }
 }
 

@@ -5,6 +5,7 @@ use std::{collections::HashSet, time::Duration};
 use super::{
     Kind, Verdict,
     replay::{Counts, Replay},
+    tokens,
 };
 use crate::campaign::history::{
     Answer, Call, Cart, Event, Order, Refusal, Request, Sale, Span,
@@ -20,8 +21,10 @@ pub(super) fn check(replay: &Replay<'_>, verdict: &mut Verdict) {
     for call in &replay.history.calls {
         let case = Case { replay, call };
         let mut require = |holds, kind| verdict.require(holds, kind, || case.evidence());
+        let may_be_lost = replay.may_be_from_lost_history(call);
         match &call.answer {
             Answer::Unknown => {}
+            Answer::Restored(failed) => require(failed.is_empty(), Kind::Lost),
             Answer::Garbled(_) => require(false, Kind::WrongAnswer),
             Answer::Order { order, .. } if order.status == Queued => {
                 require(case.ticket_is_kept(order), Kind::Lost);
@@ -29,14 +32,26 @@ pub(super) fn check(replay: &Replay<'_>, verdict: &mut Verdict) {
             Answer::Order { order, is_new } => {
                 require(!is_new || created.insert(&order.cart.id), Kind::Doubled);
                 let is_stored = replay.state_that_made(order).is_some();
-                require(is_stored, Kind::Lost);
-                require(!is_stored || case.order_was_true(order), Kind::WrongAnswer);
+                require(if may_be_lost { case.is_kept(order) } else { is_stored }, Kind::Lost);
+                let was_true =
+                    may_be_lost || !is_stored || case.at_some_moment(|_, at| at == Some(order));
+                require(case.fits_the_request(order) && was_true, Kind::WrongAnswer);
+            }
+            Answer::Events(events) if may_be_lost => {
+                require(events.iter().all(|event| case.is_kept(&event.data)), Kind::Lost);
+                let is_unique = |told: &Event| replay.event(told.seq).is_none_or(|at| at == told);
+                require(events.iter().all(is_unique), Kind::WrongEvent);
             }
             Answer::Events(events) => require(case.events_stand(events), Kind::Lost),
             Answer::Sale { sale, .. } => {
                 require(case.stock_was_true(sale), Kind::Lost);
-                require(case.counts_were_true(sale), Kind::WrongAnswer);
+                require(may_be_lost || case.counts_were_true(sale), Kind::WrongAnswer);
             }
+            // `rewinds` and `tokens` judge these.
+            Answer::Refused(_)
+                if may_be_lost
+                    || call.answer.shows_a_stop()
+                    || replay.is_about_another_buyer(call) => {}
             Answer::Refused(refusal) => require(case.refusal_was_true(refusal), Kind::WrongRefusal),
         }
     }
@@ -49,7 +64,7 @@ struct Case<'a> {
 
 impl Case<'_> {
     fn evidence(&self) -> String {
-        let Call { node, request, answer, span } = self.call;
+        let Call { node, request, answer, span, .. } = self.call;
         let (states, id) = (self.replay.states_during(*span), request.order_id());
         let events = self.replay.events.iter().filter(|event| Some(&*event.data.cart.id) == id);
         let events: Vec<_> = events.collect();
@@ -67,19 +82,47 @@ impl Case<'_> {
     }
 
     fn may_rest_on_an_undone_commit(&self) -> bool {
-        let mut crashes = self.replay.history.database_crashes.iter();
+        let mut crashes = self.replay.history.effects.database_crashes.iter();
         crashes.any(|crash| self.call.span.overlaps(Span { from: crash.from - UNSYNCED, ..*crash }))
     }
 
     /// A ticket's arrival becomes its order's `created_at`, so a resend does not hide its loss.
     fn ticket_is_kept(&self, ticket: &Order) -> bool {
-        let stored = self.replay.order_at(self.replay.events.len(), &ticket.cart.id);
-        self.is_flushed_after(self.call)
+        let stored = self.replay.final_order(&ticket.cart.id);
+        self.may_lose_its_ticket(self.call)
             || stored.is_some_and(|order| order.created_at <= ticket.created_at)
     }
 
-    fn is_flushed_after(&self, call: &Call) -> bool {
-        self.replay.history.redis_flushes.iter().any(|flush| flush.until >= call.span.from)
+    fn may_lose_its_ticket(&self, call: &Call) -> bool {
+        let (replay, effects) = (self.replay, &self.replay.history.effects);
+        let is_rewound = effects.rewind.is_some_and(|rewind| {
+            if rewind.takes_tickets {
+                replay.may_be_from_lost_history(call)
+            } else {
+                // Redis has given the ticket up, and only a node that has died knew its decision.
+                !rewind.is_witnessed && call.span.from <= rewind.switch.until
+            }
+        });
+        is_rewound
+            || effects.redis_flushes.iter().any(|flush| flush.until >= call.span.from)
+            || self.token_is_spent(replay.events.len(), call)
+    }
+
+    fn token_is_spent(&self, state: usize, call: &Call) -> bool {
+        call.token.as_ref().is_some_and(|buyer| tokens::is_spent(self.replay, state, buyer))
+    }
+
+    /// Whether an order of the lost history ends as it was told, or as it may have become since.
+    fn is_kept(&self, told: &Order) -> bool {
+        let Some(last) = self.replay.final_order(&told.cart.id) else { return false };
+        let is_refunded = self.replay.calls_about(&told.cart.id).iter().any(|call| {
+            matches!(call.request, Request::Cancel { force: true, .. })
+                && !matches!(call.answer, Answer::Refused(_))
+        });
+        let has_moved_on = told.status.may_become(last.status)
+            && (told.status != Confirmed || (is_refunded && !last.is_paid_too_late()));
+        (&last.cart, last.created_at) == (&told.cart, told.created_at)
+            && (last.status == told.status || has_moved_on)
     }
 
     /// An id with a ticket may yet win, so only the ticket's decision can refuse it.
@@ -87,23 +130,22 @@ impl Case<'_> {
         self.replay.calls_about(id).iter().any(|earlier| {
             matches!(&earlier.answer, Answer::Order { order, .. } if order.status == Queued)
                 && earlier.span.until < self.call.span.from
-                && !self.is_flushed_after(earlier)
+                && !self.may_lose_its_ticket(earlier)
         })
     }
 
-    fn order_was_true(&self, told: &Order) -> bool {
-        let fits = match &self.call.request {
+    fn fits_the_request(&self, told: &Order) -> bool {
+        match &self.call.request {
             Request::Place { cart, .. } => told.cart == *cart && told.status.has_units(),
             Request::Confirm { .. } => told.status == Confirmed,
             Request::Cancel { .. } => told.status == Cancelled,
             _ => true,
-        };
-        fits && self.at_some_moment(|_, order| order == Some(told))
+        }
     }
 
     fn events_stand(&self, told: &[Event]) -> bool {
         let Request::Follow { after } = self.call.request else { return false };
-        self.replay.events.get(after..).unwrap_or_default().starts_with(told)
+        self.replay.events_after(after).starts_with(told)
     }
 
     fn stock_was_true(&self, told: &Sale) -> bool {
@@ -149,7 +191,8 @@ impl Case<'_> {
 
     fn has_no_room(&self, state: usize, cart: &Cart, refusal: &Refusal) -> bool {
         if refusal.code == "limit_exceeded" {
-            return self.replay.passes_a_limit(state, cart);
+            return self.replay.passes_a_limit(state, cart)
+                || self.token_is_spent(state, self.call);
         }
         cart.items.iter().filter(|line| Some(&line.sku) == refusal.sku.as_ref()).any(|line| {
             self.replay.may_be_short(state, self.call.span, line)
@@ -162,7 +205,7 @@ impl Case<'_> {
 fn refusal_of<'a>(request: &Request, order: &'a Order) -> Option<&'a str> {
     let reason = order.reason.as_deref();
     match (request, order.status) {
-        (Request::Place { .. }, Rejected) => reason,
+        (Request::Place { .. }, Rejected) => reason.or(Some("order_rejected")),
         (Request::Place { .. }, Expired) => Some("hold_expired"),
         (Request::Place { .. } | Request::Confirm { .. }, Cancelled) => {
             reason.or(Some("order_cancelled"))

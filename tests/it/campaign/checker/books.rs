@@ -16,9 +16,6 @@ use crate::campaign::history::{
 
 pub(super) fn check(replay: &Replay<'_>, ledger: &Ledger, verdict: &mut Verdict) {
     for (state, event) in (1..).zip(replay.events) {
-        verdict.require(event.seq == state, Kind::Miscounted, || {
-            format!("event {state} is {event:?}")
-        });
         let before = replay.order_at(state - 1, &event.data.cart.id);
         Change { replay, state, before, order: &event.data }.check(verdict);
     }
@@ -47,15 +44,21 @@ impl Change<'_> {
             before.status == order.status || before.created_at != order.created_at
         });
         verdict.require(!is_repeat, Kind::Doubled, evidence);
-        verdict.require(is_repeat || self.is_legal(), Kind::IllegalChange, evidence);
-        let has_cause =
-            order.status == Expired || calls.iter().any(|call| self.may_come_from(call));
+        // A restored event may skip statuses, and its reason and its limits were those of the lost history.
+        let is_restored = replay.is_restored(state);
+        let (is_legal, has_cause) = if is_restored {
+            (self.is_a_step_forward(), self.was_asked_for(calls))
+        } else {
+            let is_asked_for = calls.iter().any(|call| self.may_come_from(call));
+            (self.is_legal(), order.status == Expired || is_asked_for)
+        };
+        verdict.require(is_repeat || is_legal, Kind::IllegalChange, evidence);
         verdict.require(is_repeat || has_cause, Kind::Phantom, evidence);
-        verdict.require(self.has_its_reason(), Kind::WrongRefusal, evidence);
+        verdict.require(is_restored || self.has_its_reason(), Kind::WrongRefusal, evidence);
 
         if order.status.has_units() && !before.is_some_and(|before| before.status.has_units()) {
             verdict.require(
-                !replay.passes_a_limit(state - 1, &order.cart),
+                is_restored || !replay.passes_a_limit(state - 1, &order.cart),
                 Kind::PastLimit,
                 evidence,
             );
@@ -85,9 +88,36 @@ impl Change<'_> {
             }
     }
 
-    fn may_come_from(&self, Call { request, answer, span, .. }: &Call) -> bool {
-        let Self { before, order, .. } = *self;
-        let is_paid_too_late = order.status == Cancelled && order.reason.is_some();
+    fn is_a_step_forward(&self) -> bool {
+        let Self { replay, state, before, order } = *self;
+        let is_due = order.expires_at.is_some_and(|due| due <= replay.commit_of(state).until);
+        (order.status != Expired || is_due)
+            && before.is_none_or(|before| {
+                before.cart == order.cart && before.status.may_become(order.status)
+            })
+    }
+
+    /// Whether a restored order was placed, and had the request that leads to its status.
+    fn was_asked_for(&self, calls: &[&Call]) -> bool {
+        let Self { replay, order, .. } = *self;
+        let mut requests = calls.iter().map(|call| &call.request);
+        let needs_a_payment = order.is_paid_too_late()
+            || (order.status == Confirmed && replay.history.terms.hold_seconds.is_some());
+        let is_placed = requests
+            .clone()
+            .any(|request| matches!(request, Request::Place { cart, .. } if *cart == order.cart));
+        is_placed
+            && if needs_a_payment {
+                requests.any(|request| matches!(request, Request::Confirm { .. }))
+            } else {
+                order.status != Cancelled
+                    || requests.any(|request| matches!(request, Request::Cancel { .. }))
+            }
+    }
+
+    fn may_come_from(&self, call: &Call) -> bool {
+        let (&Self { before, order, .. }, Call { request, answer, span, .. }) = (self, call);
+        let is_paid_too_late = order.is_paid_too_late();
         let asks_for_it = match (request, before) {
             (Request::Place { cart, .. }, None) => *cart == order.cart,
             (Request::Confirm { .. }, Some(_)) => order.status == Confirmed || is_paid_too_late,
@@ -103,7 +133,7 @@ impl Change<'_> {
             Answer::Refused(refusal) => {
                 !refusal.rejected && !["hold_expired", "order_cancelled"].contains(&&*refusal.code)
             }
-            _ => false,
+            _ => self.replay.is_about_another_buyer(call),
         };
         asks_for_it && !took_nothing && span.from <= self.replay.commit_of(self.state).until
     }
@@ -136,7 +166,7 @@ fn check_orders(replay: &Replay<'_>, orders: &[Order], verdict: &mut Verdict) {
         verdict.require(listed.insert(&order.cart.id), Kind::Doubled, || {
             format!("listed again: {order:?}")
         });
-        let replayed = replay.order_at(replay.events.len(), &order.cart.id);
+        let replayed = replay.final_order(&order.cart.id);
         verdict.require(replayed == Some(order), Kind::Miscounted, || {
             format!("{order:?} is listed, and its events lead to {replayed:?}")
         });

@@ -5,7 +5,7 @@ use std::{collections::HashMap, ops::RangeInclusive};
 use jiff::Timestamp;
 
 use crate::campaign::history::{
-    Answer, Call, Cart, Event, History, Line, Order, Request, Sale, Span, Status,
+    Answer, Call, Cart, Event, History, Line, Order, Request, Rewind, Sale, Span, Status,
 };
 
 pub struct Replay<'a> {
@@ -21,6 +21,8 @@ pub struct Replay<'a> {
     commits: Vec<Span>,
     /// All terms that were put, each with the span outside of which it cannot have been in force.
     terms_in_force: Vec<(&'a Sale, Span)>,
+    /// The first state after a jump of `seq`.
+    jump: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -42,6 +44,7 @@ impl<'a> Replay<'a> {
         let (changes, ids_by_buyer, calls_by_id) = Default::default();
         let (counts, commits, terms_in_force) =
             (vec![HashMap::new()], vec![ALWAYS], terms_in_force(history));
+        let jump = (1..).zip(events).position(|(seq, event)| event.seq != seq).map(|at| at + 1);
         let mut replay = Self {
             history,
             events,
@@ -51,6 +54,7 @@ impl<'a> Replay<'a> {
             counts,
             commits,
             terms_in_force,
+            jump,
         };
         for event in events {
             replay.apply(&event.data);
@@ -83,7 +87,15 @@ impl<'a> Replay<'a> {
         self.changes.entry(id).or_default().push(last + 1);
         self.counts.push(counts);
         // An event's time is taken before its commit, so it bounds that from below only.
-        self.commits.push(Span { from: self.commits[last].from.max(order.updated_at), ..ALWAYS });
+        let mut commit = Span { from: self.commits[last].from.max(order.updated_at), ..ALWAYS };
+        if let Some(Rewind { switch, .. }) = self.history.effects.rewind {
+            if self.is_restored(last + 1) {
+                commit.from = commit.from.max(switch.from);
+            } else if commit.from < switch.from {
+                commit.until = switch.until;
+            }
+        }
+        self.commits.push(commit);
     }
 
     /// Records a call. Whatever its answer showed had been committed by the call's end.
@@ -92,10 +104,48 @@ impl<'a> Replay<'a> {
             self.calls_by_id.entry(id).or_default().push(call);
         }
         for order in call.answer.orders() {
-            if let Some(state) = self.state_that_made(order) {
+            if let Some(state) = self.state_that_made(order)
+                && !(self.is_restored(state) && self.may_be_from_lost_history(call))
+            {
                 self.commits[state].until = self.commits[state].until.min(call.span.until);
             }
         }
+    }
+
+    /// Whether the state's event repeats a change of the lost history. Such an event keeps its time.
+    pub fn is_restored(&self, state: usize) -> bool {
+        let time = self.events[state - 1].data.updated_at;
+        self.jump.is_some_and(|jump| jump <= state)
+            && self.history.effects.rewind.is_some_and(|rewind| time <= rewind.switch.until)
+    }
+
+    pub fn may_be_from_lost_history(&self, call: &Call) -> bool {
+        self.history.effects.rewind.is_some_and(|rewind| rewind.lost_period().overlaps(call.span))
+    }
+
+    /// Whether the call has a token, and names an order that was sent for another buyer.
+    pub fn is_about_another_buyer(&self, call: &Call) -> bool {
+        let (Some(buyer), Some(id)) = (&call.token, call.request.order_id()) else { return false };
+        self.calls_about(id).iter().any(
+            |call| matches!(&call.request, Request::Place { cart, .. } if cart.buyer != *buyer),
+        )
+    }
+
+    pub fn events_after(&self, seq: u64) -> &'a [Event] {
+        &self.events[self.events.partition_point(|event| event.seq <= seq)..]
+    }
+
+    pub fn event(&self, seq: u64) -> Option<&'a Event> {
+        self.events_after(seq.saturating_sub(1)).first().filter(|event| event.seq == seq)
+    }
+
+    pub fn final_order(&self, id: &str) -> Option<&'a Order> {
+        self.order_at(self.events.len(), id)
+    }
+
+    pub fn orders_of(&self, state: usize, buyer: &str) -> impl Iterator<Item = &'a Order> {
+        let ids = self.ids_by_buyer.get(buyer).into_iter().flatten();
+        ids.filter_map(move |id| self.order_at(state, id))
     }
 
     pub fn state_that_made(&self, order: &Order) -> Option<usize> {
@@ -141,8 +191,7 @@ impl<'a> Replay<'a> {
 
     /// Whether the cart would take its buyer past a limit.
     pub fn passes_a_limit(&self, state: usize, cart: &Cart) -> bool {
-        let ids = self.ids_by_buyer.get(&*cart.buyer).into_iter().flatten();
-        let orders = ids.filter_map(|id| self.order_at(state, id));
+        let orders = self.orders_of(state, &cart.buyer);
         let owned = orders.filter(|order| order.status.has_units()).map(|order| &order.cart);
         let lines: Vec<_> = owned.chain([cart]).flat_map(|cart| &cart.items).collect();
         let passes = |limit: Option<i64>, sku: Option<&str>| {
@@ -171,6 +220,14 @@ fn terms_in_force(history: &History) -> Vec<(&Sale, Span)> {
             _ => {}
         }
         terms_in_force.push((terms, Span { from: span.from, ..ALWAYS }));
+    }
+    // Until the resume, a rewound sale may have the copy's terms, or any that were lost.
+    if let (Some(rewind), Some(resume)) = (history.effects.rewind, history.resume()) {
+        for (_, period) in &mut terms_in_force {
+            if period.overlaps(rewind.lost_period()) {
+                period.until = period.until.max(resume.from);
+            }
+        }
     }
     terms_in_force
 }

@@ -1,147 +1,16 @@
 //! Tests of the checker: it passes a correct history, and names what is wrong with each broken one.
 
-use jiff::Timestamp;
+mod builder;
+mod events;
+mod rewinds;
+mod tokens;
 
-use super::{Kind, check};
+use self::builder::{HistoryBuilder, place, refusal, shown};
+use super::Kind;
 use crate::campaign::history::{
-    Answer, Call, Cart, Event, History, Item, Ledger, Line, Order, Refusal, Request, Sale, Span,
-    Status::{self, Cancelled, Confirmed, Expired, Held, Queued, Rejected},
+    Answer, Event, Request,
+    Status::{Cancelled, Expired, Held, Rejected},
 };
-
-/// Builds the history of a sale of two units with a limit of one. An id begins with its buyer's
-/// letter.
-struct HistoryBuilder {
-    history: History,
-    ledger: Ledger,
-    second: i64,
-}
-
-fn terms(stock: i64) -> Sale {
-    let items = vec![Item { sku: "a".into(), stock, ..Item::default() }];
-    Sale { items, limit_per_buyer: Some(1), hold_seconds: Some(1), cooldown_seconds: None }
-}
-
-fn cart(id: &str) -> Cart {
-    Cart {
-        id: id.into(),
-        buyer: id[..1].into(),
-        items: vec![Line { sku: "a".into(), quantity: 1 }],
-    }
-}
-
-fn place(id: &str) -> Request {
-    Request::Place { cart: cart(id), is_async: false }
-}
-
-fn refusal(code: &str) -> Answer {
-    Answer::Refused(Refusal {
-        code: code.into(),
-        sku: Some("a".into()),
-        held: Some(0),
-        rejected: false,
-    })
-}
-
-fn shown(order: Order) -> Answer {
-    Answer::Order { order, is_new: false }
-}
-
-impl HistoryBuilder {
-    fn new() -> Self {
-        let history = History {
-            terms: terms(2),
-            calls: Vec::new(),
-            faults_injected: 1,
-            redis_flushes: Vec::new(),
-            database_crashes: Vec::new(),
-        };
-        let (orders, events, tickets, audit_problems) = Default::default();
-        let mut ledger = Ledger { sale: terms(2), orders, events, tickets, audit_problems };
-        ledger.sale.items[0].available = 2;
-        Self { history, ledger, second: 0 }
-    }
-
-    fn sold_out() -> Self {
-        let mut builder = Self::new();
-        builder.sell("x1").sell("y1");
-        builder
-    }
-
-    fn now(&self) -> Timestamp {
-        Timestamp::from_second(self.second).unwrap()
-    }
-
-    fn around_now(&self) -> Span {
-        let [from, until] = [-1, 1].map(|more| Timestamp::from_second(self.second + more).unwrap());
-        Span { from, until }
-    }
-
-    fn order(&self, id: &str, status: Status) -> Order {
-        let (now, stored) =
-            (self.now(), self.ledger.orders.iter().find(|order| order.cart.id == id));
-        let created_at = stored.map_or(now, |order| order.created_at);
-        let reason = (status == Rejected).then(|| "sold_out".into());
-        Order { cart: cart(id), status, reason, created_at, updated_at: now, expires_at: Some(now) }
-    }
-
-    fn item(&mut self) -> &mut Item {
-        &mut self.ledger.sale.items[0]
-    }
-
-    fn store(&mut self, id: &str, status: Status) -> Order {
-        let (order, Ledger { sale, orders, events, .. }) =
-            (self.order(id, status), &mut self.ledger);
-        orders.retain(|order| order.cart.id != id);
-        orders.push(order.clone());
-        events.push(Event { seq: events.len() + 1, data: order.clone() });
-        let count = |status| orders.iter().map(|order| i64::from(order.status == status)).sum();
-        let item = &mut sale.items[0];
-        (item.held, item.sold) = (count(Held), count(Confirmed));
-        item.available = item.stock - item.held - item.sold;
-        order
-    }
-
-    fn call(&mut self, request: Request, answer: Answer) -> &mut Self {
-        self.history.calls.push(Call { node: 0, request, answer, span: self.around_now() });
-        self.second += 10;
-        self
-    }
-
-    fn change(&mut self, request: Request, status: Status) -> &mut Self {
-        let order = self.store(request.order_id().unwrap(), status);
-        self.call(request, Answer::Order { order, is_new: status == Held })
-    }
-
-    fn pay(&mut self, id: &str) -> &mut Self {
-        self.change(Request::Confirm { id: id.into() }, Confirmed)
-    }
-
-    fn sell(&mut self, id: &str) -> &mut Self {
-        self.change(place(id), Held).pay(id)
-    }
-
-    fn refund(&mut self, id: &str) -> &mut Self {
-        self.change(Request::Cancel { id: id.into(), force: true }, Cancelled)
-    }
-
-    /// Records a restock request, and does not change the ledger.
-    fn ask_for_stock(&mut self, stock: i64, answer: Answer) -> &mut Self {
-        self.call(Request::Restock { terms: terms(stock), tag: String::new() }, answer)
-    }
-
-    fn queue(&mut self, id: &str) -> &mut Self {
-        self.call(place(id), shown(self.order(id, Queued)))
-    }
-
-    #[track_caller]
-    fn breaks(&self, kinds: &[Kind]) {
-        let violations = check(&self.history, &self.ledger);
-        let mut found: Vec<_> = violations.iter().map(|violation| violation.kind).collect();
-        found.sort();
-        found.dedup();
-        assert_eq!(found, kinds, "{violations:#?}");
-    }
-}
 
 #[test]
 fn an_honest_history_passes() {
@@ -194,18 +63,20 @@ fn an_acknowledged_restock_that_the_ledger_lacks_is_lost() {
 fn an_event_that_was_shown_and_is_gone_is_lost() {
     let mut builder = HistoryBuilder::sold_out();
     let event = Event { seq: 5, data: builder.order("x1", Cancelled) };
-    builder.call(Request::Follow { after: 4 }, Answer::Events(vec![event])).breaks(&[Kind::Lost]);
+    builder
+        .call(Request::Follow { after: 4 }, Answer::Events(vec![event]))
+        .breaks(&[Kind::Lost, Kind::MissedEvent]);
 }
 
 #[test]
 fn an_undecided_ticket_is_lost_unless_redis_was_flushed_since() {
     let mut builder = HistoryBuilder::sold_out();
-    builder.history.redis_flushes.push(builder.around_now());
+    builder.history.effects.redis_flushes.push(builder.around_now());
     builder.second += 10;
     builder.queue("z1").breaks(&[Kind::Lost]);
     builder.store("z1", Rejected);
     builder.queue("z1").breaks(&[Kind::Lost]);
-    builder.history.redis_flushes.push(builder.around_now());
+    builder.history.effects.redis_flushes.push(builder.around_now());
     builder.breaks(&[]);
 }
 
@@ -303,6 +174,6 @@ fn a_problem_in_the_products_own_audit_counts_too() {
 #[test]
 fn a_seed_with_no_fault_does_not_pass() {
     let mut calm = HistoryBuilder::sold_out();
-    calm.history.faults_injected = 0;
+    calm.history.effects.faults_injected = 0;
     calm.breaks(&[Kind::NoFault]);
 }
