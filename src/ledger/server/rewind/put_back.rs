@@ -29,6 +29,7 @@ impl Monitor {
         for sale in self.losses.keys().cloned().collect::<Vec<_>>() {
             let mut loss = self.losses.remove(&sale).expect("it was just listed");
             let may_go_on = self.put_back_one(fence, &sale, &mut loss).await;
+            let may_go_on = may_go_on.or_else(|fault| pass_over_damage(&sale, &loss, fault));
             loss.tries += u32::from(may_go_on.is_ok());
             let is_over = matches!(may_go_on, Ok(false));
             if is_over || (may_go_on.is_ok() && loss.tries == TRIES_BEFORE_REPORT) {
@@ -138,6 +139,18 @@ impl Loss {
     fn has_work(&self) -> bool {
         !self.is_stopped || self.terms.is_some() || !self.orders.is_empty()
     }
+}
+
+/// Under a sale's lock, only damaged tables give a duplicate key. A sale that has stopped does no
+/// harm, so it must not keep the node from its other sales.
+fn pass_over_damage(sale: &SaleId, loss: &Loss, fault: Fault) -> Result<bool> {
+    if !(fault.kind == FaultKind::DuplicateKey && loss.is_stopped) {
+        return Err(fault);
+    }
+    if loss.tries == 0 {
+        tracing::error!(%sale, "cannot put back lost orders, since the sale's rows are damaged: {fault}");
+    }
+    Ok(true)
 }
 
 pub(super) fn report_remaining(sale: &SaleId, loss: &Loss, is_over: bool) {
