@@ -125,7 +125,7 @@ impl<'a> Deployment<'a> {
     }
 
     fn victims(&mut self) -> Vec<(Target, Victim<'_>)> {
-        let mut victims = Vec::new();
+        let (mut victims, nodes) = (Vec::new(), self.nodes.len());
         let mut add = |part, n, victim| victims.push((Target(part, n), victim));
         for (n, Node { server, from_clients, to_database }) in self.nodes.iter_mut().enumerate() {
             add(Part::Node, n, Victim::Node(server, from_clients));
@@ -135,7 +135,7 @@ impl<'a> Deployment<'a> {
             }
         }
         if let Some((daemon, tables)) = &mut self.database {
-            add(Part::Database, 0, Victim::Database(daemon, tables));
+            add(Part::Database, 0, Victim::Database(daemon, tables, nodes));
         }
         if let Some(WiredRedis { servers, wires }) = &mut self.redis {
             for (n, (shard, wire)) in servers.shards.iter_mut().zip(wires).enumerate() {
@@ -179,7 +179,8 @@ impl Node {
 enum Victim<'a> {
     /// A node, and the wire that leads to it.
     Node(&'a mut Server, &'a Wire),
-    Database(&'a mut Daemon, &'a Mysql),
+    /// The server, the ledger's tables, and how many nodes use them.
+    Database(&'a mut Daemon, &'a Mysql, usize),
     Redis(&'a mut Shard),
     Wire(&'a Wire),
 }
@@ -201,16 +202,16 @@ impl Victim<'_> {
             (Self::Node(server, wire), FaultKind::Kill) => kill_node(server, wire),
             (Self::Node(server, _), FaultKind::FullDisk) => server.limit_file_size(0),
             (
-                Self::Database(Daemon { process, .. }, _) | Self::Redis(Shard { process, .. }),
+                Self::Database(Daemon { process, .. }, ..) | Self::Redis(Shard { process, .. }),
                 FaultKind::Kill,
             ) => process.kill(),
             (
-                Self::Database(Daemon { process, .. }, _) | Self::Redis(Shard { process, .. }),
+                Self::Database(Daemon { process, .. }, ..) | Self::Redis(Shard { process, .. }),
                 FaultKind::FullDisk,
             ) => process.fill_disk(),
             (Self::Node(server, _), FaultKind::Replace(_)) => replacing::back_up(server),
-            (Self::Database(daemon, tables), FaultKind::Replace(replacement)) => {
-                replacing::copy_database(daemon, tables, replacement);
+            (Self::Database(daemon, tables, nodes), FaultKind::Replace(replacement)) => {
+                replacing::copy_database(daemon, tables, *nodes, replacement);
             }
             (Self::Redis(shard), FaultKind::Flush) => shard.run("FLUSHALL"),
             (Self::Wire(wire), FaultKind::Wire(trouble)) => wire.trouble(trouble, rng.fork()),
@@ -227,7 +228,7 @@ impl Victim<'_> {
             (Self::Node(server, _), FaultKind::FullDisk) => {
                 server.limit_file_size(rlimit::INFINITY);
             }
-            (Self::Database(daemon, tables), FaultKind::Replace(replacement)) => {
+            (Self::Database(daemon, tables, _), FaultKind::Replace(replacement)) => {
                 replacing::replace_database(daemon, tables, replacement);
             }
             (Self::Node(server, wire), _) => {
@@ -242,7 +243,7 @@ impl Victim<'_> {
             }
             // Restart after a full disk too, because each server stops itself when it cannot write
             // its log.
-            (Self::Database(daemon, _), _) => daemon.restart(),
+            (Self::Database(daemon, ..), _) => daemon.restart(),
             (Self::Redis(shard), _) => shard.restart(),
         }
         true
@@ -251,7 +252,7 @@ impl Victim<'_> {
     fn signal(&self, name: &str) {
         match self {
             Self::Node(server, _) => server.signal(name),
-            Self::Database(daemon, _) => daemon.signal(name),
+            Self::Database(daemon, ..) => daemon.signal(name),
             Self::Redis(shard) => shard.process.signal(name),
             Self::Wire(_) => unreachable!("a wire is no process"),
         }

@@ -8,11 +8,12 @@ use std::{
 
 use super::plan::Replacement;
 use crate::support::{
-    assert_succeeds, cli::Cli, daemon::Daemon, mysql::Mysql, process::installed, server::Server,
+    assert_succeeds, cli::Cli, daemon::Daemon, eventually, mysql::Mysql, process::installed,
+    server::Server,
 };
 
 /// Takes the copy that [`replace_database`] puts in place.
-pub fn copy_database(daemon: &Daemon, tables: &Mysql, replacement: Replacement) {
+pub fn copy_database(daemon: &Daemon, tables: &Mysql, nodes: usize, replacement: Replacement) {
     match replacement {
         Replacement::CurrentReplica => {}
         Replacement::LaggingReplica => {
@@ -25,9 +26,20 @@ pub fn copy_database(daemon: &Daemon, tables: &Mysql, replacement: Replacement) 
             let mut dump = client("mysqldump", daemon, tables);
             dump.args(["--single-transaction", "--no-tablespaces", "--hex-blob"]);
             assert_succeeds(dump.stdout(File::create(copy_of(daemon)).unwrap()));
+            wait_for_heartbeats(tables, nodes);
         }
         Replacement::Backup => unreachable!("a backup is of SQLite"),
     }
+}
+
+/// A node cannot see that a dump is being loaded if the dump has the node's latest heartbeat. It then
+/// writes to the half-loaded tables, and damages them.
+fn wait_for_heartbeats(tables: &Mysql, nodes: usize) {
+    let mut root = tables.root();
+    let dumped_at = root.run("SELECT UTC_TIMESTAMP(6)").remove(0);
+    eventually(|| {
+        root.count(&format!("stockgate_witnesses WHERE seen_at > '{dumped_at}'")) >= nodes
+    });
 }
 
 pub fn replace_database(daemon: &mut Daemon, tables: &Mysql, replacement: Replacement) {
