@@ -41,8 +41,8 @@ use parking_lot::Mutex;
 
 use self::{deployment::ReusedServers, plan::Plan, tally::Tally};
 
-/// These seeds cover SQLite, mixed guards, the SQL queue, and the gate with the Redis queue on a
-/// Cluster.
+/// These seeds cover a backup on SQLite, a lagging replica with mixed guards, a dump with the SQL
+/// queue, and plain faults with the gate and the Redis queue on a Cluster.
 const USUAL_SEEDS: &str = "1,6,12,14";
 /// A seed spends most of its time waiting.
 const WORKERS_PER_CORE: usize = 3;

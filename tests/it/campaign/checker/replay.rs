@@ -209,10 +209,11 @@ impl<'a> Replay<'a> {
 fn terms_in_force(history: &History) -> Vec<(&Sale, Span)> {
     let mut terms_in_force = vec![(&history.terms, ALWAYS)];
     for Call { request, answer, span, .. } in &history.calls {
-        let Request::Restock { terms, .. } = request else { continue };
+        let Request::Restock { terms, tag } = request else { continue };
         match answer {
             Answer::Refused(_) => continue,
-            Answer::Sale { .. } => {
+            // A PUT that changes nothing keeps the tag, so a node may still put a lost restock back.
+            Answer::Sale { tag: new_tag, .. } if new_tag != tag => {
                 for (_, period) in &mut terms_in_force {
                     period.until = period.until.min(span.until);
                 }

@@ -145,7 +145,7 @@ impl HistoryBuilder {
 
     /// Records a restock request, and does not change the ledger.
     pub fn ask_for_stock(&mut self, stock: i64, answer: Answer) -> &mut Self {
-        self.call(Request::Restock { terms: terms(stock), tag: String::new() }, answer)
+        self.call(Request::Restock { terms: terms(stock), tag: "old".into() }, answer)
     }
 
     pub fn queue(&mut self, id: &str) -> &mut Self {
