@@ -9,7 +9,7 @@ use std::{
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::Deserialize;
-use serde_json::{Value, from_str, json};
+use serde_json::{Value, from_str, from_value, json};
 
 use super::{
     history::{Answer, Call, Event, Order, Request, Span, Status},
@@ -138,7 +138,7 @@ fn understand(request: &Request, reply: &Reply) -> Option<Answer> {
         }
         (200, Request::Follow { .. }) => Answer::Events(from_str::<EventPage>(text).ok()?.events),
         (200, Request::Restore { .. }) => {
-            Answer::Restored(from_str::<Value>(text).ok()?["failed"].as_array()?.clone())
+            Answer::Restored(from_value(from_str::<Value>(text).ok()?["failed"].take()).ok()?)
         }
         (200, _) | (201 | 202, Request::Place { .. }) => {
             let order: Order = from_str(text).ok()?;

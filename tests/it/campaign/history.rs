@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 pub struct History {
     /// The terms with which the sale was made.
@@ -133,8 +132,7 @@ pub enum Answer {
         tag: String,
     },
     Events(Vec<Event>),
-    /// The orders that a restore did not store, each with its cause.
-    Restored(Vec<Value>),
+    Restored(Vec<NotRestored>),
     Refused(Refusal),
     /// An answer that the API does not define.
     Garbled(#[expect(dead_code, reason = "it is printed")] String),
@@ -168,6 +166,12 @@ pub struct Refusal {
     /// A queue has stored the order as rejected.
     #[serde(default)]
     pub rejected: bool,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct NotRestored {
+    pub id: String,
+    pub code: String,
 }
 
 /// The ledger at one moment, after all faults ended and the remaining stock was offered to fresh

@@ -8,8 +8,8 @@ use super::{
     tokens,
 };
 use crate::campaign::history::{
-    Answer, Call, Cart, Event, Order, Refusal, Request, Sale, Span,
-    Status::{Cancelled, Confirmed, Expired, Queued, Rejected},
+    Answer, Call, Cart, Event, NotRestored, Order, Refusal, Request, Sale, Span,
+    Status::{Cancelled, Confirmed, Expired, Held, Queued, Rejected},
 };
 
 /// InnoDB shows a commit before it has synced it. No order is reported that early, but a count or a
@@ -24,7 +24,12 @@ pub(super) fn check(replay: &Replay<'_>, verdict: &mut Verdict) {
         let may_be_lost = replay.may_be_from_lost_history(call);
         match &call.answer {
             Answer::Unknown => {}
-            Answer::Restored(failed) => require(failed.is_empty(), Kind::Lost),
+            Answer::Restored(failed) => {
+                require(
+                    failed.iter().all(|order| case.is_named_for_a_refund(&order.id)),
+                    Kind::Lost,
+                );
+            }
             Answer::Garbled(_) => require(false, Kind::WrongAnswer),
             Answer::Order { order, .. } if order.status == Queued => {
                 require(case.ticket_is_kept(order), Kind::Lost);
@@ -112,6 +117,25 @@ impl Case<'_> {
         call.token.as_ref().is_some_and(|buyer| tokens::is_spent(self.replay, state, buyer))
     }
 
+    /// A hold whose payment is lost can be cancelled before the operator's restore, which must say so.
+    fn is_named_for_a_refund(&self, id: &str) -> bool {
+        let history = self.replay.history;
+        let is_cancelled = self.replay.calls_about(id).iter().any(|call| {
+            matches!(call.request, Request::Cancel { force: false, .. })
+                && !matches!(call.answer, Answer::Refused(_))
+        });
+        let was_held = (1..=self.replay.events.len()).any(|state| {
+            let status_at = |state| self.replay.order_at(state, id).map(|order| order.status);
+            (status_at(state - 1), status_at(state)) == (Some(Held), Some(Cancelled))
+        });
+        let names_it = |order: &NotRestored| order.id == id && order.code == "order_cancelled";
+        is_cancelled
+            && was_held
+            && history.calls.iter().any(
+                |call| matches!(&call.answer, Answer::Restored(failed) if failed.iter().any(names_it)),
+            )
+    }
+
     /// Whether an order of the lost history ends as it was told, or as it may have become since.
     fn is_kept(&self, told: &Order) -> bool {
         let Some(last) = self.replay.final_order(&told.cart.id) else { return false };
@@ -120,7 +144,9 @@ impl Case<'_> {
                 && !matches!(call.answer, Answer::Refused(_))
         });
         let has_moved_on = told.status.may_become(last.status)
-            && (told.status != Confirmed || (is_refunded && !last.is_paid_too_late()));
+            && (told.status != Confirmed
+                || (is_refunded && !last.is_paid_too_late())
+                || self.is_named_for_a_refund(&told.cart.id));
         (&last.cart, last.created_at) == (&told.cart, told.created_at)
             && (last.status == told.status || has_moved_on)
     }

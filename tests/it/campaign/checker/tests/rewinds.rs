@@ -2,7 +2,7 @@
 
 use super::{HistoryBuilder, Kind, place, refusal};
 use crate::campaign::history::{
-    Answer, Order, Request,
+    Answer, NotRestored, Order, Request,
     Status::{Cancelled, Expired, Held},
 };
 
@@ -38,11 +38,17 @@ fn an_order_or_a_payment_that_is_not_put_back_is_lost() {
 }
 
 #[test]
-fn a_lost_payment_is_not_undone_by_a_cancel_without_force() {
+fn a_lost_payment_that_a_cancel_undoes_must_be_named_by_the_restore() {
     let (mut builder, [held, _]) = with_a_loss();
     builder.restore(held);
     builder.change(Request::Cancel { id: "y1".into(), force: false }, Cancelled);
     builder.resume().sell("z1").breaks(&[Kind::Lost]);
+    for (id, kinds) in [("y1", &[][..]), ("x1", &[Kind::Lost])] {
+        let failed = vec![NotRestored { id: id.into(), code: "order_cancelled".into() }];
+        builder
+            .call(Request::Restore { orders: Vec::new() }, Answer::Restored(failed))
+            .breaks(kinds);
+    }
 }
 
 #[test]
