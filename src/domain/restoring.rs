@@ -81,6 +81,8 @@ pub(super) fn restore_terms(books: &mut Books, lost: &Sale) -> Answer {
         known => {
             let (is_missing, now) = (known.is_none(), books.facts.now);
             editing::set_terms(books, terms_to_restore(lost))?;
+            // Equal terms need their revision too, or another node's earlier edit would replace them.
+            (books.changes.sale, books.changes.every_item) = (true, true);
             let sale = books.facts.sale.as_mut().expect("it has just got its terms");
             // The old revision lets another node restore an edit that came after this one.
             (sale.created_at, sale.revision) = (lost.created_at, lost.revision);
