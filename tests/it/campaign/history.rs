@@ -14,6 +14,10 @@ pub struct History {
 }
 
 impl History {
+    pub fn may_be_lost(&self, span: Span) -> bool {
+        self.effects.rewind.is_some_and(|rewind| rewind.lost_period().overlaps(span))
+    }
+
     /// The span within which the operator resumed the sale, if it had stopped.
     pub fn resume(&self) -> Option<Span> {
         let resumes = self.calls.iter().filter(|call| matches!(call.request, Request::Resume));

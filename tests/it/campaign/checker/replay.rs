@@ -120,7 +120,7 @@ impl<'a> Replay<'a> {
     }
 
     pub fn may_be_from_lost_history(&self, call: &Call) -> bool {
-        self.history.effects.rewind.is_some_and(|rewind| rewind.lost_period().overlaps(call.span))
+        self.history.may_be_lost(call.span)
     }
 
     /// Whether the call has a token, and names an order that was sent for another buyer.
@@ -207,18 +207,23 @@ impl<'a> Replay<'a> {
 /// Restocks are sent one by one, under `If-Match`. So an acknowledged restock ends all earlier
 /// ones, even those that have not arrived yet.
 fn terms_in_force(history: &History) -> Vec<(&Sale, Span)> {
-    let mut terms_in_force = vec![(&history.terms, ALWAYS)];
+    let (mut terms_in_force, mut unanswered) = (vec![(&history.terms, ALWAYS)], Vec::new());
     for Call { request, answer, span, .. } in &history.calls {
         let Request::Restock { terms, tag } = request else { continue };
         match answer {
             Answer::Refused(_) => continue,
             // A PUT that changes nothing keeps the tag, so a node may still put a lost restock back.
-            Answer::Sale { tag: new_tag, .. } if new_tag != tag => {
-                for (_, period) in &mut terms_in_force {
-                    period.until = period.until.min(span.until);
+            Answer::Sale { tag: new_tag, .. } if new_tag == tag => {}
+            Answer::Sale { .. } => {
+                // A rewind brings an old tag back, and an unanswered restock may then still match it.
+                let may_be_lost = history.may_be_lost(*span);
+                for (n, (_, period)) in terms_in_force.iter_mut().enumerate() {
+                    if !(may_be_lost && unanswered.contains(&n)) {
+                        period.until = period.until.min(span.until);
+                    }
                 }
             }
-            _ => {}
+            _ => unanswered.push(terms_in_force.len()),
         }
         terms_in_force.push((terms, Span { from: span.from, ..ALWAYS }));
     }
