@@ -36,10 +36,15 @@ pub fn copy_database(daemon: &Daemon, tables: &Mysql, nodes: usize, replacement:
 /// writes to the half-loaded tables, and damages them.
 fn wait_for_heartbeats(tables: &Mysql, nodes: usize) {
     let mut root = tables.root();
-    let dumped_at = root.run("SELECT UTC_TIMESTAMP(6)").remove(0);
-    eventually(|| {
-        root.count(&format!("stockgate_witnesses WHERE seen_at > '{dumped_at}'")) >= nodes
-    });
+    root.run("CREATE TEMPORARY TABLE dumped (node BINARY(16), beat BIGINT)");
+    for row in root.run("SELECT HEX(node), beat FROM stockgate_beats") {
+        let (node, beat) = row.split_once(' ').unwrap();
+        root.run(&format!("INSERT INTO dumped VALUES (x'{node}', {beat})"));
+    }
+    // Only the beat after the next shows that the node has got its answer to the next.
+    let ahead =
+        "stockgate_beats b LEFT JOIN dumped d USING (node) WHERE b.beat > COALESCE(d.beat + 1, 0)";
+    eventually(|| root.count(ahead) >= nodes);
 }
 
 pub fn replace_database(daemon: &mut Daemon, tables: &Mysql, replacement: Replacement) {
