@@ -2,10 +2,12 @@
 //!
 //! 1. `plan` derives a setup, sales, a mix of requests and a schedule of faults from the seed.
 //! 2. `deployment` starts the servers, with a `wire` (a TCP proxy) on each link, and injects the
-//!    faults.
-//! 3. Meanwhile `crowd` sends requests, and records every answer in a `history`.
-//! 4. After the last fault, `closing` sells what is left and reads the ledger.
-//! 5. `checker` compares the history with the ledger.
+//!    faults. `replacing` does the failovers and restores among them.
+//! 3. Meanwhile `crowd` sends requests, and records every answer in a `history`. `webhooks` records
+//!    the posts.
+//! 4. After the last fault, the `operator` mends any sale that has stopped. Then `closing` sells
+//!    what is left and reads the ledger.
+//! 5. `checker` compares the history with the ledger, and allows for the faults' `effects`.
 //!
 //! `CAMPAIGN_SEEDS=1-200 scripts/test campaign` runs more seeds, and `CAMPAIGN_WORKERS` says how
 //! many run side by side.
@@ -15,11 +17,15 @@ mod client;
 mod closing;
 mod crowd;
 mod deployment;
+mod effects;
 mod history;
+mod operator;
 mod plan;
+mod replacing;
 mod seed;
 mod setups;
 mod tally;
+mod webhooks;
 mod wire;
 
 use std::{
@@ -35,8 +41,8 @@ use parking_lot::Mutex;
 
 use self::{deployment::ReusedServers, plan::Plan, tally::Tally};
 
-/// These seeds cover SQLite, mixed guards, the SQL queue, and the gate with the Redis queue on a
-/// Cluster.
+/// These seeds cover a backup on SQLite, a lagging replica with mixed guards, a dump with the SQL
+/// queue, and plain faults with the gate and the Redis queue on a Cluster.
 const USUAL_SEEDS: &str = "1,6,12,14";
 /// A seed spends most of its time waiting.
 const WORKERS_PER_CORE: usize = 3;
