@@ -10,14 +10,19 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::{Connection, identity::SERVER_RUN, literals::append_list};
+use super::{
+    Connection,
+    identity::SERVER_RUN,
+    literals::append_list,
+    witnesses::{IS_IN_MID_LOAD, WITNESSES},
+};
 use crate::ledger::{
     fault::{Fault, FaultKind, Result},
     tables::Value,
 };
 
-/// A fence holds while the server is one of the checked ones, and has the node's latest heartbeat.
-/// Once it is broken it stays so, and the node makes a new one after its check.
+/// A fence holds while the server is one of the checked ones, has the node's latest heartbeat, and is
+/// not loading a dump. Once it is broken it stays so, and the node makes a new one after its check.
 pub struct Fence {
     node: Uuid,
     /// As a list in SQL.
@@ -53,14 +58,14 @@ impl Fence {
         Fault::new(FaultKind::Unchecked, "the node is checking that the ledger has lost nothing")
     }
 
-    /// Gives a row only if the fence no longer holds.
+    /// Gives a row only if the fence no longer holds. A node that is not listed yet has no heartbeat to
+    /// miss, and its own check deals with a dump that is being loaded.
     fn query(&self) -> String {
+        let (runs, node, beat) = (&self.server_runs, self.node.simple(), self.last_beat.lock().0);
         format!(
-            "SELECT 1 FROM DUAL WHERE {SERVER_RUN} NOT IN {}
-             OR COALESCE((SELECT beat FROM stockgate_beats WHERE node = x'{}'), 0) < {}",
-            self.server_runs,
-            self.node.simple(),
-            self.last_beat.lock().0
+            "SELECT 1 FROM DUAL WHERE {SERVER_RUN} NOT IN {runs} OR {beat} > 0 AND NOT (
+                 SELECT COALESCE(MAX(node = x'{node}' AND b.beat >= {beat}) > MAX({IS_IN_MID_LOAD}), 0)
+                 FROM {WITNESSES})"
         )
     }
 }

@@ -16,6 +16,9 @@ use crate::{
     },
 };
 
+pub(super) const WITNESSES: &str = "stockgate_witnesses w LEFT JOIN stockgate_beats b USING (node)";
+pub(super) const IS_IN_MID_LOAD: &str = "w.beat > COALESCE(b.beat, 0)";
+
 /// A node that is listed in the ledger.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Witness {
@@ -24,9 +27,16 @@ pub struct Witness {
     /// A dump is being loaded: `stockgate_beats` has been replaced, and `stockgate_witnesses` not yet.
     pub is_in_mid_load: bool,
     pub seen_at: Timestamp,
-    pub is_asked: bool,
+    /// Set from the start of a roll call until this node answers.
+    pub asked_at: Option<Timestamp>,
     /// The node that asked has seen the ledger go back in time.
     pub is_after_loss: bool,
+}
+
+impl Witness {
+    pub fn is_asked(&self) -> bool {
+        self.asked_at.is_some()
+    }
 }
 
 /// What the ledger says about its nodes and its server.
@@ -42,8 +52,10 @@ pub struct NodeList {
 impl Connection {
     pub async fn node_list(&mut self) -> Result<NodeList> {
         let (server, now) = self.server_run().await?;
-        let select = "SELECT HEX(node), w.beat, w.beat > COALESCE(b.beat, 0), seen_at, is_asked, is_after_loss
-            FROM stockgate_witnesses w LEFT JOIN stockgate_beats b USING (node) ORDER BY node";
+        let select = format!(
+            "SELECT HEX(node), w.beat, {IS_IN_MID_LOAD}, seen_at, asked_at, is_after_loss
+             FROM {WITNESSES} ORDER BY node"
+        );
         let witness = |row: &mut Row<'_>| {
             let (node, beat, is_in_mid_load) = (row.text()?, row.int()?, row.int()? != 0);
             Ok(Witness {
@@ -51,11 +63,11 @@ impl Connection {
                 beat,
                 is_in_mid_load,
                 seen_at: row.time()?,
-                is_asked: row.int()? != 0,
+                asked_at: row.optional_time()?,
                 is_after_loss: row.int()? != 0,
             })
         };
-        let witnesses = self.all(select, &[], witness).await?;
+        let witnesses = self.all(&select, &[], witness).await?;
         let checked = self.checked_servers().await?;
         let listings =
             self.one("SELECT total FROM stockgate_listings", &[], |row| row.int()).await?;
@@ -70,11 +82,14 @@ impl Connection {
     }
 
     pub fn ask_every_witness(&mut self, is_after_loss: bool) {
-        self.script.add(format!("UPDATE stockgate_witnesses SET is_asked = TRUE, is_after_loss = is_after_loss OR {is_after_loss}"));
+        self.script.add(format!(
+            "UPDATE stockgate_witnesses SET asked_at = COALESCE(asked_at, UTC_TIMESTAMP(6)),
+             is_after_loss = is_after_loss OR {is_after_loss}"
+        ));
     }
 
     pub fn answer_roll_call(&mut self, node: Uuid) {
-        let update = "UPDATE stockgate_witnesses SET is_asked = FALSE, is_after_loss = FALSE";
+        let update = "UPDATE stockgate_witnesses SET asked_at = NULL, is_after_loss = FALSE";
         self.script.add(format!("{update} {}", of(node)));
     }
 
@@ -83,7 +98,7 @@ impl Connection {
         self.script.add("UPDATE stockgate_listings SET total = total + 1");
         self.script.add(format!("REPLACE INTO stockgate_beats VALUES ({node}, 0)"));
         self.script.add(format!(
-            "INSERT INTO stockgate_witnesses VALUES ({node}, 0, UTC_TIMESTAMP(6), FALSE, FALSE)"
+            "INSERT INTO stockgate_witnesses VALUES ({node}, 0, UTC_TIMESTAMP(6), NULL, FALSE)"
         ));
     }
 
@@ -99,11 +114,11 @@ impl Connection {
     }
 
     /// Makes the open write fail as a conflict if the witness has changed since it was read.
-    pub fn remove_witness(&mut self, &Witness { node, beat, is_asked, .. }: &Witness) {
-        let own = of(node);
+    pub fn remove_witness(&mut self, witness: &Witness) {
+        let (own, beat, is_asked) = (of(witness.node), witness.beat, witness.is_asked());
         self.script.must_match(1, |script| {
             script.add(format!(
-                "DELETE FROM stockgate_witnesses {own} AND beat = {beat} AND is_asked = {is_asked}"
+                "DELETE FROM stockgate_witnesses {own} AND beat = {beat} AND (asked_at IS NOT NULL) = {is_asked}"
             ));
         });
         self.script.add(format!("DELETE FROM stockgate_beats {own}"));

@@ -127,6 +127,7 @@ pub(super) async fn transact(
     if let Some((_, changed)) = all().find(|(_, decided)| !decided.decision.changes.is_empty()) {
         let receipt = Receipt::new(changed.decision.facts.now);
         outcome = commit(core, db, receipt).await?;
+        core.new_commits.notify_one();
         for (sale, Decided { row, decision }) in all().filter(|_| outcome.is_ok()) {
             core.journal.lock().note_commit(sale, decision, receipt);
             if let Some(row) = *row {

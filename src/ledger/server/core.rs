@@ -7,7 +7,10 @@ use std::{
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use tokio::time::{sleep, sleep_until};
+use tokio::{
+    sync::Notify,
+    time::{sleep, sleep_until},
+};
 
 use super::{
     Guard,
@@ -36,6 +39,8 @@ pub(super) struct Core {
     pub synced: SyncedVersions,
     pub journal: Mutex<Journal>,
     pub fence: CurrentFence,
+    /// Wakes the heartbeat after a commit.
+    pub new_commits: Notify,
     pub commits: ConnectionLimit,
     pub lookups: ConnectionLimit,
     pub lists: ConnectionLimit,
@@ -80,6 +85,7 @@ impl Core {
             synced: SyncedVersions::default(),
             journal: Mutex::default(),
             fence: CurrentFence::default(),
+            new_commits: Notify::new(),
             commits: ConnectionLimit::new(8, log("commits to the database")),
             lookups: ConnectionLimit::new(6, reads.clone()),
             lists: ConnectionLimit::new(2, reads.clone()),

@@ -125,7 +125,7 @@ impl<'a> Deployment<'a> {
     }
 
     fn victims(&mut self) -> Vec<(Target, Victim<'_>)> {
-        let (mut victims, nodes) = (Vec::new(), self.nodes.len());
+        let mut victims = Vec::new();
         let mut add = |part, n, victim| victims.push((Target(part, n), victim));
         for (n, Node { server, from_clients, to_database }) in self.nodes.iter_mut().enumerate() {
             add(Part::Node, n, Victim::Node(server, from_clients));
@@ -135,7 +135,7 @@ impl<'a> Deployment<'a> {
             }
         }
         if let Some((daemon, tables)) = &mut self.database {
-            add(Part::Database, 0, Victim::Database(daemon, tables, nodes));
+            add(Part::Database, 0, Victim::Database(daemon, tables));
         }
         if let Some(WiredRedis { servers, wires }) = &mut self.redis {
             for (n, (shard, wire)) in servers.shards.iter_mut().zip(wires).enumerate() {
@@ -179,8 +179,7 @@ impl Node {
 enum Victim<'a> {
     /// A node, and the wire that leads to it.
     Node(&'a mut Server, &'a Wire),
-    /// The server, the ledger's tables, and how many nodes use them.
-    Database(&'a mut Daemon, &'a Mysql, usize),
+    Database(&'a mut Daemon, &'a Mysql),
     Redis(&'a mut Shard),
     Wire(&'a Wire),
 }
@@ -210,8 +209,8 @@ impl Victim<'_> {
                 FaultKind::FullDisk,
             ) => process.fill_disk(),
             (Self::Node(server, _), FaultKind::Replace(_)) => replacing::back_up(server),
-            (Self::Database(daemon, tables, nodes), FaultKind::Replace(replacement)) => {
-                replacing::copy_database(daemon, tables, *nodes, replacement);
+            (Self::Database(daemon, tables), FaultKind::Replace(replacement)) => {
+                replacing::copy_database(daemon, tables, replacement);
             }
             (Self::Redis(shard), FaultKind::Flush) => shard.run("FLUSHALL"),
             (Self::Wire(wire), FaultKind::Wire(trouble)) => wire.trouble(trouble, rng.fork()),
@@ -228,7 +227,7 @@ impl Victim<'_> {
             (Self::Node(server, _), FaultKind::FullDisk) => {
                 server.limit_file_size(rlimit::INFINITY);
             }
-            (Self::Database(daemon, tables, _), FaultKind::Replace(replacement)) => {
+            (Self::Database(daemon, tables), FaultKind::Replace(replacement)) => {
                 replacing::replace_database(daemon, tables, replacement);
             }
             (Self::Node(server, wire), _) => {

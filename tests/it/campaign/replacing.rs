@@ -13,7 +13,7 @@ use crate::support::{
 };
 
 /// Takes the copy that [`replace_database`] puts in place.
-pub fn copy_database(daemon: &Daemon, tables: &Mysql, nodes: usize, replacement: Replacement) {
+pub fn copy_database(daemon: &Daemon, tables: &Mysql, replacement: Replacement) {
     match replacement {
         Replacement::CurrentReplica => {}
         Replacement::LaggingReplica => {
@@ -26,25 +26,17 @@ pub fn copy_database(daemon: &Daemon, tables: &Mysql, nodes: usize, replacement:
             let mut dump = client("mysqldump", daemon, tables);
             dump.args(["--single-transaction", "--no-tablespaces", "--hex-blob"]);
             assert_succeeds(dump.stdout(File::create(copy_of(daemon)).unwrap()));
-            wait_for_heartbeats(tables, nodes);
+            wait_for_a_heartbeat(tables);
         }
         Replacement::Backup => unreachable!("a backup is of SQLite"),
     }
 }
 
-/// A node cannot see that a dump is being loaded if the dump has the node's latest heartbeat. It then
-/// writes to the half-loaded tables, and damages them.
-fn wait_for_heartbeats(tables: &Mysql, nodes: usize) {
-    let mut root = tables.root();
-    root.run("CREATE TEMPORARY TABLE dumped (node BINARY(16), beat BIGINT)");
-    for row in root.run("SELECT HEX(node), beat FROM stockgate_beats") {
-        let (node, beat) = row.split_once(' ').unwrap();
-        root.run(&format!("INSERT INTO dumped VALUES (x'{node}', {beat})"));
-    }
-    // Only the beat after the next shows that the node has got its answer to the next.
-    let ahead =
-        "stockgate_beats b LEFT JOIN dumped d USING (node) WHERE b.beat > COALESCE(d.beat + 1, 0)";
-    eventually(|| root.count(ahead) >= nodes);
+/// Nodes know a dump by a heartbeat that it lacks. One node's is enough, even if the others are frozen.
+fn wait_for_a_heartbeat(tables: &Mysql) {
+    let beats = || tables.root().run("SELECT HEX(node), beat FROM stockgate_beats");
+    let dumped = beats();
+    eventually(|| beats().iter().any(|beat| !dumped.contains(beat)));
 }
 
 pub fn replace_database(daemon: &mut Daemon, tables: &Mysql, replacement: Replacement) {

@@ -137,6 +137,11 @@ fn lost_terms_come_back_in_any_order_and_a_lost_close_becomes_an_end() {
         Some(SaleState::Ended)
     );
 
+    // An edit that only undoes an earlier one must still keep that one out.
+    let undone = after(restocked.clone(), 3, &["patch a=1"]);
+    let stored = restore(after(after(Facts::default(), 1, &["put a=1"]), 4, &["rewind"]), &undone);
+    assert!(stored.changes.every_item && restore(stored.facts, &restocked).changes.is_empty());
+
     let namesake = after(Facts::default(), 0, &["put b=1", "rewind"]);
     assert_eq!(summary(&restore(namesake, &restocked).answers[0]), "terms_changed");
 }

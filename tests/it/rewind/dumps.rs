@@ -68,7 +68,6 @@ fn nodes_that_run_sell_nothing_while_a_dump_is_loaded_and_put_back_what_it_lacks
     let dump = database.dump();
     sell(&nodes, "later", 90);
     let seen_seq = last_seq(&sale);
-    let_a_second_pass();
 
     // The load pauses after each table, as a large one does.
     let slow_dump = dump.replace("\nUNLOCK TABLES;", "\nUNLOCK TABLES; DO SLEEP(0.3);");
@@ -256,7 +255,7 @@ fn a_node_that_starts_during_a_roll_call_does_not_end_another_nodes_doubt() {
     nodes[1].kill();
 
     roll_back();
-    eventually(|| database.root().count("stockgate_witnesses WHERE is_asked") == 1);
+    eventually(|| database.root().count("stockgate_witnesses WHERE asked_at IS NOT NULL") == 1);
     nodes[1].restart();
     assert_sells_nothing(&nodes);
     assert_only_the_rest_sells(&nodes, 0, 5);

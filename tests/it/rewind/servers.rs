@@ -90,7 +90,7 @@ fn the_node_that_lost_nothing_sells_nothing_before_the_other_has_looked() {
     let sale = shop.nodes[0].the_sale();
     thread::scope(|scope| {
         let order = scope.spawn(|| retry_on_503(|| sale.buy("new", "new")));
-        eventually(|| shop.new.root().count("stockgate_witnesses WHERE is_asked") == 1);
+        eventually(|| shop.new.root().count("stockgate_witnesses WHERE asked_at IS NOT NULL") == 1);
         shop.nodes[1].signal("CONT");
         order.join().unwrap().refused(409, "paused");
     });

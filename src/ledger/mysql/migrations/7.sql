@@ -18,8 +18,8 @@ CREATE TABLE IF NOT EXISTS stockgate_witnesses (
     node          BINARY(16) NOT NULL PRIMARY KEY,
     beat          BIGINT NOT NULL,
     seen_at       DATETIME(6) NOT NULL,
-    -- A node waits for this one to check that none of its commits is lost.
-    is_asked      BOOLEAN NOT NULL,
+    -- Set while a node waits for this one to check that none of its commits is lost.
+    asked_at      DATETIME(6),
     -- The node that asked has seen the ledger go back in time.
     is_after_loss BOOLEAN NOT NULL
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARSET = utf8mb4;

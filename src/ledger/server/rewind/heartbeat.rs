@@ -7,7 +7,7 @@ use std::{
 
 use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
-use tokio::time::sleep;
+use tokio::time::{sleep_until, timeout_at};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
@@ -23,6 +23,8 @@ use crate::{
 };
 
 const BETWEEN_BEATS: Duration = Duration::from_secs(1);
+/// A beat soon after a commit shows that any dump which lacks the commit is old, however young it is.
+const BETWEEN_BEATS_WITH_COMMITS: Duration = Duration::from_millis(100);
 /// A witness that is silent for so long is removed. Its fence breaks if it comes back.
 const MAX_SILENCE: SignedDuration = SignedDuration::from_secs(10);
 /// How long the first check is tried again, since nodes that start together can conflict.
@@ -34,6 +36,7 @@ pub struct Monitor {
     /// The latest heartbeat that is on disk. 0 while the node has never been listed.
     pub(super) beat: i64,
     beat_sent_at: Instant,
+    list_read_at: Instant,
     /// The ledger's time, and its count of listings, when it was last known to be whole.
     pub(super) intact_at: Timestamp,
     pub(super) listings: i64,
@@ -49,6 +52,7 @@ impl Monitor {
             node: Uuid::new_v4(),
             beat: 0,
             beat_sent_at: Instant::now(),
+            list_read_at: Instant::now(),
             intact_at: Timestamp::MAX,
             listings: 0,
             doubts: Doubts::default(),
@@ -94,7 +98,15 @@ impl Monitor {
             return self.check_ledger().await;
         };
         let heartbeat = async {
-            sleep(BETWEEN_BEATS.saturating_sub(self.beat_sent_at.elapsed())).await;
+            let (core, next) = (self.core.clone(), self.list_read_at + BETWEEN_BEATS);
+            while timeout_at(next.into(), core.new_commits.notified()).await.is_ok()
+                && Instant::now() < next
+            {
+                sleep_until((self.beat_sent_at + BETWEEN_BEATS_WITH_COMMITS).into()).await;
+                let mut db = core.connection_behind(&fence).await?;
+                db.begin_write();
+                self.commit_with_beat(&mut db, &fence, fence.time()).await?;
+            }
             self.heartbeat(&fence).await
         };
         // A heartbeat may be waiting for a server that is gone.
@@ -102,23 +114,24 @@ impl Monitor {
         self.put_back(&fence).await
     }
 
+    /// The beat of every second, which also answers roll calls and removes silent witnesses.
     async fn heartbeat(&mut self, fence: &Arc<Fence>) -> Result<()> {
         let mut db = self.core.connection_behind(fence).await?;
         db.begin_write();
         let list = db.node_list().await?;
-        let is_in_order =
-            |own: &Witness| own.beat >= self.beat && !own.is_in_mid_load && !own.is_asked;
+        let is_in_order = |own: &Witness| own.beat >= self.beat && !own.is_asked();
         let is_whole = list.is_checked() && list.listings >= self.listings;
         if !(is_whole && self.own(&list).is_some_and(is_in_order)) {
             return Err(db.break_fence().await);
         }
         for other in list.witnesses.iter().filter(|other| other.node != self.node) {
-            if !other.is_asked && list.now.duration_since(other.seen_at).abs() > MAX_SILENCE {
+            if !other.is_asked() && list.now.duration_since(other.seen_at).abs() > MAX_SILENCE {
                 db.remove_witness(other);
             }
         }
         self.commit_with_beat(&mut db, fence, list.now).await?;
         (self.intact_at, self.listings) = (list.now, list.listings);
+        self.list_read_at = Instant::now();
         Ok(())
     }
 
@@ -161,7 +174,7 @@ impl Monitor {
         db.begin_write();
         db.lock_node_list();
         let (list, home) = (db.node_list().await?, db.home().await?);
-        if let Some(own) = self.own(&list).filter(|own| !own.is_asked && list.is_checked()) {
+        if let Some(own) = self.own(&list).filter(|own| !own.is_asked() && list.is_checked()) {
             db.remove_witness(own);
             db.add_checked_server(&list.server, &home)?;
         }

@@ -37,6 +37,10 @@ impl NodeList {
         self.checked.iter().any(|checked| checked.server == self.server)
     }
 
+    fn is_in_mid_load(&self) -> bool {
+        self.witnesses.iter().any(|witness| witness.is_in_mid_load)
+    }
+
     /// Whether these are the tables that were last checked, after at most a crash or a move within
     /// a cluster. A new or newly migrated ledger has never been checked.
     fn has_the_same_tables(&self, home: &Home, silent: &[&Witness]) -> bool {
@@ -60,7 +64,7 @@ impl Monitor {
         db.check_writable().await?;
         let (list, home) = (db.node_list().await?, db.home().await?);
         let own = self.own(&list);
-        if own.is_some_and(|own| own.is_in_mid_load) {
+        if self.beat > 0 && list.is_in_mid_load() {
             let cause = "a dump is being loaded, and this node waits for its end. If no load is \
                          running, the last one was cut off: load the dump again";
             return Err(Fault::new(FaultKind::Temporary, cause));
@@ -73,7 +77,7 @@ impl Monitor {
         db.fence = Some(fence.clone());
 
         self.look_for_signs(&mut db, &list).await?;
-        if self.doubts.has_gone_back || !list.is_checked() {
+        if self.doubts.has_gone_back || self.doubts.has_unknown_losses || !list.is_checked() {
             db.begin_write();
             db.lock_node_list();
             db.ask_every_witness(self.doubts.has_gone_back);
@@ -104,7 +108,8 @@ impl Monitor {
             // This node comes after the roll call, which may have given up on others too.
             || (has_losses && own.is_none())
             || (self.doubts.has_gone_back && self.core.synced.has_forgotten())
-            || list.witnesses.iter().any(|other| other.is_in_mid_load);
+            // A node that starts does not wait for the load, since the dump may be one that is torn.
+            || list.is_in_mid_load();
         Ok(())
     }
 
@@ -124,7 +129,7 @@ impl Monitor {
             if list.server.run == server.run && list.server != *server {
                 return Err(db.break_fence().await);
             }
-            let is_silent = |other: &&Witness| other.is_asked && other.node != self.node;
+            let is_silent = |other: &&Witness| other.is_asked() && other.node != self.node;
             let silent: Vec<_> = list.witnesses.iter().filter(is_silent).collect();
             let doubt = self.doubt_about(&list, home, &silent);
             let is_over =
@@ -136,7 +141,9 @@ impl Monitor {
             );
             let mut stopped = Vec::new();
             if cause.is_some() {
-                stopped = db.rewind_every_sale(self.intact_at).await?;
+                // Other nodes may have stopped some sales since the roll call began.
+                let began = silent.iter().filter_map(|other| other.asked_at);
+                stopped = db.rewind_every_sale(began.fold(self.intact_at, Timestamp::min)).await?;
                 db.add_receipt(receipt);
             }
             let own = self.own(&list);
@@ -149,7 +156,7 @@ impl Monitor {
                     db.list_witness(self.node);
                 }
             }
-            if is_over || own.is_some_and(|own| own.is_asked) {
+            if is_over || own.is_some_and(Witness::is_asked) {
                 db.answer_roll_call(self.node);
                 self.commit_with_beat(&mut db, fence, list.now).await?;
             } else if cause.is_some() {
