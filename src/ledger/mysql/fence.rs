@@ -10,12 +10,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::{
-    Connection,
-    identity::SERVER_RUN,
-    literals::append_list,
-    witnesses::{IS_IN_MID_LOAD, WITNESSES},
-};
+use super::{Connection, identity::SERVER_RUN, literals::append_list, witnesses::WITNESSES};
 use crate::ledger::{
     fault::{Fault, FaultKind, Result},
     tables::Value,
@@ -64,7 +59,7 @@ impl Fence {
         let (runs, node, beat) = (&self.server_runs, self.node.simple(), self.last_beat.lock().0);
         format!(
             "SELECT 1 FROM DUAL WHERE {SERVER_RUN} NOT IN {runs} OR {beat} > 0 AND NOT (
-                 SELECT COALESCE(MAX(node = x'{node}' AND b.beat >= {beat}) > MAX({IS_IN_MID_LOAD}), 0)
+                 SELECT COALESCE(MAX(node = x'{node}' AND b.beat >= {beat}) > MAX(w.beat > b.beat), 0)
                  FROM {WITNESSES})"
         )
     }

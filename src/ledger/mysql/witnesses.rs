@@ -17,15 +17,14 @@ use crate::{
 };
 
 pub(super) const WITNESSES: &str = "stockgate_witnesses w LEFT JOIN stockgate_beats b USING (node)";
-pub(super) const IS_IN_MID_LOAD: &str = "w.beat > COALESCE(b.beat, 0)";
 
 /// A node that is listed in the ledger.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Witness {
     pub node: Uuid,
     pub beat: i64,
-    /// A dump is being loaded: `stockgate_beats` has been replaced, and `stockgate_witnesses` not yet.
-    pub is_in_mid_load: bool,
+    /// The beat in `stockgate_beats`. It differs while a dump has replaced that table and not yet this one.
+    pub first_beat: Option<i64>,
     pub seen_at: Timestamp,
     /// Set from the start of a roll call until this node answers.
     pub asked_at: Option<Timestamp>,
@@ -53,15 +52,15 @@ impl Connection {
     pub async fn node_list(&mut self) -> Result<NodeList> {
         let (server, now) = self.server_run().await?;
         let select = format!(
-            "SELECT HEX(node), w.beat, {IS_IN_MID_LOAD}, seen_at, asked_at, is_after_loss
+            "SELECT HEX(node), w.beat, b.beat, seen_at, asked_at, is_after_loss
              FROM {WITNESSES} ORDER BY node"
         );
         let witness = |row: &mut Row<'_>| {
-            let (node, beat, is_in_mid_load) = (row.text()?, row.int()?, row.int()? != 0);
+            let (node, beat, first_beat) = (row.text()?, row.int()?, row.optional_int()?);
             Ok(Witness {
                 node,
                 beat,
-                is_in_mid_load,
+                first_beat,
                 seen_at: row.time()?,
                 asked_at: row.optional_time()?,
                 is_after_loss: row.int()? != 0,

@@ -37,10 +37,6 @@ impl NodeList {
         self.checked.iter().any(|checked| checked.server == self.server)
     }
 
-    fn is_in_mid_load(&self) -> bool {
-        self.witnesses.iter().any(|witness| witness.is_in_mid_load)
-    }
-
     /// Whether these are the tables that were last checked, after at most a crash or a move within
     /// a cluster. A new or newly migrated ledger has never been checked.
     fn has_the_same_tables(&self, home: &Home, silent: &[&Witness]) -> bool {
@@ -64,7 +60,11 @@ impl Monitor {
         db.check_writable().await?;
         let (list, home) = (db.node_list().await?, db.home().await?);
         let own = self.own(&list);
-        if self.beat > 0 && list.is_in_mid_load() {
+        // Another node's row may also be missing because it was removed in mid-load, and so for good.
+        let shows_a_load = |witness: &Witness| {
+            witness.first_beat.map_or(witness.node == self.node, |first| first < witness.beat)
+        };
+        if self.beat > 0 && list.witnesses.iter().any(shows_a_load) {
             let cause = "a dump is being loaded, and this node waits for its end. If no load is \
                          running, the last one was cut off: load the dump again";
             return Err(Fault::new(FaultKind::Temporary, cause));
@@ -109,7 +109,7 @@ impl Monitor {
             || (has_losses && own.is_none())
             || (self.doubts.has_gone_back && self.core.synced.has_forgotten())
             // A node that starts does not wait for the load, since the dump may be one that is torn.
-            || list.is_in_mid_load();
+            || list.witnesses.iter().any(|other| other.first_beat < Some(other.beat));
         Ok(())
     }
 
