@@ -69,12 +69,12 @@ struct Case<'a> {
 
 impl Case<'_> {
     fn evidence(&self) -> String {
-        let Call { node, request, answer, span, .. } = self.call;
+        let Call { node, token, request, answer, span, .. } = self.call;
         let (states, id) = (self.replay.states_during(*span), request.order_id());
         let events = self.replay.events.iter().filter(|event| Some(&*event.data.cart.id) == id);
         let events: Vec<_> = events.collect();
         format!(
-            "node {node} answered {request:?} with {answer:?} in {span:?}, in states {states:?}; the order has {events:?}"
+            "node {node} answered {request:?}, under the token {token:?}, with {answer:?} in {span:?}, in states {states:?}; the order has {events:?}"
         )
     }
 
@@ -108,9 +108,15 @@ impl Case<'_> {
                 !rewind.is_witnessed && call.span.from <= rewind.switch.until
             }
         });
+        // The shop may be the one who reads a token's ticket.
+        let calls_about_it = call.request.order_id().map_or(&[][..], |id| replay.calls_about(id));
+        let is_placed_by_a_spent_token = |call: &&Call| {
+            matches!(call.request, Request::Place { .. })
+                && self.token_is_spent(replay.events.len(), call)
+        };
         is_rewound
             || effects.redis_flushes.iter().any(|flush| flush.until >= call.span.from)
-            || self.token_is_spent(replay.events.len(), call)
+            || calls_about_it.iter().any(is_placed_by_a_spent_token)
     }
 
     fn token_is_spent(&self, state: usize, call: &Call) -> bool {
