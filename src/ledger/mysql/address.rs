@@ -107,6 +107,8 @@ impl Host {
             .pass(url.password)
             .db_name(Some(url.path))
             .prefer_socket(false)
+            // A server's own limit would cut even the SHOW by which a node first checks it.
+            .init(vec![format!("SET SESSION sql_select_limit = {}", i64::MAX)])
             .client_found_rows(true)
             .tcp_keepalive(Some(KEEPALIVE));
         Ok(Self { opts: opts.into(), tls })

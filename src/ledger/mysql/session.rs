@@ -43,11 +43,10 @@ impl Connection {
             "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1,
                  time_zone = '+00:00',
                  completion_type = 'NO_CHAIN', unique_checks = 1, sql_safe_updates = 0,
-                 sql_big_selects = 1, sql_select_limit = {},
+                 sql_big_selects = 1,
                  innodb_lock_wait_timeout = {LOCK_WAIT_SECONDS}, lock_wait_timeout = {LOCK_WAIT_SECONDS},
                  wait_timeout = {STALL_SECONDS}, net_read_timeout = {STALL_SECONDS},
-                 net_write_timeout = {STALL_SECONDS}, {other_timeouts}",
-            i64::MAX
+                 net_write_timeout = {STALL_SECONDS}, {other_timeouts}"
         ));
 
         let select = "SELECT @@max_allowed_packet, @@innodb_flush_log_at_trx_commit, @@log_bin, @@sync_binlog";

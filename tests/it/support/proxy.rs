@@ -57,7 +57,8 @@ impl Proxy {
         self.server_port.store(server_port, Ordering::SeqCst);
     }
 
-    /// Catches the next request that contains `words`. Each statement ends in `;`.
+    /// Catches the next request that contains `words`. Each statement ends in `;`. A node's heartbeats
+    /// come at any time, so their commits are never caught.
     pub fn trap(&self, words: &'static str) -> Trap {
         let (sender, caught) = mpsc::channel();
         self.traps.lock().push((words, sender));
@@ -105,9 +106,13 @@ fn relay(mut node: TcpStream, server_port: u16, traps: &Traps) -> io::Result<()>
     let (from, to, muted) = (server.try_clone()?, node.try_clone()?, is_muted.clone());
     thread::spawn(move || relay_replies(from, to, &muted));
 
+    let mut is_in_heartbeat = false;
     while let Ok(packet) = read_packet(&mut node) {
         let sql = format!("{};", String::from_utf8_lossy(&packet[4..]));
-        let trap = traps.lock().extract_if(.., |(words, _)| sql.contains(*words)).next();
+        is_in_heartbeat |= sql.contains("UPDATE stockgate_witnesses");
+        let is_wanted = |(words, _): &mut (&str, _)| !is_in_heartbeat && sql.contains(*words);
+        let trap = traps.lock().extract_if(.., is_wanted).next();
+        is_in_heartbeat &= !sql.contains("COMMIT;") && !sql.contains("ROLLBACK;");
         let Some((_, trap)) = trap else {
             server.write_all(&packet)?;
             continue;

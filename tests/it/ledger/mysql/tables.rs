@@ -103,7 +103,7 @@ fn a_crowd_of_new_buyers_is_not_looked_up() {
     ask(&node, &crowd_of(0..40));
     let (needs, trap) = (
         Needs::of(&commands(&crowd_of(39..80).split(", ").collect::<Vec<_>>())),
-        proxy.trap(" IN ("),
+        proxy.trap("o.id IN ("),
     );
     std::thread::scope(|scope| {
         let reading = scope.spawn(|| wait_for(node.facts(&sale("s"), needs)).unwrap());
