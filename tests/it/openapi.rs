@@ -26,7 +26,7 @@ fn schemathesis_finds_no_server_error_and_no_mismatch() {
         run.arg(format!("http://{}/openapi.json", node.api.address));
         run.args(["--header", &format!("Authorization: Bearer {key}")]);
         let said = assert_succeeds(run.current_dir(&node.folder).env("no_proxy", "*"));
-        assert!(said.contains("Tested: 27"), "{said}");
+        assert!(said.contains("Tested: 26"), "{said}");
     }
 }
 

@@ -68,7 +68,10 @@ fn nodes_leave_a_master_that_is_demoted_alive() {
         eventually(|| watched.sentinels[0].try_run::<()>("SENTINEL FAILOVER shop").is_ok());
     });
     let [old, new] = &watched.redis.shards[..] else { unreachable!() };
-    eventually(|| old.run::<String>("INFO replication").contains("role:slave"));
+    // Sentinel closes the connections of a server as it demotes it.
+    eventually(|| {
+        old.try_run::<String>("INFO replication").is_ok_and(|info| info.contains("role:slave"))
+    });
     for node in &nodes {
         assert_gate_is_on(new, node);
     }
