@@ -42,10 +42,8 @@ pub use guards::Guard;
 use guards::RedisLocks;
 use jiff::Timestamp;
 use load::FactsRead;
-use parking_lot::Mutex;
 use sharing::SharedTransactions;
-use tokio::{task::JoinHandle, time::timeout};
-use tokio_util::sync::CancellationToken;
+use tokio::time::timeout;
 use uuid::Uuid;
 
 use self::core::{Core, Queries, Scope};
@@ -59,7 +57,7 @@ use super::{
 };
 use crate::{
     domain::{Decision, Event, Facts, Needs, Order, SaleId, SaleReport},
-    plumbing::{IoThread, certificate_advice},
+    plumbing::{IoThread, TaskGroup, certificate_advice},
     redis::{Keyspace, Redis},
 };
 
@@ -80,8 +78,7 @@ pub struct ServerLedger {
     id: String,
     core: Arc<Core>,
     thread: IoThread,
-    /// `None` after the close.
-    monitor: Mutex<Option<(CancellationToken, JoinHandle<()>)>>,
+    monitor: TaskGroup,
     locks: Option<RedisLocks>,
     sender_lease: Lease,
     commits: SharedTransactions<Commit>,
@@ -102,10 +99,10 @@ impl ServerLedger {
         let (id, monitor) = (thread.run(core.clone().start()).await?)
             .map_err(|fault| anyhow!("{fault}{}", certificate_advice(&fault.message)))
             .with_context(|| format!("cannot use {address}"))?;
-        let stop_monitor = CancellationToken::new();
-        let monitor = thread.run(monitor.run_until(stop_monitor.clone()));
+        let task = TaskGroup::default();
+        thread.run(task.tracker.track_future(monitor.run_until(task.stopping.clone())));
         Ok(Self {
-            monitor: Mutex::new(Some((stop_monitor, monitor))),
+            monitor: task,
             locks: redis.map(|redis| RedisLocks { redis, keys: Keyspace::of(&id) }),
             sender_lease: Lease { name: "webhooks".into(), holder: Uuid::new_v4() },
             commits: SharedTransactions::start(&thread, &core),
@@ -235,11 +232,7 @@ impl Ledger for ServerLedger {
     async fn close(&self) {
         self.core.commits.close().await;
         self.release(self.sender_lease.clone()).await;
-        let monitor = self.monitor.lock().take();
-        if let Some((stop, task)) = monitor {
-            stop.cancel();
-            let _or_it_stays_listed = timeout(RELEASE_TIMEOUT, task).await;
-        }
+        let _or_it_stays_listed = timeout(RELEASE_TIMEOUT, self.monitor.stop()).await;
         let core = self.core.clone();
         let _already_closed = self.thread.run(async move { core.pool.close().await }).await;
         self.thread.stop();

@@ -22,7 +22,7 @@ use crate::{
 const FEED: &str = "s.sale, s.id, c.seq, s.last_seq, s.seq_jumps";
 const CURSOR: &str = "LEFT JOIN stockgate_webhook_cursors c ON c.sale = s.sale";
 /// How many failures will be tried again, and how many are given up.
-const FAILURE_COUNTS: &str = "count(retry_at) AS retrying, count(*) - count(retry_at) AS given_up";
+const FAILURE_COUNTS: &str = "count(retry_at), count(*) - count(retry_at)";
 
 const HAS_BACKLOG: &str = "s.id IS NOT NULL AND s.last_seq > coalesce(c.seq, 0)";
 

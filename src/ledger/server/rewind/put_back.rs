@@ -3,7 +3,7 @@
 //! An order may need units that another node has yet to give back, or a restock that the operator has
 //! yet to repeat. So what fails is tried again at each heartbeat, until the sale is resumed.
 
-use std::{sync::Arc, time::Instant};
+use std::{collections::HashSet, sync::Arc, time::Instant};
 
 use super::{Monitor, loss::Loss};
 use crate::{
@@ -92,8 +92,8 @@ impl Monitor {
             let decision = self.commit(fence, id, vec![restore]).await?;
             let Ok(Outcome::Restored { failed }) = &decision.answers[0] else { return Ok(RESUMED) };
             let (loss, stored) = (self.loss(id), decision.changes.events.len());
-            let has_failed = |id: &OrderId| failed.iter().any(|(failed, _)| failed == id);
-            for order in orders.iter().filter(|order| !has_failed(&order.id)) {
+            let failed: HashSet<&OrderId> = failed.iter().map(|(id, _)| id).collect();
+            for order in orders.iter().filter(|order| !failed.contains(&order.id)) {
                 loss.orders.remove(&order.id);
             }
             loss.stored += stored;
